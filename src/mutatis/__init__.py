@@ -1,0 +1,1 @@
+"""Causal questions for language models: naturalistic causal probing and causal mediation."""

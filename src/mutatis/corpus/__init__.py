@@ -1,0 +1,1 @@
+"""Sentences, pairs and prompts: records, readers, writers and downloads."""

@@ -1,0 +1,83 @@
+"""Reading text as users save it, and writing files that are never seen half done."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import os
+import unicodedata
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mutatis.errors import MutatisError
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read_lines(path: Path, *, strict: bool = True) -> Iterator[tuple[int, str]]:
+    """Stream (line number, line) in NFC, whatever the BOM, line ends or compression.
+
+    Bytes that are not UTF-8 are an error. With `strict=False` they arrive as lone surrogates,
+    which `is_undecodable` finds, so that a reader can skip that record alone.
+    """
+    try:
+        with _open_text(path) as stream:
+            for number, line in enumerate(stream, start=1):
+                if strict and is_undecodable(line):
+                    raise MutatisError(
+                        f"{path}, line {number}: not UTF-8 (Latin-1?); save the file as UTF-8"
+                    )
+                # Files joined with `cat` carry a BOM in the middle.
+                yield number, unicodedata.normalize("NFC", line.rstrip("\n").lstrip("\ufeff"))
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
+        raise MutatisError(f"cannot read {path}: {_cause(error)}") from error
+
+
+def is_undecodable(line: str) -> bool:
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
+@contextmanager
+def _open_text(path: Path) -> Iterator[io.TextIOWrapper]:
+    with open(path, "rb") as raw:
+        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            yield io.TextIOWrapper(stream, encoding="utf-16")
+        else:
+            yield io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape")
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block finishes."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        os.replace(scratch, path)
+    except OSError as error:
+        raise MutatisError(f"cannot write {path}: {_cause(error)}") from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def sha256(path: Path) -> str:
+    with open(path, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _cause(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)

@@ -1,0 +1,93 @@
+"""`mutatis augment`: write the counterfactuals of a treebank or of plain text."""
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from mutatis.console import notify, progress
+from mutatis.corpus.pairs import VALUES
+from mutatis.corpus.plain_text import parse_text_file
+from mutatis.corpus.sentence import Sentence
+from mutatis.corpus.treebank import format_sentence
+from mutatis.counterfactual.languages import load_language
+from mutatis.counterfactual.rewriter import Rewrite
+from mutatis.counterfactual.stream import Source, rewrite_treebank
+from mutatis.errors import MutatisError
+from mutatis.files import atomic_path
+
+_FORMATS = (".jsonl", ".conllu")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="a CoNLL-U file, or plain text (.txt; needs spaCy)")
+    parser.add_argument("--feature", required=True, choices=list(VALUES), help="what to flip")
+    parser.add_argument("--language", default="es", help="the text's language (default: es)")
+    parser.add_argument("--out", required=True, type=Path, help="a .jsonl or .conllu file")
+    parser.add_argument("--lexicon", type=Path, help="more person nouns: 'masculine feminine' rows")
+    parser.add_argument(
+        "--skip-malformed", action="store_true", help="count malformed sentences instead of failing"
+    )
+    parser.add_argument(
+        "--no-originals", action="store_true", help="write only the counterfactuals to .conllu"
+    )
+    parser.add_argument(
+        "--spacy-model", help="read the file as plain text, with this spaCy pipeline or folder"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    suffix = args.out.suffix.lower()
+    if suffix not in _FORMATS:
+        raise MutatisError(f"--out must end in {' or '.join(_FORMATS)}, but is {args.out}")
+    if args.out.resolve() == args.file.resolve():
+        raise MutatisError(f"--out would overwrite the input, {args.file}")
+    rejections: Counter[str] = Counter()
+    results = rewrite_treebank(
+        _source(args.file, args.language, args.spacy_model, rejections),
+        args.feature,
+        language=args.language,
+        lexicon=args.lexicon,
+        skip_malformed=args.skip_malformed,
+        rejections=rejections,
+    )
+    sentences = pairs = 0
+    with (
+        atomic_path(args.out) as scratch,
+        open(scratch, "w", encoding="utf-8", newline="\n") as out,
+    ):
+        for sentence, rewrites in progress(results, description="Rewriting", unit=" sentences"):
+            sentences, pairs = sentences + 1, pairs + len(rewrites)
+            if suffix == ".jsonl":
+                out.writelines(_json_lines(rewrites))
+            else:
+                out.writelines(_conllu(None if args.no_originals else sentence, rewrites))
+        if not pairs:
+            reasons = ", ".join(f"{reason}: {count}" for reason, count in rejections.most_common())
+            raise MutatisError(
+                f"{args.file} has no noun whose {args.feature} can change ({reasons or 'no nouns'})"
+            )
+    notify(f"Wrote {pairs:,} {args.feature} pairs from {sentences:,} sentences to {args.out}")
+    if rejections:
+        notify("Left out:")
+        for reason, count in rejections.most_common():
+            notify(f"{count:>9,}  {reason}")
+
+
+def _source(path: Path, language: str, model: str | None, skipped: Counter[str]) -> Source:
+    if model or path.name.lower().removesuffix(".gz").endswith(".txt"):
+        return parse_text_file(path, model or load_language(language).spacy_model, skipped)
+    return path
+
+
+def _json_lines(rewrites: list[Rewrite]) -> Iterator[str]:
+    for rewrite in rewrites:
+        yield json.dumps(rewrite.pair.to_dict(), ensure_ascii=False) + "\n"
+
+
+def _conllu(original: Sentence | None, rewrites: list[Rewrite]) -> Iterator[str]:
+    if original:
+        yield format_sentence(original)
+    for rewrite in rewrites:
+        yield format_sentence(rewrite.sentence())

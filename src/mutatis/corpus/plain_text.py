@@ -1,0 +1,79 @@
+"""Plain text to parsed sentences, with the optional spaCy."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mutatis.corpus.sentence import Sentence, Token, Word, lay_out
+from mutatis.corpus.treebank import default_sent_id, parse_feats
+from mutatis.errors import MutatisError
+from mutatis.files import read_lines
+
+MAX_LINE_LENGTH = 20_000
+
+
+def parse_text_file(
+    path: Path, model: str, skipped: Counter[str] | None = None
+) -> Iterator[Sentence]:
+    """Parse a file that has a sentence or a paragraph on each line."""
+    return parse_text(_lines(Path(path), skipped), model)
+
+
+def parse_text(texts: str | Iterable[str], model: str = "es_core_news_sm") -> Iterator[Sentence]:
+    """Split and parse texts with a spaCy pipeline, given by name or folder."""
+    paragraphs = (" ".join(text.split()) for text in ([texts] if isinstance(texts, str) else texts))
+    documents = _load(model).pipe(filter(None, paragraphs), batch_size=64)
+    spans = (span for document in documents for span in document.sents)
+    for position, span in enumerate(spans, start=1):
+        yield _sentence(span, position)
+
+
+def _lines(path: Path, skipped: Counter[str] | None) -> Iterator[str]:
+    for number, line in read_lines(path):
+        if line.count("\t") == 9 and line[0].isdigit():
+            raise MutatisError(f"{path}, line {number}: this is CoNLL-U; name the file .conllu")
+        if len(line) <= MAX_LINE_LENGTH:
+            yield line
+        elif skipped is None:
+            raise MutatisError(f"{path}, line {number}: over {MAX_LINE_LENGTH:,} characters")
+        else:
+            skipped[f"line of over {MAX_LINE_LENGTH:,} characters"] += 1
+
+
+def _load(model: str) -> Any:
+    try:
+        import spacy
+    except ImportError:
+        raise MutatisError(
+            "plain text needs spaCy: install mutatis with its [spacy] extra, or give CoNLL-U"
+        ) from None
+    try:
+        pipeline = spacy.load(model, exclude=["ner"])
+    except OSError:
+        raise MutatisError(
+            f"spaCy has no pipeline {model!r}; install it with: python -m spacy download NAME"
+        ) from None
+    if not pipeline.has_pipe("parser"):
+        raise MutatisError(f"the spaCy pipeline {model!r} has no dependency parser")
+    return pipeline
+
+
+def _sentence(span: Any, position: int) -> Sentence:
+    words = tuple(
+        Word(
+            id=token.i - span.start + 1,
+            form=token.text,
+            lemma=token.lemma_ or "_",
+            upos=token.pos_ or "X",
+            xpos="_",
+            feats=parse_feats(str(token.morph)),
+            head=0 if token.head == token else token.head.i - span.start + 1,
+            deprel="root" if token.head == token else token.dep_,
+            misc="_" if token.whitespace_ or token == span[-1] else "SpaceAfter=No",
+        )
+        for token in span
+    )
+    tokens = tuple(Token(word.id, word.id, word.form, word.misc) for word in words)
+    text, starts = lay_out(tokens, span.text)
+    return Sentence(default_sent_id(position, text), text, words, tokens, starts)

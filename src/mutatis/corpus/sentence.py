@@ -1,0 +1,71 @@
+"""A sentence with its dependency tree, and the place of each token in its text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Word(NamedTuple):
+    """A syntactic word: one numbered row of CoNLL-U."""
+
+    id: int
+    form: str
+    lemma: str
+    upos: str
+    xpos: str
+    feats: Mapping[str, str]
+    head: int
+    deprel: str
+    deps: str = "_"
+    misc: str = "_"
+
+
+class Token(NamedTuple):
+    """What is written for the words `first` to `last`: "del" stands for "de" and "el"."""
+
+    first: int
+    last: int
+    form: str
+    misc: str = "_"
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    sent_id: str
+    text: str
+    words: tuple[Word, ...]  # words[i].id == i + 1
+    tokens: tuple[Token, ...]
+    starts: tuple[int, ...]  # where each token begins in `text`
+    comments: tuple[str, ...] = ()  # other than sent_id and text, without the "#"
+    empty_nodes: tuple[tuple[str, ...], ...] = ()  # the columns of rows such as 4.1
+
+    def comment(self, key: str) -> str | None:
+        """The value of the comment `# key = value`."""
+        return find_comment(self.comments, key)
+
+
+def find_comment(comments: Iterable[str], key: str) -> str | None:
+    for comment in comments:
+        name, equals, value = comment.partition("=")
+        if equals and name.strip() == key:
+            return value.strip()
+    return None
+
+
+def lay_out(tokens: Sequence[Token], text: str | None) -> tuple[str, tuple[int, ...]]:
+    """The text and each token's start: `text` if the tokens spell it, else their own spacing."""
+    if text and (starts := _find_tokens(tokens, text)):
+        return text, starts
+    spaced = "".join(token.form + " " * ("SpaceAfter=No" not in token.misc) for token in tokens)
+    return spaced.rstrip(), _find_tokens(tokens, spaced)
+
+
+def _find_tokens(tokens: Sequence[Token], text: str) -> tuple[int, ...]:
+    starts, end = [], 0
+    for token in tokens:
+        start = text.find(token.form, end)
+        if start < 0 or text[end:start].strip():
+            return ()
+        starts.append(start)
+        end = start + len(token.form)
+    return () if text[end:].strip() else tuple(starts)

@@ -1,0 +1,168 @@
+"""Reading and writing CoNLL-U.
+
+The conllu package validates nothing and reports no line numbers, so the reader is our own.
+"""
+
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from types import MappingProxyType
+
+from mutatis.corpus.sentence import Sentence, Token, Word, find_comment, lay_out
+from mutatis.errors import MutatisError
+from mutatis.files import is_undecodable, read_lines
+
+_COLUMNS = 10
+_NUMBER = re.compile(r"[0-9]{1,9}")
+_RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
+_EMPTY_NODE = re.compile(r"[0-9]{1,9}\.[0-9]+")
+
+_Lines = list[tuple[int, str]]
+
+
+class _Malformed(Exception):
+    def __init__(self, line: int, cause: str, detail: str) -> None:
+        self.line, self.cause, self.detail = line, cause, detail
+
+
+def read_treebank(path: Path, *, skipped: Counter[str] | None = None) -> Iterator[Sentence]:
+    """Stream a CoNLL-U file's sentences.
+
+    A malformed sentence is an error. Given `skipped`, it is counted there by cause instead.
+    """
+    for position, lines in enumerate(_blocks(Path(path)), start=1):
+        try:
+            yield _parse(lines, position)
+        except _Malformed as fault:
+            if skipped is None:
+                raise MutatisError(
+                    f"{path}, line {fault.line}: {fault.cause} ({fault.detail})"
+                ) from None
+            skipped[f"malformed sentence: {fault.cause}"] += 1
+
+
+def format_sentence(sentence: Sentence) -> str:
+    """The sentence as CoNLL-U, with the blank line that ends it."""
+    comments = [*sentence.comments, f"sent_id = {sentence.sent_id}", f"text = {sentence.text}"]
+    empty_after = defaultdict(list)
+    for columns in sentence.empty_nodes:
+        empty_after[int(columns[0].partition(".")[0])].append("\t".join(columns))
+    rows = [f"# {comment}" for comment in comments] + empty_after[0]
+    for token in sentence.tokens:
+        if token.last > token.first:
+            span = f"{token.first}-{token.last}"
+            rows.append("\t".join([span, token.form, *"_" * (_COLUMNS - 3), token.misc]))
+        for word in sentence.words[token.first - 1 : token.last]:
+            rows.append("\t".join(map(str, (*word[:5], _format_feats(word.feats), *word[6:]))))
+            rows += empty_after.get(word.id, ())
+    return "\n".join(rows) + "\n\n"
+
+
+def default_sent_id(position: int, text: str) -> str:
+    """The checksum keeps apart the unnamed sentences of different files."""
+    return f"{position}-{zlib.crc32(text.encode()):08x}"
+
+
+@lru_cache(maxsize=4096)
+def parse_feats(column: str) -> Mapping[str, str]:
+    items = (item.partition("=") for item in column.split("|"))
+    return MappingProxyType({name: value for name, _, value in items if value})
+
+
+def _format_feats(feats: Mapping[str, str]) -> str:
+    return "|".join(f"{name}={feats[name]}" for name in sorted(feats, key=str.lower)) or "_"
+
+
+def _blocks(path: Path) -> Iterator[_Lines]:
+    """Each sentence's lines. Comments that stand alone go with the next sentence."""
+    lines: _Lines = []
+    has_rows = False
+    for number, raw in read_lines(path, strict=False):
+        if line := raw.strip():
+            lines.append((number, line))
+            has_rows = has_rows or not line.startswith("#")
+        elif has_rows:
+            yield lines
+            lines, has_rows = [], False
+    if has_rows:
+        yield lines
+
+
+def _parse(lines: _Lines, position: int) -> Sentence:
+    comments: list[str] = []
+    words: list[Word] = []
+    tokens: list[Token] = []
+    empty_nodes: list[tuple[str, ...]] = []
+    word_lines: list[int] = []
+    token_line = 0
+    for number, line in lines:
+        if is_undecodable(line):
+            raise _Malformed(number, "not UTF-8", "Latin-1? Save the file as UTF-8")
+        if line.startswith("#"):
+            comments.append(line[1:].strip())
+            continue
+        columns = _split(number, line)
+        expected = len(words) + 1
+        covered = bool(tokens) and tokens[-1].last >= expected
+        if columns[0] == str(expected):
+            words.append(_word(number, expected, columns))
+            word_lines.append(number)
+            if not covered:
+                tokens.append(Token(expected, expected, columns[1], columns[9]))
+        elif span := _RANGE.fullmatch(columns[0]):
+            if covered or not expected == int(span[1]) < int(span[2]):
+                detail = f"{span[0]} should cover two or more words from {expected} on"
+                raise _Malformed(number, "bad range", detail)
+            tokens.append(Token(expected, int(span[2]), columns[1], columns[9]))
+            token_line = number
+        elif _EMPTY_NODE.fullmatch(columns[0]):
+            empty_nodes.append(tuple(columns))
+        else:
+            hint = "; is a blank line missing?" if columns[0] == "1" else ""
+            raise _Malformed(number, "bad word id", f"{columns[0][:20]!r} for {expected}{hint}")
+    if not words:
+        raise _Malformed(lines[-1][0], "no words", "a sentence needs a row with id 1")
+    if tokens[-1].last > len(words):
+        raise _Malformed(token_line, "bad range", f"the sentence ends at word {len(words)}")
+    _check_tree(words, word_lines)
+
+    text, starts = lay_out(tokens, find_comment(reversed(comments), "text"))
+    sent_id = find_comment(reversed(comments), "sent_id") or default_sent_id(position, text)
+    others = (c for c in comments if c.partition("=")[0].strip() not in ("sent_id", "text"))
+    return Sentence(
+        sent_id, text, tuple(words), tuple(tokens), starts, tuple(others), tuple(empty_nodes)
+    )
+
+
+def _split(number: int, line: str) -> list[str]:
+    columns = [column.strip() or "_" for column in line.split("\t")]
+    if len(columns) == _COLUMNS:
+        return columns
+    if len(columns) < _COLUMNS <= len(line.split()) and _NUMBER.match(line):
+        raise _Malformed(number, "spaces for tabs", "CoNLL-U separates its columns with tabs")
+    cause = "short row" if len(columns) < _COLUMNS else "long row"
+    raise _Malformed(number, cause, f"CoNLL-U has {_COLUMNS} columns, this has {len(columns)}")
+
+
+def _word(number: int, word_id: int, columns: list[str]) -> Word:
+    _, form, lemma, upos, xpos, feats, head, deprel, deps, misc = columns
+    if not _NUMBER.fullmatch(head):
+        raise _Malformed(number, "bad head", f"{head[:20]!r} is no word id; is the text parsed?")
+    return Word(word_id, form, lemma, upos, xpos, parse_feats(feats), int(head), deprel, deps, misc)
+
+
+def _check_tree(words: list[Word], lines: list[int]) -> None:
+    for word, line in zip(words, lines, strict=True):
+        if word.head > len(words):
+            raise _Malformed(line, "head out of range", f"{word.head} of {len(words)} words")
+    reached_from = [-1] + [0] * len(words)
+    for word in words:
+        current = word.id
+        while not reached_from[current]:
+            reached_from[current] = word.id
+            current = words[current - 1].head
+        if reached_from[current] == word.id:
+            raise _Malformed(lines[current - 1], "cycle", f"word {current} is its own ancestor")

@@ -1,0 +1,173 @@
+"""What a noun's place in its sentence makes agree with it."""
+
+from collections.abc import Iterator
+
+from mutatis.counterfactual.agreement.clause import (
+    describes_object,
+    is_predicative,
+    is_secondary_predicate,
+    same_referent,
+    shares_subject,
+)
+from mutatis.counterfactual.agreement.coordination import coordination_links
+from mutatis.counterfactual.agreement.referent import Link, Referent, Step
+from mutatis.counterfactual.draft import Role
+from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.syntax import (
+    NOMINAL_TAGS,
+    clitics,
+    conjuncts,
+    controller,
+    direct_object,
+    finite_verb,
+    first_word,
+    is_copular,
+    is_person,
+    reflexive,
+    value_of,
+)
+from mutatis.counterfactual.tree import Node
+
+
+def context_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    head = noun.head
+    members = conjuncts(noun)
+    if len(members) > 1:
+        yield from coordination_links(noun, members, referent)
+    if role is Role.PREDICATE:
+        return  # reached from its subject, whose clause is done
+    yield from _partitive_links(noun, referent)
+    if is_copular(noun) or is_predicative(noun, referent):
+        yield from _subject_of_predicate(noun, referent)
+    elif not head:
+        return
+    elif noun.relation in ("appos", "flat", "compound") and head.upos in NOMINAL_TAGS:
+        if not noun.preposition:
+            yield from same_referent(head, Role.COREFERENT, referent)
+    elif len(members) > 1:
+        return
+    elif noun.relation == "nsubj":
+        yield from _subject_links(head, referent)
+    elif noun.relation in ("obj", "iobj", "obl", "dislocated"):
+        yield from _object_links(noun, head, referent)
+
+
+def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
+    verb = finite_verb(clause)
+    if referent.feature == "number" and len(clause.dependents("nsubj", "csubj")) > 1:
+        raise Declined(Reason.UNCLEAR, clause.form)
+    if referent.feature == "gender" and verb:
+        number = referent.language.shows(verb, "number")
+        if number and number != referent.number:
+            return  # not its subject after all
+    yield Link(Step.CLAUSE, clause, Role.VERB)
+    # "Cuando el niño llegó, estaba cansado."
+    main = clause.head
+    if main and clause.relation == "advcl" and verb and clause.index < main.index:
+        is_free = not controller(main).subject and main.relation in ("root", "ccomp")
+        if is_free and shares_subject(main, referent):
+            yield Link(Step.CLAUSE, main, Role.VERB)
+
+
+def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
+    """The noun is said of something else, which has to change with it."""
+    language = referent.language
+    clause = noun if is_copular(noun) or not noun.head else noun.head
+    if clause is not noun and describes_object(noun, clause, referent):
+        subject = direct_object(clause, language)
+    else:
+        clause = controller(clause)
+        subject = clause.subject
+        is_relative = subject and subject.form in language.words["relative_pronouns"]
+        if clause.relation in ("acl", "amod") and (is_relative or not finite_verb(clause)):
+            subject = clause.head
+    if subject and subject.relation != "csubj":
+        yield from same_referent(subject, Role.COREFERENT, referent)
+        if subject.upos == "PRON" and subject.relation == "nsubj":
+            yield Link(Step.CLAUSE, clause, Role.VERB)
+    elif subject is None and (finite_verb(clause) or referent.feature == "gender"):
+        yield Link(Step.CLAUSE, clause, Role.VERB)
+    elif referent.feature == "number":
+        raise Declined(Reason.LINKED_NOUN, clause.form)
+
+
+def _object_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
+    language = referent.language
+    preposition = noun.preposition
+    is_marked = preposition in language.words["dative_markers"]
+    if preposition and not is_marked:
+        return
+    is_direct = noun.relation in ("obj", "dislocated") and (
+        not preposition or preposition in language.words["object_markers"]
+    )
+    if is_direct and not preposition and referent.feature == "number":
+        _refuse_hidden_subject(verb, referent)
+    for clitic in clitics(verb, language):
+        if clitic.form in language.words["dative_clitics"]:
+            doubles = is_marked and (noun.relation != "obl" or is_person(noun, language))
+            if doubles and referent.feature == "number" and language.drops_subjects:
+                yield Link(Step.WORD, clitic, Role.CLITIC)
+        elif is_direct and noun.index < clitic.index and referent.marks(clitic):
+            yield Link(Step.WORD, clitic, Role.CLITIC)
+            if language.agrees_with_object(verb, clitic):
+                yield Link(Step.WORD, verb, Role.PARTICIPLE)
+    if is_direct:
+        if noun.upos == "PRON" and language.agrees_with_object(verb, noun):
+            yield Link(Step.WORD, verb, Role.PARTICIPLE)
+        yield from _object_predicate_links(noun, verb, referent)
+
+
+def _object_predicate_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
+    if verb.verb_form == "Part" and referent.marks(verb) and not verb.subject:
+        if verb.relation == "xcomp" or (not verb.dependent("aux") and verb.relation != "conj"):
+            yield Link(Step.WORD, verb, Role.PARTICIPLE)  # "tiene previsto un viaje"
+    for child in verb.dependents("xcomp", "obj", "obl", "advcl", "advmod", "ccomp", "compound"):
+        if child is noun or child.subject or finite_verb(child):
+            continue
+        if is_secondary_predicate(child, referent):
+            if describes_object(child, verb, referent):
+                yield Link(Step.ADJECTIVE, child, Role.PREDICATE)
+        elif child.upos == "NOUN" and is_predicative(child, referent):
+            if is_person(child, referent.language) and child.preposition != noun.preposition:
+                yield from same_referent(child, Role.PREDICATE, referent)
+        elif referent.is_a("object_control_verbs", verb) and referent.marks(child):
+            if child.dependent("aux", "cop"):
+                yield Link(Step.CLAUSE, child, Role.PREDICATE)
+
+
+def _refuse_hidden_subject(verb: Node, referent: Referent) -> None:
+    """In "se vende la casa" the noun may be the subject, whatever its label."""
+    top = controller(verb)
+    finite = finite_verb(verb) or finite_verb(top)
+    has_subject = verb.subject or (top.subject and not finite_verb(verb))
+    if finite and not has_subject and referent.fits(finite):
+        if reflexive(verb, referent.language) and not referent.is_a("impersonal_verbs", verb):
+            raise Declined(Reason.UNCLEAR, verb.form)
+
+
+def _partitive_links(noun: Node, referent: Referent) -> Iterator[Link]:
+    """In "uno de los niños" the whole must stay plural, and the part shares its gender."""
+    language = referent.language
+    preposition = noun.preposition
+    if referent.feature == "number" and preposition in language.words["plural_prepositions"]:
+        if len(conjuncts(noun)) == 1:
+            raise Declined(Reason.NEEDS_PLURAL, preposition)
+    if preposition not in language.words["partitive_markers"] or referent.number != "Plur":
+        return
+    part = first_word(noun).previous
+    if part and part.upos == "ADV" and noun.head and noun.head.index < part.index:
+        part = noun.head
+    if not part:
+        return
+    is_pronoun = part.upos in ("PRON", "NUM", "DET") or part.form in language.determiners
+    is_superlative = part.upos == "ADJ" and part.dependent("det")
+    if referent.feature == "number":
+        is_article = part.form in language.words["articles"]
+        is_part = is_superlative or (is_pronoun and not is_article) or part.upos == "SYM"
+        heads = [part, noun.head] if noun.head else [part]
+        if is_part or any(referent.is_a("partitive_nouns", head) for head in heads):
+            raise Declined(Reason.NEEDS_PLURAL, part.form)
+    elif (is_pronoun or is_superlative) and part.form not in language.words["articles"]:
+        own = referent._replace(number=value_of(part, "number", language))
+        if own.fits(part) and all(map(own.fits, part.dependents("det"))):
+            yield Link(Step.NOMINAL, part, Role.COREFERENT, own)

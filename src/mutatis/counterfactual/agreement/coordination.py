@@ -1,0 +1,71 @@
+"""A noun among conjuncts: what it shares with them, and what they agree with together."""
+
+from collections.abc import Iterator
+
+from mutatis.counterfactual.agreement.clause import same_referent
+from mutatis.counterfactual.agreement.referent import Link, Referent, Step
+from mutatis.counterfactual.draft import Role
+from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.syntax import finite_verb, is_copular, is_name, is_person, value_of
+from mutatis.counterfactual.tree import Node
+
+
+def coordination_links(noun: Node, members: list[Node], referent: Referent) -> Iterator[Link]:
+    others = [member for member in members if member is not noun]
+    if referent.feature == "number":
+        _check_number(noun, members, referent)
+    else:
+        yield from _gender_links(noun, members, others, referent)
+
+
+def _check_number(noun: Node, members: list[Node], referent: Referent) -> None:
+    """The verb of a coordination stays plural, so it is enough that nothing else is shared."""
+    first, later = members[0], members[members.index(noun) + 1 :]
+    if later and _is_bare(later[0]):
+        raise Declined(Reason.COORDINATION, later[0].form)
+    for child in noun.dependents("amod", "acl"):
+        if later and child.index > later[0].index:
+            raise Declined(Reason.COORDINATION, child.form)
+    if is_copular(first) or first.relation == "appos":
+        raise Declined(Reason.COORDINATION, first.form)
+    verb = finite_verb(first.head) if first.head and first.relation == "nsubj" else None
+    if verb and referent.language.shows(verb, "number") == "Sing":
+        raise Declined(Reason.COORDINATION, verb.form)
+
+
+def _gender_links(
+    noun: Node, members: list[Node], others: list[Node], referent: Referent
+) -> Iterator[Link]:
+    language, first = referent.language, members[0]
+    paradigm = language.paradigm(noun, "gender")
+    for other in others:
+        is_twin = other.upos == "NOUN" and language.paradigm(other, "gender") == paradigm
+        if is_twin and value_of(other, "gender", language) != referent.gender:
+            raise Declined(Reason.COORDINATION, other.form)  # "niños y niñas"
+
+    # "El presidente y director" is one person, and so is "es pintor y poeta".
+    is_one_person = referent.number == "Sing" and (
+        is_copular(first)
+        or first.relation in ("appos", "xcomp")
+        or (first.dependent("det") is not None and all(map(_is_bare, members[1:])))
+    )
+    if is_one_person:
+        for other in others:
+            if not other.preposition and (other is first or not is_name(other)):
+                yield from same_referent(other, Role.COREFERENT, referent)
+    elif first is not noun and (is_copular(first) or first.relation == "appos"):
+        raise Declined(Reason.COORDINATION, first.form)
+
+    if first.relation != "nsubj" or not first.head:
+        return
+    verb = finite_verb(first.head)
+    if verb and language.shows(verb, "number") == "Sing":
+        if is_one_person or (noun is first and is_person(noun, language)):
+            yield Link(Step.CLAUSE, first.head, Role.VERB)
+    elif all(value_of(other, "gender", language) == "Fem" for other in others):
+        # One masculine conjunct makes the predicate masculine.
+        yield Link(Step.CLAUSE, first.head, Role.VERB, referent._replace(number="Plur"))
+
+
+def _is_bare(noun: Node) -> bool:
+    return noun.upos == "NOUN" and not noun.dependent("det", "case", "nummod")

@@ -1,0 +1,120 @@
+"""Agreement inside a noun phrase: determiners, modifiers, relative clauses, appositions."""
+
+from collections.abc import Iterator
+
+from mutatis.counterfactual.agreement.clause import complement_links, same_referent
+from mutatis.counterfactual.agreement.referent import Link, Referent, Step
+from mutatis.counterfactual.draft import Role
+from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.syntax import (
+    finite_verb,
+    is_adjectival,
+    is_copular,
+    is_name,
+    relative_pronoun,
+)
+from mutatis.counterfactual.tree import Node
+
+
+def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    determiner, modifier = (Role.DETERMINER, Role.MODIFIER) if role is Role.FOCUS else (role, role)
+    for child in noun.children:
+        relation = child.relation
+        if relation == "det":
+            yield from _determiner_links(child, determiner, referent)
+        elif relation == "nummod":
+            if referent.feature == "number":
+                raise Declined(Reason.NUMERAL, child.form)
+            yield from _determiner_links(child, determiner, referent)
+        elif relation in ("amod", "acl") and is_adjectival(child):
+            if not _is_invariable(child, referent):
+                yield Link(Step.ADJECTIVE, child, modifier)
+        elif relation == "acl":
+            yield from _relative_links(child, referent)
+        elif relation in ("appos", "flat", "compound", "nmod", "amod") and not child.preposition:
+            yield from _apposition_links(child, modifier, referent)
+
+
+def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    for child in adjective.children:
+        if child.relation == "det" and not referent.is_a("neuter_articles", child):
+            yield Link(Step.WORD, child, role)
+        elif child.relation in ("conj", "amod", "appos", "flat", "compound", "acl"):
+            if is_adjectival(child) and not child.preposition:
+                if referent.fits(child):
+                    yield Link(Step.ADJECTIVE, child, role)
+                elif child.relation == "conj" and not _is_invariable(child, referent):
+                    raise Declined(Reason.DISAGREEMENT, child.form)
+            elif finite_verb(child) and relative_pronoun(child, referent.language):
+                yield from _relative_links(child, referent)
+    if adjective.verb_form == "Part" or adjective.dependent("xcomp", "advcl"):
+        yield from complement_links(adjective, referent)
+
+
+def _determiner_links(determiner: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    """The determiner, and others that hang from it: "todos los", "uno u otro"."""
+    for node in determiner.subtree():
+        if referent.feature == "number" and node.upos == "NUM" and node is not determiner:
+            raise Declined(Reason.NUMERAL, node.form)
+        if node.form in referent.language.determiners:
+            yield Link(Step.WORD, node, role)
+        elif node is determiner and referent.feature == "number":
+            raise Declined(Reason.UNKNOWN_FORM, node.form)
+        elif node.upos in ("DET", "ADJ") and referent.marks(node):
+            yield Link(Step.WORD, node, role)
+
+
+def _is_invariable(adjective: Node, referent: Referent) -> bool:
+    """A modifier that agrees with nothing: "piezas clave", "debido a", "el 2º"."""
+    if referent.is_a("invariable_modifiers", adjective):
+        return True
+    return referent.feature == "gender" and not referent.language.shows(adjective, "gender")
+
+
+def _relative_links(clause: Node, referent: Referent) -> Iterator[Link]:
+    for member in (clause, *clause.dependents("conj")):
+        pronoun = relative_pronoun(member, referent.language)
+        if not pronoun:
+            if member is clause and not finite_verb(clause) and not clause.subject:
+                yield from _reduced_clause_links(clause, referent)
+            continue
+        article = pronoun.dependent("det")
+        if article and (referent.is_a("neuter_articles", article) or not referent.fits(article)):
+            continue
+        if pronoun.relation != "mark":
+            yield Link(Step.NOMINAL, pronoun, Role.RELATIVE)
+        elif article:
+            yield Link(Step.WORD, article, Role.RELATIVE)
+        elif referent.feature == "number" and _may_be_subject(pronoun, member, referent):
+            raise Declined(Reason.UNCLEAR, pronoun.form)
+
+
+def _reduced_clause_links(clause: Node, referent: Referent) -> Iterator[Link]:
+    """As in "el derecho a ser oído", whose participle may or may not be about the noun."""
+    if clause.dependent("aux", "cop") and referent.marks(clause):
+        yield Link(Step.CLAUSE, clause, Role.PREDICATE)
+
+
+def _may_be_subject(pronoun: Node, clause: Node, referent: Referent) -> bool:
+    verb = finite_verb(clause)
+    has_preposition = pronoun.previous and pronoun.previous.upos == "ADP"
+    return bool(verb and referent.fits(verb) and not clause.subject and not has_preposition)
+
+
+def _apposition_links(child: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    if child.form in referent.language.words["possessives"]:
+        yield Link(Step.WORD, child, role)
+    elif is_adjectival(child) and not child.dependent("det"):
+        if referent.fits(child):
+            yield Link(Step.ADJECTIVE, child, role)
+    elif is_name(child):
+        is_acronym = child.word.form.isupper() and child.previous and child.previous.form == "("
+        if referent.feature == "number" or not is_acronym:
+            raise Declined(Reason.NAME, child.form)
+    elif child.upos in ("NUM", "SYM", "X"):
+        if referent.feature == "number":
+            raise Declined(Reason.NUMERAL if child.upos == "NUM" else Reason.NAME, child.form)
+    elif finite_verb(child) and not is_copular(child):
+        yield from _relative_links(child, referent)
+    elif not referent.is_a("invariable_modifiers", child):
+        yield from same_referent(child, Role.COREFERENT, referent)

@@ -1,0 +1,38 @@
+"""A word's forms across gender and number."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from mutatis.corpus.pairs import Feature
+
+CELLS = (("Masc", "Sing"), ("Fem", "Sing"), ("Masc", "Plur"), ("Fem", "Plur"))
+
+
+@dataclass(frozen=True, slots=True)
+class Paradigm:
+    """Four cells in the order of CELLS. Each lists its spellings, the usual one first."""
+
+    cells: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def of(cls, *cells: str) -> Self:
+        """From four cells such as "bueno/buen", or from a singular and a plural. "-" is a gap."""
+        if len(cells) == 2:
+            cells = (cells[0], cells[0], cells[1], cells[1])
+        return cls(tuple(() if cell == "-" else tuple(cell.split("/")) for cell in cells))
+
+    @property
+    def lemma(self) -> str:
+        return next(cell[0] for cell in self.cells if cell)
+
+    def readings(self, form: str) -> list[tuple[str, str]]:
+        """Each gender and number that the form can stand for."""
+        return [values for values, cell in zip(CELLS, self.cells, strict=True) if form in cell]
+
+    def shows(self, form: str, feature: Feature) -> str | None:
+        """The feature's value, if the form alone tells it."""
+        values = {reading[feature == "number"] for reading in self.readings(form)}
+        return values.pop() if len(values) == 1 else None
+
+    def spellings(self, gender: str, number: str) -> tuple[str, ...]:
+        return self.cells[CELLS.index((gender, number))]

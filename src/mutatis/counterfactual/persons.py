@@ -1,0 +1,133 @@
+"""Which nouns name people, and their forms in both genders."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.errors import MutatisError
+from mutatis.files import read_lines
+
+_WORD = re.compile(r"[^\W\d_]+(?:[-'][^\W\d_]+)*")
+_HEADERS = (["masculine", "feminine"], ["masc", "fem"])
+_SHORTEST_STEM = 3
+
+
+class Person(NamedTuple):
+    paradigm: Paradigm
+    certain: bool  # False if a form also names a thing, so that the sentence must show a person
+
+
+class Persons:
+    """A lexicon from the sections of a language's `persons.txt`.
+
+    `persons` and `ambiguous` list masculine singulars with a regular feminine, or entries such
+    as `actor:actriz`. `common` and `ambiguous_common` list nouns with one form for both genders.
+    `fixed` lists people of one gender, and `things` what only looks like a person. Unlisted
+    nouns are found by `prefixes`, and by `suffixes` and `ambiguous_suffixes` (`ólogo:óloga`).
+    """
+
+    def __init__(
+        self,
+        table: Mapping[str, frozenset[str]],
+        feminine: Callable[[str], str],
+        plural: Callable[[str], str],
+    ) -> None:
+        self._feminine, self._plural = feminine, plural
+        self._index: dict[str, Person] = {}
+        for section, certain in (("ambiguous_common", False), ("common", True)):
+            for entry in sorted(table[section]):
+                self._add(f"{entry}:{entry}", certain)
+        for section, certain in (("persons", True), ("ambiguous", False)):
+            for entry in sorted(table[section]):
+                self._add(entry, certain)
+        self._fixed = self._with_plurals(table["fixed"])
+        self._things = self._with_plurals(table["things"])
+        self._prefixes = tuple(sorted(table["prefixes"], key=lambda prefix: (-len(prefix), prefix)))
+        self._suffixes = [
+            (self._paradigm(entry), section == "suffixes")
+            for section in ("suffixes", "ambiguous_suffixes")
+            for entry in sorted(table[section], key=lambda entry: (-len(entry), entry))
+        ]
+        self._endings = tuple(
+            form for suffix, _ in self._suffixes for cell in suffix.cells for form in cell
+        )
+
+    def __iter__(self) -> Iterator[Person]:
+        """The listed nouns."""
+        return iter(dict.fromkeys(self._index.values()))
+
+    def find(self, form: str) -> Person | None:
+        if person := self._index.get(form):
+            return person
+        if form in self._things or form in self._fixed:
+            return None
+        return self._by_prefix(form) or self._by_suffix(form)
+
+    def has_fixed_gender(self, form: str) -> bool:
+        return form in self._fixed and form not in self._index
+
+    def extend(self, path: Path) -> None:
+        """Add a user's rows: `masculine feminine`, or `noun -` for a noun to leave alone."""
+        for masculine, feminine in _read_lexicon(path):
+            if feminine != "-":
+                self._add(f"{masculine}:{feminine}", certain=True)
+                continue
+            person = self.find(masculine)
+            forms = {form for cell in person.paradigm.cells for form in cell} if person else set()
+            self._fixed |= forms | self._with_plurals([masculine])
+            for form in forms:
+                self._index.pop(form, None)
+
+    def _add(self, entry: str, certain: bool) -> None:
+        person = Person(self._paradigm(entry), certain)
+        self._index.update((form, person) for cell in person.paradigm.cells for form in cell)
+
+    def _paradigm(self, entry: str) -> Paradigm:
+        masculine, _, feminine = entry.partition(":")
+        singulars = [masculine, feminine or self._feminine(masculine)]
+        plurals = ["/".join(map(self._plural, cell.split("/"))) for cell in singulars]
+        return Paradigm.of(*singulars, *plurals)
+
+    def _with_plurals(self, singulars: Iterable[str]) -> set[str]:
+        return {form for singular in singulars for form in (singular, self._plural(singular))}
+
+    def _by_prefix(self, form: str) -> Person | None:
+        if not form.startswith(self._prefixes):
+            return None
+        for prefix in self._prefixes:
+            base = form.removeprefix(prefix).removeprefix("-")
+            person = self._index.get(base) if form.startswith(prefix) else None
+            if person and person.certain and len(base) > _SHORTEST_STEM:
+                return Person(_prefixed(form.removesuffix(base), person.paradigm), True)
+        return None
+
+    def _by_suffix(self, form: str) -> Person | None:
+        if not form.endswith(self._endings):
+            return None
+        for suffix, certain in self._suffixes:
+            for cell in suffix.cells:
+                stem = form.removesuffix(cell[0])
+                if stem != form and len(stem) >= _SHORTEST_STEM:
+                    paradigm = _prefixed(stem, suffix)
+                    is_thing = any(cell[0] in self._things for cell in paradigm.cells)
+                    return None if is_thing else Person(paradigm, certain)
+        return None
+
+
+def _prefixed(prefix: str, paradigm: Paradigm) -> Paradigm:
+    return Paradigm(tuple(tuple(prefix + form for form in cell) for cell in paradigm.cells))
+
+
+def _read_lexicon(path: Path) -> Iterator[tuple[str, str]]:
+    for number, line in read_lines(path):
+        row = re.findall(r'[^\s,;"]+', line.partition("#")[0].lower().replace("’", "'"))
+        if not row or row in _HEADERS or row == ["sep="]:
+            continue
+        if len(row) != 2 or not all(map(_WORD.fullmatch, row[:1] if row[1] == "-" else row)):
+            raise MutatisError(
+                f"{path}, line {number}: expected a masculine and a feminine singular, "
+                f"or a noun and '-', but found {line.strip()[:60]!r}"
+            )
+        yield row[0], row[1]

@@ -1,0 +1,150 @@
+"""From edited words to real text: contractions, elision, spacing and capitals."""
+
+from collections.abc import Iterator
+from os.path import commonprefix
+from typing import NamedTuple
+
+from mutatis.corpus.pairs import Change, Span
+from mutatis.counterfactual.draft import Draft, Role
+from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.tree import Node
+
+
+class NewToken(NamedTuple):
+    form: str
+    nodes: list[Node]
+    start: int  # in the new text
+
+
+class Stretch(NamedTuple):
+    """The original tokens `first` to `last`, counted from 0, and what is written instead."""
+
+    first: int
+    last: int
+    tokens: list[NewToken]
+    change: Change
+
+
+class Surface:
+    """A draft spelled out."""
+
+    def __init__(self, draft: Draft, language: Language) -> None:
+        self.draft, self._language = draft, language
+        self._sentence = sentence = draft.tree.sentence
+        self._respell()
+        self.stretches: list[Stretch] = []
+        self.text, end = "", 0
+        for first, last in self._changed_tokens():
+            self.text += sentence.text[end : sentence.starts[first]]
+            end = self._write(first, last)
+        self.text += sentence.text[end:]
+
+    def spans(self, node: Node) -> tuple[Span, Span] | None:
+        """The word's place in both texts, unless on one side it is missing or part of a token."""
+        token = self._sentence.tokens[node.token]
+        if node.part is not None or token.first < token.last or not node.word.id:
+            return None
+        start = self._sentence.starts[node.token]
+        before, shift = (start, start + len(token.form)), 0
+        for stretch in self.stretches:
+            if stretch.last < node.token:
+                shift = stretch.change.after[1] - stretch.change.before[1]
+            elif stretch.first <= node.token:
+                new = next((new for new in stretch.tokens if new.nodes == [node]), None)
+                return (before, (new.start, new.start + len(new.form))) if new else None
+        return before, (before[0] + shift, before[1] + shift)
+
+    def _respell(self) -> None:
+        draft = self.draft
+        next_is_edited = False
+        for node in reversed(draft.nodes):
+            is_edited = node in draft.forms
+            if is_edited or next_is_edited or node.next in draft.forms:
+                form = self._language.respell(node, draft)
+                if is_edited or form != node.written:
+                    draft.replace(node, form, Role.SPELLING)
+            next_is_edited = node in draft.forms
+
+    def _changed_tokens(self) -> list[tuple[int, int]]:
+        """Runs of tokens to write anew. A new contraction joins two tokens in one run."""
+        draft, runs = self.draft, []
+        for node, form in draft.forms.items():
+            if form == node.written:
+                continue
+            before, after = (draft.preceding(node), draft.following(node)) if form else (None, None)
+            first = before if before and self._language.contract(before, node, draft) else node
+            last = after if after and self._language.contract(node, after, draft) else node
+            runs.append((first.token, last.token))
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(runs):
+            if merged and start <= merged[-1][1]:
+                start, previous_end = merged.pop()
+                end = max(end, previous_end)
+            merged.append((start, end))
+        return merged
+
+    def _write(self, first: int, last: int) -> int:
+        """Append the run's new text, and return where the original resumes."""
+        sentence, draft = self._sentence, self.draft
+        start, end = sentence.starts[first], sentence.starts[last] + len(sentence.tokens[last].form)
+        old = sentence.text[start:end]
+        units = list(self._tokens([node for node in draft.nodes if first <= node.token <= last]))
+        new, places = "", []
+        for form, _ in units:
+            new += " " if new and not new.endswith("'") else ""
+            places.append(len(new))
+            new += form
+        new = match_case(old, new, shouting=draft.focus.word.form.isupper())
+        if "’" in old or ("'" not in old and "’" in sentence.text):
+            new = new.replace("'", "’")
+
+        if last + 1 < len(sentence.tokens):
+            resume = sentence.starts[last + 1]
+            if not new or new.endswith(("'", "’")):
+                end = resume
+            elif old.endswith(("'", "’")) and end == resume:
+                new += " "
+
+        offset = len(self.text)
+        self.text += new
+        tokens = [
+            NewToken(new[place : place + len(form)], nodes, offset + place)
+            for (form, nodes), place in zip(units, places, strict=True)
+        ]
+        edited = [n for n, f in draft.forms.items() if first <= n.token <= last and f != n.written]
+        cause = min(edited, key=lambda node: draft.roles[node] is Role.SPELLING)
+        change = Change(
+            cause.word.id,
+            (start, end),
+            (offset, len(self.text)),
+            cause.upos,
+            draft.roles[cause].value,
+        )
+        self.stretches.append(Stretch(first, last, tokens, change))
+        return end
+
+    def _tokens(self, nodes: list[Node]) -> Iterator[tuple[str, list[Node]]]:
+        draft, language = self.draft, self._language
+        while nodes:
+            host = nodes[0]
+            together = [node for node in nodes if node.token == host.token]
+            if len(together) > 1 and together[-1].upos == "PRON" and host.upos != "ADP":
+                token = self._sentence.tokens[host.token].form.lower()
+                yield language.join_clitics(token, together, draft), together
+                nodes = nodes[len(together) :]
+            elif len(nodes) > 1 and (whole := language.contract(host, nodes[1], draft)):
+                yield whole, nodes[:2]
+                nodes = nodes[2:]
+            else:
+                yield draft.form(host), [host]
+                nodes = nodes[1:]
+
+
+def match_case(model: str, text: str, *, shouting: bool) -> str:
+    """Write `text` with the capitals of `model`. A lone capital is all caps only if `shouting`."""
+    if model.isupper() and (shouting or sum(map(str.isalpha, model)) > 1):
+        return text.upper()
+    shared = len(commonprefix([model.lower(), text]))
+    if not shared and model[:1].isupper():
+        return text[:1].upper() + text[1:]
+    return model[:shared] + text[shared:]

@@ -1,0 +1,127 @@
+"""The rewriter's working copy of a sentence: linked words, with every contraction split."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from mutatis.corpus.sentence import Sentence, Word
+
+_SUBJECTS = ("nsubj", "csubj")
+
+
+class Part(NamedTuple):
+    """One of the words inside a word that the treebank left whole, such as "del"."""
+
+    form: str
+    upos: str
+    relation: str
+
+
+class Node:
+    """A word as the rules see it. Repairs change the node, never the `word` behind it."""
+
+    __slots__ = (
+        "children", "form", "head", "index", "lemma", "next", "part", "previous", "relation",
+        "token", "upos", "verb_form", "word", "written",
+    )  # fmt: skip
+
+    def __init__(self, word: Word, token: int, index: int) -> None:
+        self.word = word
+        self.token = token  # its place in Sentence.tokens
+        self.index = index  # its place in Tree.nodes
+        self.part: int | None = None  # its place within `word`, if that was split
+        self.written = word.form.lower().replace("’", "'")
+        self.form = self.written  # a language may put the underlying form here
+        self.lemma = word.lemma.lower()
+        self.upos = word.upos
+        self.relation = word.deprel.partition(":")[0].lower()
+        self.verb_form = word.feats.get("VerbForm")
+        self.head: Node | None = None
+        self.children: list[Node] = []
+        self.previous: Node | None = None
+        self.next: Node | None = None
+
+    def __repr__(self) -> str:
+        return f"Node({self.word.id}, {self.form!r}, {self.upos}, {self.relation})"
+
+    def dependents(self, *relations: str) -> list[Node]:
+        return [child for child in self.children if child.relation in relations]
+
+    def dependent(self, *relations: str) -> Node | None:
+        for child in self.children:
+            if child.relation in relations:
+                return child
+        return None
+
+    @property
+    def subject(self) -> Node | None:
+        return self.dependent(*_SUBJECTS)
+
+    @property
+    def preposition(self) -> str | None:
+        """The word that introduces this phrase, such as "de" or "como"."""
+        for child in self.children:
+            if child.relation in ("case", "mark") and child.index < self.index:
+                return child.form
+        return None
+
+    def ancestors(self) -> Iterator[Node]:
+        node = self.head
+        while node:
+            yield node
+            node = node.head
+
+    def subtree(self) -> Iterator[Node]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += node.children
+
+    def attach(self, head: Node, relation: str) -> None:
+        """Make this word a dependent of `head`, which takes its place if it was below it."""
+        if self in head.ancestors():
+            head._move(self.head, self.relation)
+        self._move(head, relation)
+
+    def _move(self, head: Node | None, relation: str) -> None:
+        if self.head:
+            self.head.children.remove(self)
+        self.head, self.relation = head, relation
+        if head:
+            head.children.append(self)
+            head.children.sort(key=lambda child: child.index)
+
+
+class Tree:
+    def __init__(self, sentence: Sentence, split: Callable[[Node], Sequence[Part]]) -> None:
+        self.sentence = sentence
+        self.nodes: list[Node] = []
+        self.by_id: dict[int, Node] = {}
+        for position, token in enumerate(sentence.tokens):
+            for word in sentence.words[token.first - 1 : token.last]:
+                node = self.by_id[word.id] = Node(word, position, len(self.nodes))
+                self.nodes.append(node)
+                if token.first == token.last and (parts := split(node)):
+                    self._split(node, parts)
+        previous = None
+        for node in self.nodes:
+            # A clitic belongs to its verb, but a contraction's article to the preposition's head.
+            is_clitic = node.part and node.upos == "PRON"
+            node.head = self.by_id.get(node.word.id if is_clitic else node.word.head)
+            if node.head:
+                node.head.children.append(node)
+            if previous:
+                previous.next, node.previous = node, previous
+            previous = node
+
+    def _split(self, first: Node, parts: Sequence[Part]) -> None:
+        self.nodes.pop()
+        for place, part in enumerate(parts):
+            node = Node(first.word, first.token, len(self.nodes)) if place else first
+            node.part, node.form, node.written = place, part.form, part.form
+            node.upos, node.relation = part.upos, part.relation
+            if node.upos not in ("VERB", "AUX"):
+                node.lemma, node.verb_form = part.form, None
+            self.nodes.append(node)

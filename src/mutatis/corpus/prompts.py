@@ -1,0 +1,41 @@
+"""Which prompts a run uses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from mutatis.corpus.prompts_files import Prompts, read_prompts
+from mutatis.corpus.prompts_public import professions, winobias, winogender
+
+
+@dataclass(frozen=True)
+class PromptSpec:
+    """One of the paper's sets, or with `path` a file of one's own."""
+
+    name: Literal["winobias", "winogender", "professions"] = "winobias"
+    path: str | None = None
+    split: Literal["dev", "test"] = "dev"
+    """Of WinoBias."""
+    statistics: Literal["bergsma", "bls"] = "bergsma"
+    """What makes a Winogender occupation female."""
+    edit: Literal["ratings", "preference", "man", "woman", "person"] = "ratings"
+    """What replaces a profession. The first two go against the stereotype: that of the ratings,
+    or that of the model."""
+
+    @property
+    def is_professions(self) -> bool:
+        return self.name == "professions" and not self.path
+
+    @property
+    def label(self) -> str:
+        if self.path:
+            return Path(self.path).name
+        variant = {"winobias": self.split, "winogender": self.statistics, "professions": self.edit}
+        return f"{self.name}-{variant[self.name]}"
+
+    def load(self) -> Prompts:
+        if self.path:
+            return read_prompts(Path(self.path).expanduser())
+        if self.name == "winobias":
+            return winobias(self.split)
+        return winogender(self.statistics) if self.name == "winogender" else professions(self.edit)

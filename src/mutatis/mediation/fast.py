@@ -1,0 +1,96 @@
+"""The fast engine: the reference engine's answers, with no work done twice."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+import torch
+from torch import Tensor
+
+from mutatis.errors import MutatisError
+from mutatis.mediation.examples import Example, Pass
+from mutatis.mediation.hooks import open_attention
+from mutatis.mediation.kernels import Packed, quick_kernels
+from mutatis.mediation.reference import ReferenceEngine
+from mutatis.mediation.scoring import evaluating
+from mutatis.mediation.sites import Patches
+from mutatis.mediation.staircase import Staircase
+from mutatis.mediation.trees import effective_pairs, plan
+from mutatis.models.families import family_of
+from mutatis.models.loading import LanguageModel
+
+EngineName = Literal["auto", "fast", "reference"]
+
+# Attention grows as the square of a tree, and past this it costs more than sharing saves.
+_TREE_INPUTS = 32
+
+
+@dataclass(frozen=True)
+class FastEngine(ReferenceEngine):
+    """Keeps a rearranged copy of a small model's weights: after editing them, make a new engine."""
+
+    name: ClassVar[str] = "fast"
+    _packed: Packed = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @torch.no_grad()
+    def sweep(self, examples: Sequence[Example], patches: Patches) -> Tensor:
+        shifts = torch.zeros(len(examples), len(patches), dtype=torch.float64)
+        if not (sites := patches.sites):
+            return shifts
+        model, kinds = self.model, sorted({site.kind for site in sites})
+        causal = family_of(model.network).objective == "causal"
+        held, starts = patches.factor(never=model.network.config.num_hidden_layers + 1)
+        order = starts.argsort(stable=True)
+        with evaluating(model), open_attention(model), quick_kernels(model, self._packed):
+            for runs in _trees(examples, kinds, causal):
+                owners, numbers = torch.tensor([row for row, _ in runs]).unique(return_inverse=True)
+                numbered = zip(numbers.tolist(), (run for _, run in runs), strict=True)
+                packed = plan(list(numbered), kinds, causal)
+                if not len(packed.rows):
+                    continue  # a decoder's outcome is read before anything is patched
+                staircase = Staircase(model, packed, sites, held)
+                tokens = len(packed.target.tokens)
+                for chunk in order.split(self.batch_size(tokens - packed.fixed, tokens)):
+                    found = staircase.shifts(patches[chunk], starts[chunk])
+                    shifts[owners[:, None], chunk] += found.T
+        return shifts
+
+
+def choose_engine(
+    model: LanguageModel, name: EngineName = "auto", memory_mb: float = 256
+) -> ReferenceEngine:
+    """The fast engine wherever it is exact, and otherwise the reference engine."""
+    if name not in ("auto", "fast", "reference"):
+        raise MutatisError(f"engine must be auto, fast or reference, not {name!r}")
+    obstacle = _obstacle(model)
+    if name == "fast" and obstacle:
+        raise MutatisError(f"the fast engine cannot run: {obstacle}; use the reference engine")
+    return (ReferenceEngine if obstacle or name == "reference" else FastEngine)(model, memory_mb)
+
+
+def _obstacle(model: LanguageModel) -> str | None:
+    if family_of(model.network).objective == "permutation":
+        return "XLNet's attention takes no tree"
+    for module in model.network.modules():
+        for hook in (*module._forward_hooks.values(), *module._forward_pre_hooks.values()):
+            if not getattr(hook, "__module__", "").startswith("transformers."):
+                return "the model has forward hooks, which expect whole inputs in order"
+    return None
+
+
+def _trees(
+    examples: Sequence[Example], kinds: list[str], causal: bool
+) -> Iterator[list[tuple[int, Pass]]]:
+    """Group the passes that share their first patched token, which is where sharing pays."""
+    groups: dict[Hashable, list[tuple[int, Pass]]] = {}
+    for row, example in enumerate(examples):
+        for run in example.passes:
+            key: Hashable = run
+            if causal:
+                pairs = effective_pairs(run, kinds, causal).values()
+                here, there = min(pair for each in pairs for pair in each.items())
+                key = run.original.ids[: here + 1], run.counterfactual.ids[: there + 1]
+            groups.setdefault(key, []).append((row, run))
+    for runs in groups.values():
+        for start in range(0, len(runs), _TREE_INPUTS):
+            yield runs[start : start + _TREE_INPUTS]

@@ -1,0 +1,223 @@
+"""Runs a batch of patches over one packed tree, each patch joining at its own layer.
+
+Until its first site a patch equals the unpatched run, and so do the tokens that it cannot reach.
+Both are taken from one recorded pass. The rest goes through transformers' own blocks.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mutatis.mediation.hooks import MEMORY, Edit, intervene, overwrite, record
+from mutatis.mediation.scoring import finite, log_denominator, logits_of, without_logits
+from mutatis.mediation.sites import HEAD_KINDS, Patches, Site
+from mutatis.mediation.trees import Plan, Tree
+from mutatis.models.families import family_of
+from mutatis.models.loading import LanguageModel
+
+Masks = Mapping[Site, Tensor]
+Rows = Tensor | slice
+
+
+class _Enough(Exception):
+    """Ends a forward pass that has given what was wanted of it."""
+
+
+class Staircase:
+    """One plan's recorded pass, with the `held` units patched, and the sweeps that start from it."""
+
+    def __init__(self, model: LanguageModel, plan: Plan, sites: list[Site], held: Patches) -> None:
+        network = model.network
+        self.model, self.plan, self.family = model, plan, family_of(network)
+        self.blocks = network.get_submodule(self.family.blocks)
+        self.unembedding = network.get_output_embeddings()
+        self.mask = self._additive(plan.target.sees)
+        self.patched = {kind: (at >= 0).to(network.device) for kind, at in plan.sources.items()}
+        self.donors = self._record_donors(sites)
+        self.rotations: tuple[Tensor, ...] | None = None
+
+        self.states, self.memories = self._record_target({})
+        self.unpatched = self.states[-1][0, plan.first_read :]
+        self.features = self._features(self.unpatched)
+        self.denominators = plan.denominators
+        self.normalised = self.denominators.any(1).to(network.device)
+        self.log_denominators = torch.zeros(len(self.features), dtype=torch.float64)
+        if self.normalised.any():
+            self.log_denominators[self.normalised.cpu()] = log_denominator(
+                self.unembedding, self.features[self.normalised]
+            )
+        if held.sites:
+            edits = self._edits(held.masks(model), slice(None))
+            self.states, self.memories = self._record_target(edits)
+
+    def shifts(self, patches: Patches, starts: Tensor) -> Tensor:
+        """[patch, example]: the change in each outcome. `starts` must ascend."""
+        masks = patches.masks(self.model)
+        live, last = slice(self.plan.fixed, None), len(self.blocks)
+        hidden = self.states[0][:0, live]
+        for stage in range(int(starts[0]), last + 1):
+            running, joined = len(hidden), int((starts <= stage).sum())
+            here = {site: mask for site, mask in masks.items() if site.stage == stage}
+            if stage == last:
+                live = slice(self.plan.first_read, None)
+            parts = []
+            if running:
+                parts.append(self._advance(stage, hidden, _among(here, 0, running), live))
+            if joined > running:
+                parts.append(self._enter(stage, _among(here, running, joined), live))
+            hidden = torch.cat(parts) if len(parts) > 1 else parts[0]
+        idle = self.states[last][:, self.plan.first_read :]
+        if len(hidden) < len(patches):
+            idle = idle.expand(len(patches) - len(hidden), -1, -1)
+            hidden = torch.cat([hidden, idle]) if len(hidden) else idle
+        return self._read(hidden)
+
+    def _enter(self, stage: int, masks: Masks, live: slice) -> Tensor:
+        """Patches' first stage. Its input is the recorded one, so only patched tokens change."""
+        count = len(next(iter(masks.values())))
+        touched = torch.stack([self.patched[site.kind] for site in masks]).any(0)
+        rows = touched[live].nonzero()[:, 0] + live.start
+        state = self.states[stage][:, live].repeat(count, 1, 1)
+        if not len(rows):
+            return state
+        edits = self._edits(masks, rows)
+        if stage == 0:
+            state[:, rows - live.start] = self._embed(rows, count, edits)
+            return state
+        hidden = self.states[stage - 1][:, rows]
+        if any(site.kind in HEAD_KINDS for site in masks):
+            hidden = hidden.expand(count, -1, -1)  # else the edit itself makes the batch
+        keys, values = self.memories[stage - 1]
+        edits[Site(MEMORY, stage - 1)] = lambda _: (keys, values, self.mask[:, :, rows])
+        state[:, rows - live.start] = self._block(stage - 1, hidden, rows, edits)
+        return state
+
+    def _advance(self, stage: int, hidden: Tensor, masks: Masks, rows: slice) -> Tensor:
+        """One block. Tokens before `rows` are not wanted after it, and give only their memory."""
+        layer, fixed = stage - 1, self.plan.fixed
+        site = Site(MEMORY, layer)
+        earlier = [
+            [each[:, :, :fixed].expand(len(hidden), -1, -1, -1)] if fixed else []
+            for each in self.memories[layer]
+        ]
+        if silent := rows.start - fixed:
+            unread = slice(fixed, rows.start)
+            memory = self._until(site, lambda: self._block(layer, hidden[:, :silent], unread, {}))
+            earlier = [[*old, new] for old, new in zip(earlier, memory[:2], strict=True)]
+
+        def extend(memory: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+            keys, values = (
+                torch.cat([*old, new], dim=2) if old else new
+                for old, new in zip(earlier, memory[:2], strict=True)
+            )
+            return keys, values, self.mask[:, :, rows]
+
+        edits = {site: extend, **self._edits(masks, rows)}
+        return self._block(layer, hidden[:, silent:], rows, edits)
+
+    def _read(self, hidden: Tensor) -> Tensor:
+        plan = self.plan
+        changed = (hidden != self.unpatched).any(-1)
+        features = self.features.repeat(len(hidden), 1, 1)
+        features[changed] = self._features(hidden[changed])
+        tokens = plan.tokens.to(hidden.device)
+        logits = logits_of(self.unembedding, features[:, plan.rows], tokens)
+        logits -= logits_of(self.unembedding, self.features[plan.rows], tokens)
+        denominators = self.log_denominators.repeat(len(hidden), 1)
+        if (needed := changed & self.normalised).any():
+            denominators[needed.cpu()] = log_denominator(self.unembedding, features[needed])
+        denominators -= self.log_denominators
+        return finite(logits @ plan.weights - denominators @ self.denominators)
+
+    def _features(self, hidden: Tensor) -> Tensor:
+        with without_logits(self.model):
+            for path in self.family.head:
+                hidden = self.model.network.get_submodule(path)(hidden)
+        return hidden
+
+    def _edits(self, masks: Masks, rows: Rows) -> dict[Site, Edit]:
+        edits = {}
+        for site, units in masks.items():
+            donor = self.donors[site]
+            donor = donor[:, :, rows] if site.kind == "attention" else donor[:, rows]
+            edits[site] = overwrite(site.kind, donor, self.patched[site.kind][rows], units)
+        return edits
+
+    def _block(self, layer: int, hidden: Tensor, rows: Rows, edits: dict[Site, Edit]) -> Tensor:
+        options = {}
+        if self.rotations is not None:
+            options["position_embeddings"] = tuple(each[:, rows] for each in self.rotations)
+        with intervene(self.model, edits):
+            return self.blocks[layer](hidden.contiguous(), **options)
+
+    def _embed(self, rows: Tensor, count: int, edits: dict[Site, Edit]) -> Tensor:
+        target, rows = self.plan.target, rows.cpu()
+        part = Tree(target.tokens[rows], target.depths[rows], target.sees[rows][:, rows])
+        with intervene(self.model, edits):
+            return self._until(Site("residual", 0), lambda: self._forward(part, count))
+
+    def _record_donors(self, sites: list[Site]) -> dict[Site, Tensor]:
+        """The counterfactual's activations, laid out as the target's tokens are."""
+        plan, device = self.plan, self.mask.device
+        with record(self.model, sites) as seen:
+            last = Site("residual", max(site.stage for site in sites))
+            self._until(last, lambda: self._forward(plan.donor))
+        if "attention" in plan.sources:
+            keys, sees = plan.donor_keys().to(device), plan.target.sees.to(device)
+        for site, value in seen.items():
+            sources = plan.sources[site.kind].to(device)
+            if site.kind == "attention":
+                seen[site] = value[:, :, sources[:, None], keys] * sees
+            else:
+                seen[site] = value[:, sources]
+        return seen
+
+    def _record_target(self, edits: dict[Site, Edit]) -> tuple[list[Tensor], list[list[Tensor]]]:
+        """The residual stream after every stage, and every block's keys and values."""
+        states = [Site("residual", stage) for stage in range(len(self.blocks) + 1)]
+        memories = [Site(MEMORY, layer) for layer in range(len(self.blocks))]
+
+        def keep_rotations(_: Any, __: Any, options: dict[str, Any]) -> None:
+            self.rotations = options.get("position_embeddings")
+
+        with (
+            self.blocks[0].register_forward_pre_hook(keep_rotations, with_kwargs=True),
+            intervene(self.model, edits),
+            record(self.model, states + memories) as seen,
+        ):
+            self._until(states[-1], lambda: self._forward(self.plan.target))
+        return [seen[site] for site in states], [seen[site][:2] for site in memories]
+
+    def _forward(self, tree: Tree, copies: int = 1) -> None:
+        network = self.model.network
+        first = network.config.pad_token_id + 1 if self.family.positions_follow_padding else 0
+        network(
+            input_ids=tree.tokens.to(network.device).repeat(copies, 1),
+            position_ids=(tree.depths + first).to(network.device).repeat(copies, 1),
+            attention_mask=self._additive(tree.sees).expand(copies, -1, -1, -1),
+            **({"use_cache": False} if self.family.objective == "causal" else {}),
+        )
+
+    def _until(self, site: Site, run: Callable[[], Any]) -> Any:
+        """Run only as far as a site, and return its value."""
+        seen = []
+
+        def stop(value: Any) -> None:
+            seen.append(value)
+            raise _Enough
+
+        with suppress(_Enough), intervene(self.model, {site: stop}):
+            run()
+        return seen[0]
+
+    def _additive(self, sees: Tensor) -> Tensor:
+        network = self.model.network
+        mask = torch.zeros(sees.shape, dtype=network.dtype).masked_fill(~sees, -torch.inf)
+        return mask.to(network.device)[None, None]
+
+
+def _among(masks: Masks, start: int, stop: int) -> Masks:
+    return {site: mask[start:stop] for site, mask in masks.items() if mask[start:stop].any()}

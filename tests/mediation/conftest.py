@@ -1,0 +1,14 @@
+import pytest
+
+from mutatis.mediation import encoding
+
+
+@pytest.fixture(autouse=True)
+def _short_xlnet_padding(monkeypatch):
+    """The tiny tokenizer spells the real text in hundreds of tokens."""
+    monkeypatch.setattr(encoding, "XLNET_PADDING", "Era de noche.")
+
+
+@pytest.fixture
+def public_data(shared, monkeypatch):
+    monkeypatch.setenv("MUTATIS_DATA", str(shared / "data"))

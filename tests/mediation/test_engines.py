@@ -1,0 +1,181 @@
+import random
+
+import pytest
+import torch
+
+from mutatis.errors import MutatisError
+from mutatis.mediation.encoding import encode
+from mutatis.mediation.examples import Example, Text
+from mutatis.mediation.fast import FastEngine, choose_engine
+from mutatis.mediation.reference import ReferenceEngine
+from mutatis.mediation.screen import screen
+from mutatis.mediation.sites import KINDS, Patches, Unit, grid
+from tests.mediation.models import ALL, PACKABLE, build, example_for, tiny, whole_layers
+
+WORDS = ["el", "la", "de", "que", "en", "un", "los", "profesora", "extraordinariamente"]
+
+
+def random_examples(model, draw, aligned):
+    """With shared openings and shared endings, so that the trees have branches of every kind."""
+    opening = draw.choices(WORDS, k=draw.randrange(3))
+    examples = []
+    for _ in range(4):
+        word, other = draw.sample(WORDS[:3] if aligned else WORDS[-3:], 2)
+        rest = draw.choices(WORDS[:3], k=draw.randrange(3))
+        texts = (" ".join(["Y", *opening, each, *rest]) for each in (word, other))
+        first, second = (" ".join(draw.choices(WORDS[:4], k=draw.randint(1, 3))) for _ in "12")
+        second += " un" * (first == second)
+        examples.append(encode(model, *texts, (first, second), draw.randint(1, 6)))
+    return [*examples, examples[0], examples[1].reversed()]
+
+
+def random_patches(model, draw, kinds):
+    def unit():
+        kind = draw.choice(kinds)
+        layers, width = grid(model, kind)
+        return Unit(
+            kind, draw.randrange(layers), draw.choice([None, *draw.sample(range(width), 3)])
+        )
+
+    held = [unit() for _ in range(draw.randrange(3))]
+    sets = [held + [unit() for _ in range(draw.randrange(4))] for _ in range(draw.randint(1, 12))]
+    return Patches.of(model, sets)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("family", PACKABLE)
+def test_fast_engine_equals_reference_engine(family, seed):
+    model, draw = tiny(family), random.Random(f"{family}{seed}")
+    kinds = draw.sample(KINDS, draw.randint(1, 4))
+    examples = random_examples(model, draw, aligned="attention" in kinds)
+    patches = random_patches(model, draw, kinds)
+    found = FastEngine(model, memory_mb=draw.choice([0.1, 256])).sweep(examples, patches)
+    expected = ReferenceEngine(model).sweep(examples, patches)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("family", PACKABLE)
+@pytest.mark.parametrize("at", [[(4, 5)], [(1, 2)], [(1, 2), (4, 5)], [(0, 0)], [(5, 1)]])
+def test_engines_agree_on_positions_that_differ(family, at):
+    model = tiny(family)
+    texts = (
+        Text.choice([5, 6, 7, 8, 3, 9], 4, 20, 21),
+        Text.choice([5, 16, 17, 7, 8, 3, 9], 5, 20, 21),
+    )
+    example = Example.single(*texts, at, at)
+    patches = Patches.each(model, "output") + whole_layers(model, "residual")
+    found, expected = (
+        engine(model).sweep([example, example.reversed()], patches)
+        for engine in (FastEngine, ReferenceEngine)
+    )
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("family", ALL)
+def test_a_self_patch_is_zero_and_a_real_patch_is_not(family, kind):
+    model = tiny(family)
+    example, patches = example_for(model), whole_layers(model, kind)
+    for engine in (ReferenceEngine(model), choose_engine(model)):
+        itself, real = engine.sweep([example.against_itself(), example], patches).abs()
+        assert itself.max() < 1e-5
+        assert real.max() > 1e-3
+
+
+@pytest.mark.parametrize("family", ALL)
+def test_all_neurons_carry_the_total_effect(family):
+    model = tiny(family)
+    engine, example = choose_engine(model), example_for(model)
+    before, after = engine.totals([example])[0]
+    shift = engine.sweep([example], Patches.everything(model, "neuron"))
+    assert float(shift) == pytest.approx(float(after - before), abs=2e-5)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("family", ALL)
+def test_batch_size_and_padding_change_nothing(family, side):
+    model = build(family)
+    model.tokenizer.padding_side = side
+    short = example_for(model)
+    long = encode(model, "Y el " + "de la " * 15, "Y la " + "de la " * 15, ("un", "que era la"))
+    patches = whole_layers(model, "attention")
+    for name in ("reference", "auto"):
+        batched, alone = choose_engine(model, name), choose_engine(model, name, memory_mb=1e-9)
+        close = {"atol": 2e-5, "rtol": 0}
+        torch.testing.assert_close(
+            batched.totals([long, short])[1:], alone.totals([short]), **close
+        )
+        torch.testing.assert_close(
+            batched.sweep([long, short], patches)[1:], alone.sweep([short], patches), **close
+        )
+
+
+@pytest.mark.parametrize("family", ALL)
+def test_the_screen_is_the_first_order_of_the_exact_sweep(family):
+    model = build(family)
+    model.network.requires_grad_(family == "gpt2")
+    embeddings = model.network.get_input_embeddings().weight.data
+    (el,), (la,) = model.tokenizer([" el", " la"], add_special_tokens=False)["input_ids"]
+    embeddings[la] = embeddings[el] + 0.02 * embeddings[la]  # a step small enough to be linear
+    examples = [example_for(model), encode(model, "Y el de", "Y la de", ("un", "que"))]
+    engine, both = choose_engine(model), [e for each in examples for e in (each, each.reversed())]
+    exact = engine.sweep(both, Patches.each(model, "neuron"))
+    with torch.no_grad():
+        estimates = screen(engine, examples).reshape(exact.shape)
+    assert ((estimates - exact).norm(dim=1) < 0.03 * exact.norm(dim=1)).all()
+    assert all(parameter.grad is None for parameter in model.network.parameters())
+
+
+def test_grouped_query_attention_has_a_site_for_each_query_head():
+    model = tiny("llama")
+    assert model.network.config.num_key_value_heads == 2
+    shifts = FastEngine(model).sweep([example_for(model)], Patches.each(model, "attention"))
+    assert len(shifts.view(3, 4)[0].unique()) == 4
+
+
+@pytest.mark.parametrize("engine", [ReferenceEngine, FastEngine])
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_gives_float64_near_the_full_answer(engine, dtype):
+    model = build("gpt2")
+    example, patches = example_for(model), whole_layers(model, "output")
+    full = engine(model).sweep([example], patches)
+    with torch.autocast("cpu", dtype):
+        mixed = engine(model).sweep([example], patches)
+    model.network.to(dtype)
+    for found in (mixed, engine(model).sweep([example], patches)):
+        assert found.dtype == torch.float64
+        assert (found - full).abs().max() < 0.2 * full.abs().max()
+
+
+@pytest.mark.parametrize("engine", [ReferenceEngine, FastEngine])
+def test_nan_is_an_error(engine):
+    model = build("gpt2")
+    model.network.transformer.h[2].mlp.c_fc.bias.data[0] = torch.nan
+    with pytest.raises(MutatisError, match="NaN"):
+        engine(model).sweep([example_for(model)], Patches.each(model, "attention"))
+
+
+@pytest.mark.parametrize("engine", [ReferenceEngine, FastEngine])
+def test_the_budget_sets_the_largest_batch_of_a_long_prompt(engine):
+    model = build("gpt2", max_position_embeddings=512)
+    example = encode(model, "Y el" + " de" * 300, "Y la" + " de" * 300, ("un", "el"))
+    batches = []
+    mlp = model.network.transformer.h[1].mlp
+    mlp.register_forward_hook(lambda _, __, output: batches.append(len(output)))
+    largest = []
+    for count in (8, 40):
+        engine(model, memory_mb=32).sweep(
+            [example], Patches.each(model, "neuron")[torch.arange(count)]
+        )
+        largest.append(max(batches))
+    assert 1 < largest[0] == largest[1] < 8
+
+
+def test_the_fast_engine_follows_a_change_of_weights():
+    model = build("gpt2")
+    engine, example, patches = FastEngine(model), example_for(model), whole_layers(model, "output")
+    engine.sweep([example], patches)
+    with torch.no_grad():
+        model.network.transformer.h[1].mlp.c_fc.weight.mul_(2)
+    expected = ReferenceEngine(model).sweep([example], patches)
+    torch.testing.assert_close(engine.sweep([example], patches), expected, atol=1e-4, rtol=0)

@@ -1,0 +1,32 @@
+"""JSON Lines files."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from mutatis.errors import MutatisError
+from mutatis.files import atomic_path, read_lines
+
+
+def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Stream (line number, object), passing over blank lines."""
+    for number, line in read_lines(path):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", error)
+            raise MutatisError(
+                f"{path}, line {number}: not one JSON object on a line ({cause})"
+            ) from error
+        if not isinstance(record, dict):
+            raise MutatisError(f"{path}, line {number}: expected one JSON object on a line")
+        yield number, record
+
+
+def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    with atomic_path(path) as scratch, open(scratch, "w", encoding="utf-8", newline="\n") as out:
+        for record in records:
+            out.write(json.dumps(record, ensure_ascii=False) + "\n")

@@ -1,0 +1,1 @@
+"""The frozen encoder, which fills the feature cache."""

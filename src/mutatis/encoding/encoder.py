@@ -1,0 +1,180 @@
+"""A frozen model that turns words into vectors, encoding each sentence once."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import xxhash
+from lightning import LightningModule, Trainer
+from torch import Tensor
+
+from mutatis.console import progress
+from mutatis.corpus.pairs import Span
+from mutatis.encoding.trainers import make_trainer
+from mutatis.errors import MutatisError
+from mutatis.locations import cache_folder
+from mutatis.models.alignment import tokenize
+from mutatis.models.cache import CacheMissError, FeatureCache
+from mutatis.models.loading import LanguageModel
+
+TOO_LONG = "longer than the model's limit"
+NO_TOKEN = "the word has no token"
+
+
+class Word(NamedTuple):
+    """A word in its sentence. With no span, the sentence as a whole."""
+
+    text: str
+    span: Span | None = None
+    masked: bool = False
+
+    @property
+    def key(self) -> str:
+        return xxhash.xxh3_128_hexdigest(json.dumps(self).encode())
+
+
+@dataclass
+class _Input:
+    """One token sequence, and which of its tokens to average for each cache key."""
+
+    ids: tuple[int, ...]
+    tokens_of: dict[str, range] = field(default_factory=dict)
+
+
+class FrozenEncoder(LightningModule):
+    """A word's vector is the mean of its subwords'. A sentence's is its first token's, or a
+    decoder's last. Layer 0 is the embedding."""
+
+    def __init__(
+        self,
+        model: LanguageModel,
+        trainer: Trainer | None = None,
+        *,
+        cache: Path | None = None,
+        batch_tokens: int = 1024,
+    ) -> None:
+        super().__init__()
+        self.model = model.body
+        self.network = self.model.network
+        self.fingerprint = self.model.fingerprint
+        self.cache = FeatureCache(cache or cache_folder(), self.fingerprint)
+        self.batch_tokens = batch_tokens
+        self.sentences_encoded = 0
+        self._runner = trainer or make_trainer()
+
+    @property
+    def layers(self) -> range:
+        return range(1 + self.network.config.num_hidden_layers)
+
+    def select_layers(self, layer: int | str) -> list[int]:
+        """The indices that a `layer` setting stands for."""
+        if layer == "all":
+            return list(self.layers)
+        if not (isinstance(layer, int) and -len(self.layers) <= layer < len(self.layers)):
+            raise MutatisError(
+                f"layer={layer} is out of range: {self.model.name} has layers 0 to {self.layers[-1]}"
+            )
+        return [self.layers[layer]]
+
+    def encode(self, words: Iterable[Word]) -> dict[Word, str]:
+        """Put every layer of these words in the cache. Returns the others, with the reason."""
+        self.cache.refresh()
+        batches, refused = self._plan(words)
+        runner = self._runner
+        if batches or runner.world_size > 1:  # every process must join, even with nothing to do
+            total = sum(len(batch) * len(batch[0].ids) for batch in batches) // runner.world_size
+            with progress(description="Encoding", total=total, unit=" tokens") as self._bar:
+                runner.predict(self, iter(batches or [[]]), return_predictions=False)
+            runner.strategy.barrier()
+            self.cache.refresh()
+        return refused
+
+    def vectors(self, words: Sequence[Word], layer: int = -1) -> Tensor:
+        """[word, width] in float32. What is absent or damaged is encoded in this process."""
+        keys, (layer,) = [word.key for word in words], self.select_layers(layer)
+        try:
+            return torch.from_numpy(self.cache.read(keys, layer))
+        except CacheMissError:
+            batches, refused = self._plan(words)
+        for word, reason in refused.items():
+            raise MutatisError(f"cannot encode {word.text[:60]!r}: {reason}")
+        for batch in progress(batches, description="Encoding", unit=" batches"):
+            self._fill(batch)
+        return self.vectors(words, layer)
+
+    def predict_step(self, batch: list[_Input], batch_idx: int = 0) -> int:
+        # Sharing out by length gives each sentence one owner, whatever each process found cached.
+        if batch and len(batch[0].ids) % self.trainer.world_size == self.global_rank:
+            self._fill(batch)
+            self._bar.update(len(batch) * len(batch[0].ids))
+        return len(batch)
+
+    def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
+        return batch  # `_fill` moves only what is still missing
+
+    def _plan(self, words: Iterable[Word]) -> tuple[list[list[_Input]], dict[Word, str]]:
+        """Batch the missing words. A batch holds one length, so there is never any padding."""
+        by_text: dict[str, list[Word]] = defaultdict(list)
+        for word in dict.fromkeys(words):
+            if word.key not in self.cache:
+                by_text[word.text].append(word)
+        inputs: dict[tuple[int, ...], _Input] = {}
+        refused: dict[Word, str] = {}
+        limit, tokenizer = self.model.max_tokens, self.model.tokenizer
+        for text, its_words in by_text.items():
+            (plain,) = tokenize(tokenizer, [text])
+            for word in its_words:
+                tokens = plain
+                if word.masked and word.span:
+                    tokens = plain.replacing(word.span, [tokenizer.mask_token_id])
+                whole = range(len(tokens.ids))
+                sentence = whole[-1:] if self.model.is_decoder else whole[:1]
+                place = tokens.of(word.span) if word.span else sentence
+                if len(whole) > limit or not place:
+                    refused[word] = TOO_LONG if place else NO_TOKEN
+                else:
+                    ids = tuple(tokens.ids)
+                    inputs.setdefault(ids, _Input(ids)).tokens_of[word.key] = place
+        by_length: dict[int, list[_Input]] = defaultdict(list)
+        for ids, item in inputs.items():
+            by_length[len(ids)].append(item)
+        batches = []
+        for length, items in sorted(by_length.items(), reverse=True):
+            count = min(len(items), -(-length * len(items) // self.batch_tokens))
+            batches += [items[start::count] for start in range(count)]
+        return batches, refused
+
+    @torch.inference_mode()
+    def _fill(self, batch: list[_Input]) -> None:
+        with self.cache.claim(f"length-{len(batch[0].ids)}"):
+            batch = [item for item in batch if any(k not in self.cache for k in item.tokens_of)]
+            if not batch:
+                return
+            states = self(torch.tensor([item.ids for item in batch], device=self.network.device))
+            rows = {
+                key: states[:, row, tokens.start : tokens.stop].float().mean(dim=1)
+                for row, item in enumerate(batch)
+                for key, tokens in item.tokens_of.items()
+            }
+            vectors = torch.stack(list(rows.values()), dim=1)
+            if not vectors.isfinite().all():
+                raise MutatisError(
+                    f"{self.model.name} gave NaN or infinite features; try trainer.precision=32"
+                )
+            self.cache.write(list(rows), vectors.cpu().numpy())
+            self.sentences_encoded += len(batch)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """[layer, sentence, token, width], with dropout off even if someone called `train()`."""
+        was_training = self.network.training
+        try:
+            output = self.network.eval()(
+                ids, attention_mask=torch.ones_like(ids), output_hidden_states=True
+            )
+        finally:
+            self.network.train(was_training)
+        return torch.stack(output.hidden_states)

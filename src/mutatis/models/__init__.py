@@ -1,0 +1,1 @@
+"""Loading models, finding words among their tokens, and caching their features."""

@@ -1,0 +1,205 @@
+"""A transformers model with its tokenizer, and how to load one by name."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+import transformers
+import xxhash
+from safetensors import SafetensorError
+
+from mutatis.errors import MutatisError
+
+Dtype = Literal["float32", "float16", "bfloat16", "float64"]
+
+# These say where a config came from, and change no output.
+_INERT_SETTINGS = {"_name_or_path", "architectures", "transformers_version", "dtype"}
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    """Any loaded transformers model, with or without its language-model head."""
+
+    network: Any
+    tokenizer: Any
+    spec: "ModelSpec | None" = None
+
+    def __post_init__(self) -> None:
+        if not getattr(self.tokenizer, "is_fast", False):
+            raise MutatisError(
+                f"{self.name} needs a fast tokenizer (tokenizer.json), for character offsets"
+            )
+
+    @property
+    def name(self) -> str:
+        return self.spec.name if self.spec else self.network.name_or_path or "the model"
+
+    @property
+    def is_decoder(self) -> bool:
+        return is_decoder(self.network.config)
+
+    @property
+    def body(self) -> "LanguageModel":
+        """The same model without its head."""
+        return LanguageModel(self.network.base_model, self.tokenizer, self.spec)
+
+    @property
+    def max_tokens(self) -> int:
+        """The longest input, special tokens included."""
+        positions = getattr(self.network.config, "max_position_embeddings", None) or -1
+        embeddings = getattr(self.network.base_model, "embeddings", None)
+        reserved = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+        if reserved is not None:  # RoBERTa's positions start after its padding index
+            positions -= reserved + 1
+        limit = int(self.tokenizer.model_max_length)
+        return min(limit, positions) if positions > 0 else limit
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the weights, their dtype, the config and the tokenizer, as they are now."""
+        digest = xxhash.xxh3_128()
+        config = self.network.config.to_dict()
+        settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
+        digest.update(json.dumps(settings, sort_keys=True, default=str).encode())
+        self.tokenizer("")  # resets the padding and truncation that an earlier call left set
+        digest.update(self.tokenizer.backend_tokenizer.to_str().encode())
+        for name, weight in sorted(self.network.state_dict().items()):
+            if not _is_pooler(name):
+                digest.update(f"{name} {weight.dtype} {tuple(weight.shape)}".encode())
+                digest.update(weight.cpu().contiguous().reshape(-1).view(torch.uint8).numpy())
+        return digest.hexdigest()
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "revision": _revision(self.spec) if self.spec else None,
+            "random": bool(self.spec and self.spec.random),
+            "dtype": str(self.network.dtype).removeprefix("torch."),
+            "fingerprint": self.body.fingerprint,
+        }
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A hub id or a folder. With `random`, its architecture with untrained weights from `seed`."""
+
+    name: str
+    revision: str | None = None
+    random: bool = False
+    seed: int = 0
+    dtype: Dtype = "float32"
+
+    @property
+    def label(self) -> str:
+        """A short name, for runs and legends."""
+        return Path(self.name).name + ("-untrained" if self.random else "")
+
+    def config(self) -> Any:
+        """The architecture alone, which is quick to get."""
+        config = self._from_pretrained(transformers.AutoConfig)
+        if config.is_encoder_decoder:
+            raise MutatisError(f"{self.name} is an encoder-decoder; use an encoder or a decoder")
+        return config
+
+    def load(self, head: bool = False) -> LanguageModel:
+        """The frozen model in eval mode, with its language-model head if `head`."""
+        config = self.config()
+        kind: Any = transformers.AutoModel
+        if head and is_decoder(config):
+            kind = transformers.AutoModelForCausalLM
+        elif head:
+            kind = transformers.AutoModelForMaskedLM
+        tokenizer = self._from_pretrained(transformers.AutoTokenizer)
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            # With no files to read, transformers builds a tokenizer that knows no word.
+            tokenizer = self._from_pretrained(transformers.AutoTokenizer, trust_local=False)
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise MutatisError(f"{self.name} has no tokenizer files; save the tokenizer there too")
+        network = self._untrained(kind, config) if self.random else self._trained(kind)
+        return LanguageModel(network.eval().requires_grad_(False), tokenizer, self)
+
+    def _untrained(self, kind: Any, config: Any) -> Any:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.seed)
+            return kind.from_config(config, dtype=torch.float32).to(getattr(torch, self.dtype))
+
+    def _trained(self, kind: Any) -> Any:
+        network, report = self._from_pretrained(
+            kind, dtype=getattr(torch, self.dtype), output_loading_info=True
+        )
+        if missing := sorted(name for name in report["missing_keys"] if not _is_pooler(name)):
+            raise MutatisError(
+                f"{self.name} lacks {len(missing)} weights that this job needs, such as "
+                f"{missing[0]}; they would be random"
+            )
+        return network
+
+    def _from_pretrained(self, kind: Any, trust_local: bool = True, **options: Any) -> Any:
+        """Use the copy on disk if there is one: a run then needs no network, and cannot drift."""
+        name = self._location
+        try:
+            if trust_local:
+                try:
+                    with _quiet(progress_bars=False):
+                        return kind.from_pretrained(
+                            name, revision=self.revision, local_files_only=True, **options
+                        )
+                except (OSError, ValueError):
+                    if Path(name).exists():
+                        raise
+            with _quiet(progress_bars=True):
+                return kind.from_pretrained(name, revision=self.revision, **options)
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+            raise MutatisError(f"cannot load the model {self.name}: {cause}") from error
+
+    @property
+    def _location(self) -> str:
+        path = Path(self.name).expanduser()
+        if path.is_dir():
+            return str(path)
+        if path.is_absolute() or self.name.startswith((".", "~")):
+            raise MutatisError(f"cannot load the model {self.name}: no such folder")
+        return self.name
+
+
+def is_decoder(config: Any) -> bool:
+    """Whether the model predicts continuations, not masked words."""
+    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    return not is_masked or bool(getattr(config, "is_decoder", False))
+
+
+def _is_pooler(name: str) -> bool:
+    """Nothing here uses the pooler, and many checkpoints leave it random."""
+    return "pooler" in name.split(".")
+
+
+def _revision(spec: ModelSpec) -> str | None:
+    """The hub commit, which names the snapshot's folder."""
+    if Path(spec.name).expanduser().is_dir():
+        return None
+    config = transformers.utils.cached_file(
+        spec.name, "config.json", revision=spec.revision, local_files_only=True
+    )
+    return Path(config).parent.name if config else None
+
+
+@contextmanager
+def _quiet(progress_bars: bool) -> Iterator[None]:
+    """Hide the loading report, whose one important finding `_trained` turns into an error."""
+    logging = transformers.utils.logging
+    level, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if not progress_bars:
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if had_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,65 @@
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """No test downloads data, reaches W&B, or touches the user's cache and credentials."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("WANDB_", "MUTATIS_"))]:
+            patch.delenv(name)
+        patch.setenv("MUTATIS_OFFLINE", "1")
+        patch.setenv("MUTATIS_CACHE", str(home / "cache"))
+        patch.setenv("WANDB_MODE", "offline")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("NETRC", str(home / "netrc"))
+        for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR"):
+            patch.setenv(name, str(home / name))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The public data and reference results, which are read in place."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("needs the reference data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a tiny random masked model."""
+    from tests.tiny import save_tiny
+
+    return save_tiny("bert", tmp_path_factory.mktemp("models") / "tiny-bert")
+
+
+@pytest.fixture(scope="session")
+def tiny_gpt2(tmp_path_factory):
+    """The folder of a tiny random decoder."""
+    from tests.tiny import save_tiny
+
+    return save_tiny("gpt2", tmp_path_factory.mktemp("models") / "tiny-gpt2")
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run `mutatis train` or `mutatis evaluate` in this process, and return the run's folder."""
+    from mutatis.cli.main import main
+
+    count = 0
+
+    def run_job(command, *settings, wandb="disabled"):
+        nonlocal count
+        count += 1
+        folder = tmp_path / f"run{count}"
+        main([command, *map(str, settings), f"output_dir='{folder}'", f"wandb.mode={wandb}"])
+        return folder
+
+    return run_job

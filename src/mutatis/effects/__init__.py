@@ -1,0 +1,1 @@
+"""Estimators, geometry, divergences and intervals: tensors in, frozen records out."""

@@ -1,0 +1,28 @@
+"""Any figure as a curve over layers."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mutatis.figures.style import GREY, canvas, draw_curve, styled
+
+
+@styled
+def layer_curves(
+    rows: pd.DataFrame, series: str, quantity: str, title: str, baseline: str | None = None
+) -> tuple[Figure, pd.DataFrame]:
+    """One curve for each value of the column `series`, from `layer`, `value`, `low` and `high`.
+
+    `baseline` names a column to draw as a dashed line, for the first series.
+    """
+    figure, axes = canvas(width=6.2)
+    for index, (name, curve) in enumerate(rows.groupby(series, sort=False)):
+        draw_curve(axes, curve["layer"], curve, str(name), index)
+        if baseline and index == 0:
+            axes.plot(
+                curve["layer"], curve[baseline], "--", color=GREY, label=f"{baseline}, {name}"
+            )
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.set(xlabel="Layer (0 is the embedding)", ylabel=quantity, title=title)
+    axes.grid(axis="y")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return figure, rows

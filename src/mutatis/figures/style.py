@@ -1,0 +1,79 @@
+"""The one style, and the decorator that renders a figure in it."""
+
+import functools
+import io
+from collections.abc import Callable
+from typing import Any, ParamSpec
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mutatis.results.record import Plot
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = COLOURS = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+GREY = "#6B6B6B"
+MARKERS = "osD^vPX"
+DIVERGING, SEQUENTIAL = "RdBu_r", "Blues"
+
+_STYLE: Any = {
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "axes.axisbelow": True,
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "grid.color": "#E5E5E5",
+    "legend.frameon": False,
+    "lines.markersize": 4.5,
+    "savefig.dpi": 200,
+    "svg.hashsalt": "mutatis",
+    "text.parse_math": False,  # a "$" in a user's text is a dollar sign
+}
+
+Arguments = ParamSpec("Arguments")
+
+
+def styled(draw: Callable[Arguments, tuple[Figure, pd.DataFrame]]) -> Callable[Arguments, Plot]:
+    """Turn a function that returns a figure and its data into one that returns a Plot."""
+
+    @functools.wraps(draw)
+    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Plot:
+        with matplotlib.rc_context(_STYLE):
+            figure, data = draw(*args, **kwargs)
+            png, svg = io.BytesIO(), io.BytesIO()
+            figure.savefig(png, format="png")
+            figure.set_layout_engine("none")  # the first rendering has placed everything
+            figure.savefig(svg, format="svg", metadata={"Date": None})
+        return Plot(png.getvalue(), svg.getvalue(), data)
+
+    return render
+
+
+def canvas(width: float = 5.5, height: float = 3.2, **grid: Any) -> tuple[Figure, Any]:
+    """A figure, in inches, and its axes. It needs no display and leaves no global state."""
+    figure = Figure(figsize=(width, height))
+    return figure, figure.subplots(**grid)
+
+
+def draw_curve(axes: Axes, x: Any, rows: pd.DataFrame, label: str, series: int = 0) -> None:
+    """The `value` column as a line, in a band from `low` to `high`."""
+    colour = COLOURS[series % len(COLOURS)]
+    axes.plot(x, rows["value"], color=colour, marker=MARKERS[series % len(MARKERS)], label=label)
+    axes.fill_between(x, rows["low"], rows["high"], color=colour, alpha=0.15, linewidth=0)
+
+
+def error_bars(rows: pd.DataFrame) -> list[pd.Series]:
+    """The `low` and `high` columns as matplotlib's distances from `value`."""
+    return [(rows["value"] - rows["low"]).clip(0), (rows["high"] - rows["value"]).clip(0)]

@@ -1,0 +1,1 @@
+"""The record that every job ends in, and its folder on disk."""

@@ -1,0 +1,1 @@
+"""One LightningModule evaluator for each analysis."""

@@ -1,0 +1,97 @@
+"""What training a probe and testing a stored one have in common."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from mutatis.corpus.pairs import VALUES, Pair, Position
+from mutatis.data.features import PairFeatures, extract
+from mutatis.encoding.encoder import FrozenEncoder
+from mutatis.errors import MutatisError
+from mutatis.figures.probes import accuracy
+from mutatis.probes.checkpoint import Checkpoint
+from mutatis.probes.metrics import TEST_SETS
+from mutatis.results.record import Result
+
+KINDS = {"original": "correlational", "augmented": "causal"}
+
+
+def extract_splits(
+    encoder: FrozenEncoder, parts: Mapping[str, Sequence[Pair]], position: Position
+) -> tuple[dict[str, PairFeatures], Counter[str]]:
+    """The features of each split that has any, and why the other pairs have none."""
+    extracted = dict(zip(parts, extract(encoder, list(parts.values()), position), strict=True))
+    for split, features in extracted.items():
+        if split != "val":
+            features.require(f"{split} pair")
+    skipped = sum((features.skipped for features in extracted.values()), Counter[str]())
+    return {split: features for split, features in extracted.items() if features.pairs}, skipped
+
+
+def accuracy_rows(metrics: Mapping[str, float]) -> pd.DataFrame:
+    columns = {"value": "accuracy", "low": "accuracy_low", "high": "accuracy_high"}
+    columns |= {"balanced": "balanced_accuracy", "majority": "majority"}
+    return pd.DataFrame(
+        {"test_set": name} | {c: metrics[f"test/{name}/{key}"] for c, key in columns.items()}
+        for name in TEST_SETS
+    )
+
+
+def describe(checkpoint: Checkpoint) -> str:
+    return (
+        f"{KINDS[checkpoint.data].capitalize()} {checkpoint.probe.name} probe of "
+        f"{checkpoint.feature} at {checkpoint.position}\n{checkpoint.model.label}"
+    )
+
+
+def scored_result(
+    checkpoint: Checkpoint, features: Mapping[str, PairFeatures], metrics: Mapping[str, float]
+) -> Result:
+    rows = accuracy_rows(metrics)
+    examples = _predictions(checkpoint, features["test"])
+    columns = ["sent_id", "lemma", "text", "counterfactual", "from", "to"]
+    columns += ["predicted", "predicted_counterfactual"]
+    summary = pd.DataFrame(
+        {
+            "test set": rows["test_set"],
+            "accuracy": rows["value"],
+            "95% interval": [f"{row.low:.3f} to {row.high:.3f}" for row in rows.itertuples()],
+            "balanced": rows["balanced"],
+            "majority": rows["majority"],
+        }
+    )
+    counts = {
+        f"pairs/{split}": len(features[split].pairs) if split in features else 0
+        for split in ("train", "val", "test")
+    }
+    return Result(
+        metrics={**metrics, **counts},
+        summary=summary,
+        tables={"predictions": pd.DataFrame(examples, columns=columns)},
+        figures={"accuracy": accuracy(rows, f"{describe(checkpoint)}, layer {checkpoint.layer}")},
+        examples=examples,
+        labels={
+            "probe": checkpoint.probe.name,
+            "data": checkpoint.data,
+            "kind": KINDS[checkpoint.data],
+            "position": checkpoint.position,
+            "layer": checkpoint.layer,
+        },
+    )
+
+
+def _predictions(checkpoint: Checkpoint, features: PairFeatures) -> list[dict[str, Any]]:
+    scores = checkpoint.probe(features.vectors(checkpoint.layer))
+    if not scores.isfinite().all():
+        raise MutatisError("the probe's scores are not finite; its checkpoint is damaged")
+    first, second = VALUES[checkpoint.feature]
+    return [
+        pair.to_dict()
+        | {
+            "predicted": first if original > 0 else second,
+            "predicted_counterfactual": first if counterfactual > 0 else second,
+        }
+        for pair, (original, counterfactual) in zip(features.pairs, scores.tolist(), strict=True)
+    ]

@@ -1,0 +1,132 @@
+"""The main job: train a probe, and test it on original sentences and their counterfactuals."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal
+
+import pandas as pd
+import torch
+
+from mutatis.analyses.base import Analysis, Inputs, Layer
+from mutatis.analyses.probe_scores import accuracy_rows, describe, extract_splits, scored_result
+from mutatis.console import progress
+from mutatis.corpus.pairs import Position
+from mutatis.data.features import PairFeatures
+from mutatis.data.modules import (
+    AugmentedDataModule,
+    OriginalDataModule,
+    PairBatch,
+    PairsDataModule,
+)
+from mutatis.data.splits import text_key
+from mutatis.effects.intervals import mean_interval
+from mutatis.errors import MutatisError
+from mutatis.figures.layers import layer_curves
+from mutatis.probes.checkpoint import FILE_NAME, WITNESS, Checkpoint
+from mutatis.probes.classifiers import PROBES, Probe
+from mutatis.probes.controls import control_labels, online_code_bits
+from mutatis.probes.metrics import TEST_SETS
+from mutatis.results.record import Artifact, Result
+
+
+class ProbeTraining(Analysis):
+    """With `layer="all"` the headline figures and the checkpoint are the last layer's."""
+
+    def __init__(
+        self,
+        probe: Literal["logreg", "svm", "linear_svm"] = "logreg",
+        data: Literal["augmented", "original"] = "augmented",
+        position: Position = "focus",
+        layer: Layer = -1,
+        C: float = 1.0,
+        match_size: bool = False,
+        controls: bool = False,
+    ) -> None:
+        super().__init__()
+        self.probe, self.data, self.position, self.layer = probe, data, position, layer
+        self.C, self.match_size, self.controls = C, match_size, controls
+
+    def evaluate(self, inputs: Inputs) -> Result:
+        splits = inputs.load_splits()
+        splits.require("train", both_values=True)
+        splits.require("test")
+        encoder = inputs.load_encoder()
+        layers = encoder.select_layers(self.layer)
+        features, skipped = extract_splits(encoder, splits.parts, self.position)
+
+        by_layer = {}
+        for layer in progress(layers, description="Probing", unit=" layers"):
+            batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
+            data = self._datamodule(batches, inputs.seed)
+            probe = self._fit(data, inputs.seed)
+            by_layer[layer] = probe.score(data)
+            if self.controls:
+                by_layer[layer] |= self._control_metrics(probe, data, features)
+
+        model = inputs.notes.provenance["model"]
+        checkpoint = Checkpoint(
+            probe=probe,
+            model=replace(inputs.model, revision=model["revision"]),
+            feature=splits.feature,
+            position=self.position,
+            layer=layer,
+            data=self.data,
+            corpus=splits.corpus,
+            witness=encoder.vectors([WITNESS], layer)[0],
+            training_texts=frozenset(text_key(t) for p in features["train"].pairs for t in p.texts),
+        )
+        result = scored_result(checkpoint, features, by_layer[layer])
+        result.skipped["features"] = skipped
+        result.artifacts[FILE_NAME] = Artifact("probe", checkpoint.save)
+        result.provenance["sentences_encoded"] = encoder.sentences_encoded
+        if self.controls:
+            selectivity = [result.metrics[f"test/{name}/selectivity"] for name in TEST_SETS]
+            result.summary["selectivity"] = selectivity
+        if self.layer == "all":
+            _add_layers(result, by_layer, describe(checkpoint))
+        return result
+
+    def _datamodule(self, batches: Mapping[str, PairBatch], seed: int) -> PairsDataModule:
+        if self.data == "original":
+            return OriginalDataModule(batches)
+        return AugmentedDataModule(batches, self.match_size, seed)
+
+    def _fit(self, data: PairsDataModule, seed: int, task: str = "probe") -> Probe:
+        if len(data.training_examples().labels.unique()) < 2:
+            raise MutatisError(f"the {task}'s training examples at {self.position} have one class")
+        return PROBES[self.probe](self.C, seed).fit(data)
+
+    def _control_metrics(
+        self, probe: Probe, data: PairsDataModule, features: Mapping[str, PairFeatures]
+    ) -> dict[str, float]:
+        examples, seed = data.training_examples(), probe.seed
+        share = float(examples.labels.double().mean())
+        relabelled = {
+            split: data.splits[split]._replace(labels=control_labels(features[split], share, seed))
+            for split in ("train", "test")
+        }
+        control = self._fit(self._datamodule(relabelled, seed), seed, "control task")
+        real_right, control_right = (
+            ((model(batch.vectors) > 0) == batch.labels).to(torch.float64)
+            for model, batch in ((probe, data.splits["test"]), (control, relabelled["test"]))
+        )
+        metrics: dict[str, float] = {}
+        gains = {"control_accuracy": control_right, "selectivity": real_right - control_right}
+        for name, sides in TEST_SETS.items():
+            for key, values in gains.items():
+                interval = mean_interval(values[:, sides].mean(1), features["test"].sentences, seed)
+                metrics |= interval.metrics(f"test/{name}/{key}")
+
+        bits = online_code_bits(lambda: PROBES[self.probe](self.C, seed), examples, seed)
+        per_label = mean_interval(bits, examples.sentences, seed)
+        metrics |= {"mdl/bits": float(bits.sum()), "mdl/compression": 1 / per_label.value}
+        return metrics | per_label.metrics("mdl/bits_per_label")
+
+
+def _add_layers(result: Result, by_layer: Mapping[int, Mapping[str, float]], title: str) -> None:
+    curves = pd.concat(accuracy_rows(scores).assign(layer=i) for i, scores in by_layer.items())
+    result.labels["layer"] = "all"
+    result.tables["layers"] = pd.DataFrame({"layer": i, **scores} for i, scores in by_layer.items())
+    result.figures["layers"] = layer_curves(curves, "test_set", "Accuracy", title, "majority")
+    wide = curves.pivot(index="layer", columns="test_set", values="value")
+    result.summary = wide[list(TEST_SETS)].reset_index().rename_axis(columns=None)

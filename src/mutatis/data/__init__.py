@@ -1,0 +1,1 @@
+"""Corpora as splits, and the LightningDataModules over them."""

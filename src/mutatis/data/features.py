@@ -1,0 +1,93 @@
+"""The vectors of both sides of some pairs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mutatis.corpus.pairs import Pair, Position
+from mutatis.data.splits import sentence_ids
+from mutatis.encoding.encoder import FrozenEncoder, Word
+from mutatis.errors import MutatisError
+
+POSITIONS: tuple[Position, ...] = ("focus", "cls", "det", "adj")
+_BATCH_PAIRS = 1024
+
+
+def words_at(pair: Pair, position: Position, masked: bool = False) -> list[Word]:
+    """The word in the original and in the counterfactual, or nothing if the pair lacks it."""
+    if position == "cls":
+        return [Word(text) for text in pair.texts]
+    spans = pair.spans.get(position, ())
+    return [Word(text, span, masked) for text, span in zip(pair.texts, spans, strict=False)]
+
+
+@dataclass(frozen=True)
+class PairFeatures:
+    """A view of the feature cache. It holds no vectors itself."""
+
+    encoder: FrozenEncoder
+    pairs: list[Pair]
+    position: Position
+    masked: bool = False
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @cached_property
+    def labels(self) -> Tensor:
+        """[pair], of the original."""
+        return torch.tensor([pair.label for pair in self.pairs], dtype=torch.long)
+
+    @cached_property
+    def sentences(self) -> np.ndarray:
+        """[pair], the unit of resampling."""
+        return sentence_ids(self.pairs)
+
+    def require(self, what: str) -> None:
+        if not self.pairs:
+            reasons = ", ".join(f"{reason}: {count}" for reason, count in self.skipped.items())
+            raise MutatisError(f"no {what} is usable at position={self.position} ({reasons})")
+
+    def vectors(self, layer: int, rows: slice = slice(None)) -> Tensor:
+        """[pair, side, width], with the original first."""
+        words = [w for pair in self.pairs[rows] for w in words_at(pair, self.position, self.masked)]
+        return self.encoder.vectors(words, layer).unflatten(0, (-1, 2))
+
+    def batches(self, layer: int, size: int = _BATCH_PAIRS) -> Iterator[Tensor]:
+        for start in range(0, len(self.pairs), size):
+            yield self.vectors(layer, slice(start, start + size))
+
+
+def extract(
+    encoder: FrozenEncoder,
+    pair_lists: Sequence[Sequence[Pair]],
+    position: Position,
+    masked: bool = False,
+) -> list[PairFeatures]:
+    """Features for each list of pairs, without (and counting) the pairs that have none.
+
+    One pass over a sentence serves every position, so all are stored for later runs. A mask
+    changes the input, so masked words are encoded only as asked.
+    """
+    refused = encoder.encode(
+        word
+        for pairs in pair_lists
+        for pair in pairs
+        for stored in ((position,) if masked else POSITIONS)
+        for word in words_at(pair, stored, masked)
+    )
+    extracted = []
+    for pairs in pair_lists:
+        features = PairFeatures(encoder, [], position, masked)
+        for pair in pairs:
+            words = words_at(pair, position, masked)
+            reasons = [refused[word] for word in words if word in refused]
+            if not words or reasons:
+                features.skipped[reasons[0] if words else f"no {position} on both sides"] += 1
+            else:
+                features.pairs.append(pair)
+        extracted.append(features)
+    return extracted

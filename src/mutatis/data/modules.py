@@ -1,0 +1,78 @@
+"""What a probe is trained on: the original sentences, or those and their counterfactuals."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from mutatis.data.features import PairFeatures
+
+
+class PairBatch(NamedTuple):
+    vectors: Tensor  # [pair, side, width], with the original first
+    labels: Tensor  # [pair, side]
+    sentences: Tensor  # [pair]
+
+    @classmethod
+    def of(cls, features: PairFeatures, layer: int) -> "PairBatch":
+        labels = torch.stack([features.labels, 1 - features.labels], dim=1)
+        return cls(features.vectors(layer), labels, torch.from_numpy(features.sentences))
+
+
+class Examples(NamedTuple):
+    vectors: Tensor  # [example, width]
+    labels: Tensor  # [example]
+    sentences: Tensor  # [example]
+
+
+class PairsDataModule(LightningDataModule):
+    """Validation and testing always see both sides of a pair. A split is one batch."""
+
+    def __init__(self, splits: Mapping[str, PairBatch]) -> None:
+        super().__init__()
+        self.splits = splits
+
+    def training_examples(self) -> Examples:
+        raise NotImplementedError
+
+    def train_dataloader(self) -> DataLoader:
+        return as_loader(self.training_examples())
+
+    def val_dataloader(self) -> DataLoader:
+        return as_loader(self.splits["val"])
+
+    def test_dataloader(self) -> DataLoader:
+        return as_loader(self.splits["test"])
+
+
+class OriginalDataModule(PairsDataModule):
+    """For the correlational probe."""
+
+    def training_examples(self) -> Examples:
+        vectors, labels, sentences = self.splits["train"]
+        return Examples(vectors[:, 0], labels[:, 0], sentences)
+
+
+class AugmentedDataModule(PairsDataModule):
+    """For the causal probe. `match_size` keeps half the pairs: as many examples as the original."""
+
+    def __init__(
+        self, splits: Mapping[str, PairBatch], match_size: bool = False, seed: int = 0
+    ) -> None:
+        super().__init__(splits)
+        self.match_size, self.seed = match_size, seed
+
+    def training_examples(self) -> Examples:
+        vectors, labels, sentences = self.splits["train"]
+        if self.match_size:
+            order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(self.seed))
+            kept = order[: (len(labels) + 1) // 2]
+            vectors, labels, sentences = vectors[kept], labels[kept], sentences[kept]
+        return Examples(vectors.flatten(0, 1), labels.flatten(), sentences.repeat_interleave(2))
+
+
+def as_loader(batch: tuple) -> DataLoader:
+    return DataLoader([batch], batch_size=None)  # type: ignore[arg-type]

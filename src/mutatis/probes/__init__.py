@@ -1,0 +1,1 @@
+"""Probes as LightningModules, with their metrics, controls and checkpoints."""

@@ -1,0 +1,89 @@
+"""A trained probe on disk: its tensors and what it was trained on, but no encoder weights."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from mutatis.corpus.pairs import Feature, Position
+from mutatis.encoding.encoder import FrozenEncoder, Word
+from mutatis.errors import MutatisError
+from mutatis.files import atomic_path
+from mutatis.models.loading import ModelSpec
+from mutatis.probes.classifiers import PROBES, Probe
+
+FORMAT_VERSION = 1
+FILE_NAME = "probe.safetensors"
+
+# Its vector tells whether an encoder is the one that the probe was trained on. Unlike a hash of
+# the weights, that test survives a new transformers release, device or precision.
+WITNESS = Word("Una vecina nueva llegó ayer.", (4, 10))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    probe: Probe
+    model: ModelSpec
+    feature: Feature
+    position: Position
+    layer: int
+    data: str
+    corpus: str
+    witness: Tensor
+    training_texts: frozenset[str]  # their `text_key`s, so that no test set can include them
+
+    def save(self, path: str | Path) -> None:
+        model = self.model
+        if Path(model.name).expanduser().is_dir():
+            model = replace(model, name=str(Path(model.name).expanduser().resolve()))
+        card = {
+            "version": FORMAT_VERSION,
+            "probe": {"name": self.probe.name, "C": self.probe.C, "seed": self.probe.seed},
+            "model": asdict(model),
+            "feature": self.feature,
+            "position": self.position,
+            "layer": self.layer,
+            "data": self.data,
+            "corpus": self.corpus,
+            "training_texts": sorted(self.training_texts),
+        }
+        tensors = {**self.probe.state_dict(), "witness": self.witness}
+        with atomic_path(Path(path)) as scratch:
+            scratch.write_bytes(save(tensors, {"mutatis": json.dumps(card)}))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Checkpoint":
+        """From the file, or from the folder of the run that wrote it."""
+        path = Path(path).expanduser()
+        path = path / FILE_NAME if path.is_dir() else path
+        if not path.is_file():
+            raise MutatisError(f"checkpoint: {path} does not exist")
+        try:
+            with safe_open(path, "pt") as stored:
+                card = json.loads(stored.metadata()["mutatis"])
+                tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
+            if (version := card.pop("version")) != FORMAT_VERSION:
+                raise MutatisError(f"{path} has format version {version}; it needs a newer mutatis")
+            settings, witness = card.pop("probe"), tensors.pop("witness")
+            probe = PROBES[settings.pop("name")](**settings)
+            probe.set_solution(tensors)
+            model, texts = ModelSpec(**card.pop("model")), frozenset(card.pop("training_texts"))
+            return cls(probe, model, witness=witness, training_texts=texts, **card)
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise MutatisError(f"{path} is not a probe checkpoint, or is damaged") from error
+
+    def check_encoder(self, encoder: FrozenEncoder) -> None:
+        is_half = self.model.dtype.endswith("16") or encoder.network.dtype.itemsize == 2
+        if self.layer in encoder.layers:
+            (vector,) = encoder.vectors([WITNESS], self.layer)
+            tolerance = (0.1 if is_half else 0.002) * self.witness.norm()
+            if vector.shape == self.witness.shape and torch.dist(vector, self.witness) <= tolerance:
+                return
+        raise MutatisError(
+            f"{encoder.model.name} does not have the weights that this probe was trained on "
+            f"({self.model.name}, as it was then)"
+        )

@@ -1,0 +1,58 @@
+"""A trained probe around its frozen encoder, for predictions from text."""
+
+import re
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+
+from lightning import LightningModule
+
+from mutatis.corpus.pairs import VALUES, Span
+from mutatis.encoding.encoder import FrozenEncoder, Word
+from mutatis.errors import MutatisError
+from mutatis.probes.checkpoint import Checkpoint
+
+
+class TextProbe(LightningModule):
+    def __init__(self, checkpoint: Checkpoint, encoder: FrozenEncoder) -> None:
+        super().__init__()
+        checkpoint.check_encoder(encoder)
+        self.checkpoint, self.encoder, self.probe = checkpoint, encoder, checkpoint.probe
+
+    def forward(self, text: str, word: str | Span | None = None) -> float:
+        """The probe's score: positive for masculine or singular."""
+        if self.checkpoint.position == "cls":
+            found = Word(unicodedata.normalize("NFC", text))
+        elif word is None:
+            raise MutatisError(f"this probe reads the {self.checkpoint.position} word: name it")
+        else:
+            found = _find(text, word)
+        return float(self.probe(self.encoder.vectors([found], self.checkpoint.layer)))
+
+    def predict(self, text: str, word: str | Span | None = None) -> str:
+        """Masc or Fem, Sing or Plur, for a word given as itself or by its offsets."""
+        first, second = VALUES[self.checkpoint.feature]
+        return first if self(text, word) > 0 else second
+
+
+def load_probe(path: str | Path, model: str | None = None) -> TextProbe:
+    """A probe from its file or run folder. `model` says where its encoder has moved to."""
+    checkpoint = Checkpoint.load(path)
+    spec = replace(checkpoint.model, name=model) if model else checkpoint.model
+    return TextProbe(checkpoint, FrozenEncoder(spec.load()))
+
+
+def _find(text: str, word: str | Span) -> Word:
+    """In NFC, as the training sentences were."""
+    composed = unicodedata.normalize("NFC", text)
+    if not isinstance(word, str):
+        if not 0 <= word[0] < word[1] <= len(text):
+            raise MutatisError(f"the offsets {word} lie outside the text")
+        start, end = (len(unicodedata.normalize("NFC", text[:offset])) for offset in word)
+        return Word(composed, (start, end))
+    pattern = rf"(?<!\w){re.escape(unicodedata.normalize('NFC', word))}(?!\w)"
+    spans = [match.span() for match in re.finditer(pattern, composed)]
+    if len(spans) != 1:
+        hint = f"; give the offsets of one: {spans}" if spans else ""
+        raise MutatisError(f"{word!r} occurs {len(spans)} times in the text{hint}")
+    return Word(composed, spans[0])

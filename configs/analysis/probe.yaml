@@ -1,0 +1,15 @@
+# @package _global_
+# Test a stored probe. What is null here comes from the checkpoint.
+defaults:
+  - override /model: null
+
+feature: null
+position: null
+layer: null
+val_fraction: 0.1
+
+analysis:
+  _target_: mutatis.analyses.probe.ProbeEvaluation
+  checkpoint: ${checkpoint}
+  position: ${position}
+  layer: ${layer}

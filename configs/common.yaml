@@ -1,0 +1,59 @@
+# What train.yaml and evaluate.yaml share. docs/settings.md explains each setting.
+defaults:
+  - _self_
+
+corpus:
+  name: auto
+  path: null # a CoNLL-U file, a UD folder or a pairs file, in place of the named corpus
+  language: es
+  lexicon: null # a file of further person nouns
+  skip_malformed: false
+
+model:
+  name: null # a hub id or a folder
+  revision: null
+  random: false
+
+feature: gender
+position: focus
+layer: -1
+max_pairs: 800
+max_examples: null
+val_fraction: 0.1
+seed: 0
+output_dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+
+trainer: # add any other argument of Lightning's Trainer with +trainer.NAME=VALUE
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  strategy: auto
+  precision: 32
+
+wandb:
+  mode: auto
+  project: mutatis
+  entity: null
+  name: null
+  group: null
+  tags: []
+
+hydra:
+  run:
+    dir: ${output_dir}
+  sweep:
+    dir: ${output_dir}
+  output_subdir: null
+  hydra_logging:
+    root:
+      level: WARNING # at INFO every library's requests are printed
+    loggers:
+      hydra:
+        level: INFO
+  help:
+    template: |
+      Choose one from a group with GROUP=NAME, and change any setting with NAME=VALUE.
+      Add -m to run a grid, as in `-m feature=gender,number`.
+
+      $APP_CONFIG_GROUPS
+      $CONFIG

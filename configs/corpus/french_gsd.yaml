@@ -1,0 +1,2 @@
+name: french_gsd
+language: fr

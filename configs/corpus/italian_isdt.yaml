@@ -1,0 +1,2 @@
+name: italian_isdt
+language: it

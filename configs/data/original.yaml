@@ -1,0 +1,2 @@
+# The correlational probe.
+name: original

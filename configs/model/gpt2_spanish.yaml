@@ -1,0 +1,1 @@
+name: datificate/gpt2-small-spanish

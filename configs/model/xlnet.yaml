@@ -1,0 +1,1 @@
+name: xlnet/xlnet-base-cased

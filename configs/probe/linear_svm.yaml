@@ -1,0 +1,2 @@
+name: linear_svm
+C: 1.0

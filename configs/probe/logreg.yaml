@@ -1,0 +1,2 @@
+name: logreg
+C: 1.0

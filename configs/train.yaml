@@ -1,0 +1,11 @@
+defaults:
+  - common
+  - _self_
+  - corpus: auto
+  - model: mbert
+  - probe: logreg
+  - data: augmented
+  - experiment: null
+  - override hydra/job_logging: none
+
+controls: false # also run a control task, and measure the minimum description length

@@ -1,0 +1,131 @@
+"""Every setting's type, checked before any work starts."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, create_model
+
+from mutatis.corpus.pairs import Feature, Position
+from mutatis.errors import MutatisError
+
+Built = TypeVar("Built")
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class CorpusSettings(Section):
+    name: str
+    path: str | None
+    language: str
+    lexicon: str | None
+    skip_malformed: bool
+
+
+class ModelSettings(Section):
+    name: str | None
+    revision: str | None
+    random: bool
+
+
+class ProbeSettings(Section):
+    name: Literal["logreg", "svm", "linear_svm"]
+    C: Annotated[float, Field(gt=0)]
+
+
+class DataSettings(Section):
+    name: Literal["augmented", "original"]
+    match_size: bool = False
+
+
+class WandbSettings(Section):
+    mode: Literal["auto", "online", "offline", "disabled"]
+    project: str
+    entity: str | None
+    name: str | None
+    group: str | None
+    tags: list[str]
+
+
+class Settings(Section):
+    corpus: CorpusSettings
+    model: ModelSettings
+    # These three are null only where a checkpoint decides them.
+    feature: Feature | None
+    position: Position | None
+    layer: int | Literal["all"] | None
+    max_pairs: PositiveInt | None
+    max_examples: PositiveInt | None
+    val_fraction: Annotated[float, Field(ge=0, lt=1)]
+    seed: Annotated[int, Field(ge=0, lt=2**32)]
+    output_dir: str
+    wandb: WandbSettings
+    # These are checked against the class that receives them.
+    trainer: dict[str, Any]
+    analysis: dict[str, Any] | None = None
+    prompts: dict[str, Any] | None = None
+    # Of `evaluate` alone.
+    checkpoint: str | None = None
+    # Of `train` alone.
+    probe: ProbeSettings | None = None
+    data: DataSettings | None = None
+    controls: bool = False
+
+
+def validated(schema: type[Checked], values: Mapping[str, Any], prefix: str = "") -> Checked:
+    try:
+        return schema.model_validate(_with_nulls(values))
+    except ValidationError as failure:
+        raise MutatisError(_explain(failure, schema, prefix)) from None
+
+
+def build(target: Callable[..., Built], values: Mapping[str, Any], section: str) -> Built:
+    """Call `target`, once `values` have been checked against its annotations."""
+    hints = get_type_hints(target.__init__, include_extras=True)  # type: ignore[misc]
+    fields: dict[str, Any] = {
+        name: (hints[name], ... if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(target).parameters.items()
+    }
+    schema = create_model(section, __base__=Section, **fields)
+    return target(**dict(validated(schema, values, f"{section}.")))
+
+
+def unknown_setting(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name, list(known), n=1)
+    if close == [name]:
+        return f"{name} does not apply to this job"
+    return f"there is no setting {name}" + (f"; did you mean {close[0]}?" if close else "")
+
+
+def _with_nulls(values: Any) -> Any:
+    """A W&B sweep passes null as the word None."""
+    if isinstance(values, Mapping):
+        return {key: _with_nulls(value) for key, value in values.items()}
+    return None if values == "None" else values
+
+
+def _explain(failure: ValidationError, schema: type[BaseModel], prefix: str) -> str:
+    errors = failure.errors()
+    first = errors[0]
+    path = [str(part) for part in first["loc"]]
+    if first["type"] == "extra_forbidden":
+        return unknown_setting(prefix + ".".join(path), (prefix + n for n in schema.model_fields))
+    if first["type"] == "missing":
+        return f"{prefix}{'.'.join(path)} must be set"
+    # A value that fits no member of a union has an error for each, under the member's name.
+    alike = [
+        e for e in errors if e["loc"][:-1] == first["loc"][:-1] and e["input"] == first["input"]
+    ]
+    if len(alike) > 1 and len(path) > 1:
+        path.pop()
+    else:
+        alike = [first]
+    expected = " or ".join(
+        e["msg"].split(", unable")[0].removeprefix("Input should be ") for e in alike
+    )
+    should = "should be " if first["msg"].startswith("Input should be") else ""
+    return f"{prefix}{'.'.join(path)}={first['input']}: {should}{expected}"

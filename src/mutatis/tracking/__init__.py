@@ -1,0 +1,1 @@
+"""Weights & Biases. Nothing else imports wandb."""

@@ -77,7 +77,8 @@ class Language(ABC):
             return self._open_class("noun", form, node.lemma)
         if node.verb_form == "Fin":
             return self._open_class("verb", form, node.lemma)
-        if node.upos == "PRON" and node.relation != "det" and form in self.pronouns:
+        is_pronoun = node.upos == "PRON" and node.relation != "det"
+        if form in self.pronouns and (is_pronoun or form not in self.determiners):
             return self.pronouns[form]
         listed = self.determiners.get(form) or self.adjectives.get(form)
         return listed or self._open_class("adjective", form, node.lemma)

@@ -17,15 +17,17 @@ _SHORTEST_STEM = 3
 class Person(NamedTuple):
     paradigm: Paradigm
     certain: bool  # False if a form also names a thing, so that the sentence must show a person
+    is_language: bool = False  # and that thing is a language, as "el italiano" is
 
 
 class Persons:
     """A lexicon from the sections of a language's `persons.txt`.
 
-    `persons` and `ambiguous` list masculine singulars with a regular feminine, or entries such
-    as `actor:actriz`. `common` and `ambiguous_common` list nouns with one form for both genders.
-    `fixed` lists people of one gender, and `things` what only looks like a person. Unlisted
-    nouns are found by `prefixes`, and by `suffixes` and `ambiguous_suffixes` (`ólogo:óloga`).
+    `persons` and `ambiguous` list masculine singulars with a regular feminine, or entries such as
+    `actor:actriz`. `common` and `ambiguous_common` list nouns with one form for both genders.
+    `languages` lists peoples whose masculine singular is also a language. `fixed` lists people of
+    one gender, and `things` what only looks like a person. Unlisted nouns are found by `prefixes`,
+    and by `suffixes` and `ambiguous_suffixes` (`ólogo:óloga`).
     """
 
     def __init__(
@@ -42,6 +44,8 @@ class Persons:
         for section, certain in (("persons", True), ("ambiguous", False)):
             for entry in sorted(table[section]):
                 self._add(entry, certain)
+        for entry in sorted(table.get("languages", ())):
+            self._add(entry, certain=False, is_language=True)
         self._fixed = self._with_plurals(table["fixed"])
         self._things = self._with_plurals(table["things"])
         self._prefixes = tuple(sorted(table["prefixes"], key=lambda prefix: (-len(prefix), prefix)))
@@ -80,8 +84,8 @@ class Persons:
             for form in forms:
                 self._index.pop(form, None)
 
-    def _add(self, entry: str, certain: bool) -> None:
-        person = Person(self._paradigm(entry), certain)
+    def _add(self, entry: str, certain: bool, is_language: bool = False) -> None:
+        person = Person(self._paradigm(entry), certain, is_language)
         self._index.update((form, person) for cell in person.paradigm.cells for form in cell)
 
     def _paradigm(self, entry: str) -> Paradigm:

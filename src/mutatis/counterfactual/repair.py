@@ -7,6 +7,7 @@ from mutatis.counterfactual.syntax import (
     finite_verb,
     first_word,
     is_adjectival,
+    reflexive,
     relative_pronoun,
     value_of,
 )
@@ -17,8 +18,9 @@ def repair(tree: Tree, language: Language) -> None:
     language.prepare(tree)
     for node in tree.nodes:
         if node.upos == "NOUN":
-            _claim_words_before(node, language)
             _raise_partitive(node, language)
+            _release_foreign_determiners(node)
+            _claim_words_before(node, language)
         elif node.form in language.words["relative_pronouns"]:
             _claim_article(node, language)
     for node in tree.nodes:
@@ -29,13 +31,23 @@ def repair(tree: Tree, language: Language) -> None:
             _relabel_relative(node, language)
 
 
+def _release_foreign_determiners(noun: Node) -> None:
+    """The first article of "al igual que los niños" is another phrase's."""
+    barriers = [c.index for c in noun.dependents("case", "mark", "cop") if c.index < noun.index]
+    for determiner in noun.dependents("det"):
+        following = determiner.next
+        is_idiom = following and following.relation == "fixed" and following.upos != "DET"
+        if is_idiom or any(determiner.index < barrier for barrier in barriers):
+            determiner.relation = "dep"
+
+
 def _claim_words_before(noun: Node, language: Language) -> None:
     """The determiners and adjectives that run up to a noun are its own."""
     node, run = noun.previous, []
-    while node and node.upos in ("ADJ", "ADV", "NUM") and node.form not in language.determiners:
+    while node and _may_premodify(node, language):
         run.append(node)
         node = node.previous
-    determiners = []
+    determiners: list[Node] = []
     while node and node.form in language.determiners and _may_determine(node, language):
         if determiners and _opens_phrase(determiners[-1], node, language):
             break
@@ -43,19 +55,34 @@ def _claim_words_before(noun: Node, language: Language) -> None:
         node = node.previous
     if not determiners or noun.relation == "fixed":
         return
-    if any(word.dependent("det") and word.relation != "amod" for word in run):
-        if noun.dependent("det") or not all(_agree(word, noun, language) for word in run):
-            return
+    if not all(_agree(word, noun, language) for word in determiners):
+        return
+    # In "los ricos compran" or "al menos dos niños" the determiner has a phrase of its own.
+    if any(word.relation == "fixed" or word.dependent("fixed") for word in run):
+        return
+    has_other_head = any(word.dependent("det") and word.relation != "amod" for word in run)
+    if has_other_head and not all(_agree(word, noun, language) for word in run):
+        return
     for word in determiners:
-        if not _agree(word, noun, language):
-            return
         if word.head is not noun or word.relation != "det":
             word.attach(noun, "det")
-    for word in run:
-        if word.upos == "ADJ" and word.head is not noun and _agree(word, noun, language):
-            _hand_over(word, noun, "amod")
-        elif word.upos == "NUM" and word.head is not noun:
+    for word in reversed(run):
+        if word.head is noun and word.relation in ("amod", "nummod"):
+            continue
+        if word.upos == "NUM":
             _hand_over(word, noun, "nummod")
+        elif word.upos == "ADJ" and _agree(word, noun, language):
+            is_conjunct = word.relation == "conj" and word.head in run
+            if not is_conjunct:
+                _hand_over(word, noun, "amod")
+
+
+def _may_premodify(node: Node, language: Language) -> bool:
+    if node.form in language.determiners or not node.previous or not node.next:
+        return False
+    if node.upos == "CCONJ":  # "un atractivo y tranquilo jugador"
+        return node.next.upos == "ADJ" and node.previous.upos == "ADJ"
+    return node.upos in ("ADJ", "ADV", "NUM")
 
 
 def _may_determine(node: Node, language: Language) -> bool:
@@ -80,16 +107,23 @@ def _hand_over(word: Node, noun: Node, relation: str) -> None:
 
 
 def _claim_adjective_after(noun: Node, language: Language) -> None:
-    """An adjective right after a noun is its own, if it agrees with it and not with its head."""
+    """An adjective right after a noun is its own, unless it fits where the tree has it."""
     adjective = noun.next
     if not adjective or adjective.head is noun or not is_adjectival(adjective):
         return
     head = adjective.head
     if not head or adjective.dependent("det", "case", "fixed") or head.index > adjective.index:
         return
-    if adjective.relation in ("amod", "acl") and _agree(adjective, noun, language):
-        if head.upos != "NOUN" or not _agree(adjective, head, language):
-            adjective.attach(noun, "amod")
+    if adjective.form in language.words["adverbial_adjectives"] or adjective.relation == "case":
+        return
+    if head.upos == "NOUN":
+        fits_head = adjective.relation in ("amod", "acl") and _agree(adjective, head, language)
+    else:
+        fits_head = head.lemma in language.words["object_predicate_verbs"] or (
+            adjective.verb_form == "Part" and adjective.relation == "advcl"
+        )
+    if not fits_head and _agree(adjective, noun, language):
+        adjective.attach(noun, "amod")
 
 
 def _claim_article(pronoun: Node, language: Language) -> None:
@@ -97,19 +131,17 @@ def _claim_article(pronoun: Node, language: Language) -> None:
     article = pronoun.previous
     if not article or article.form not in language.words["articles"]:
         return
-    if article.head is pronoun or article in pronoun.ancestors():
-        if article.head is pronoun:
-            article.relation = "det"
+    if article in pronoun.ancestors():
         return
     article.attach(pronoun, "det")
-    if (preposition := article.previous) and preposition.upos == "ADP":
-        if preposition not in pronoun.ancestors():
-            preposition.attach(pronoun, "case")
+    preposition = article.previous
+    if preposition and preposition.upos == "ADP" and preposition not in pronoun.ancestors():
+        preposition.attach(pronoun, "case")
 
 
 def _raise_partitive(noun: Node, language: Language) -> None:
     """Some treebanks hang "uno de" from the noun in "uno de los niños"."""
-    marker = noun.dependent("case")
+    marker = next(reversed(noun.dependents("case")), None)
     part = marker.previous if marker else None
     if not marker or not part or marker.form not in language.words["partitive_markers"]:
         return
@@ -130,11 +162,11 @@ def _relabel_subject(noun: Node, language: Language) -> None:
     if not verb or noun.relation != "obj" or noun.preposition or verb.subject:
         return
     is_passive = any(child.word.deprel == "expl:pass" for child in verb.children)
-    if is_passive or verb.lemma in language.words["intransitive_verbs"]:
-        finite = finite_verb(verb)
-        if finite and noun.form not in language.words["time_nouns"]:
-            if _agree(finite, noun, language):
-                noun.relation = "nsubj"
+    if not is_passive and verb.lemma not in language.words["intransitive_verbs"]:
+        return
+    finite = finite_verb(verb)
+    if finite and noun.form not in language.words["time_nouns"] and _agree(finite, noun, language):
+        noun.relation = "nsubj"
 
 
 def _relabel_relative(clause: Node, language: Language) -> None:
@@ -147,19 +179,25 @@ def _relabel_relative(clause: Node, language: Language) -> None:
         return
     if noun.form in language.words["time_nouns"] or not _agree(verb, noun, language):
         return
+    if not language.drops_subjects or (pronoun.previous and pronoun.previous.upos == "ADP"):
+        return
     relation, pronoun.relation = pronoun.relation, "nsubj"
     is_complete = (
-        clause.dependent("cop")
+        clause.dependent("cop", "ccomp")
         or direct_object(clause, language)
         or clause.lemma in language.words["intransitive_verbs"]
         or any(child.word.deprel in ("aux:pass", "expl:pass") for child in clause.children)
     )
-    if not is_complete or not language.drops_subjects:
+    # A treebank that calls every "que" a marker leaves only the verb to go by.
+    verbs = (clause, *clause.dependents("xcomp"))
+    lacks_object = any(verb.lemma in language.words.get("transitive_verbs", ()) for verb in verbs)
+    is_likely = relation == "mark" and (reflexive(clause, language) or not lacks_object)
+    if not is_complete and not is_likely:
         pronoun.relation = relation
 
 
 def _agree(word: Node, noun: Node, language: Language) -> bool:
-    if word.upos in ("ADV", "NUM"):
+    if word.upos in ("ADV", "NUM", "CCONJ"):
         return True
     gender = language.shows(noun, "gender") if language.persons.find(noun.form) else None
     if word.form not in language.determiners:

@@ -133,9 +133,9 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
 
 def _inflect(node: Node, role: Role, referent: Referent, target: str) -> str:
     paradigm = referent.language.paradigm(node, referent.feature)
+    if referent.feature == "gender" and not (paradigm and paradigm.shows(node.form, "gender")):
+        return node.form
     if not paradigm:
-        if referent.feature == "gender" and not node.form.isalpha():
-            return node.form
         raise Declined(Reason.UNKNOWN_FORM, node.form)
     readings = referent.readings(node)
     if not readings:

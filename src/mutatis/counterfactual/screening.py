@@ -3,7 +3,7 @@
 from mutatis.corpus.pairs import Feature
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.syntax import conjuncts, is_copular, is_name, is_person
+from mutatis.counterfactual.syntax import conjuncts, first_word, is_copular, is_name, is_person
 from mutatis.counterfactual.tree import Node
 
 
@@ -14,7 +14,7 @@ def screen_focus(noun: Node, feature: Feature, language: Language) -> None:
         _screen_gender(noun, language)
     else:
         screen_number(noun, language)
-        if not noun.dependent("det"):
+        if not noun.dependent("det") and not _stands_bare(noun, language):
             raise Declined(Reason.BARE_NOUN, noun.form)
     _refuse_name(noun, feature)
     language.screen(noun, feature)
@@ -34,9 +34,26 @@ def screen_number(noun: Node, language: Language) -> None:
         raise Declined(Reason.UNKNOWN_FORM, noun.form)
     if paradigm.lemma in language.words["one_number_nouns"]:
         raise Declined(Reason.ONE_NUMBER, noun.form)
-    for modifier in noun.dependents("amod"):
-        if modifier.index < noun.index and modifier.form in language.words["plural_modifiers"]:
-            raise Declined(Reason.NUMERAL, modifier.form)
+    for word in noun.dependents("amod", "det"):
+        if word.index < noun.index and word.form in language.words["plural_modifiers"]:
+            raise Declined(Reason.NUMERAL, word.form)
+    determiners = noun.dependents("det")
+    if len(determiners) == 1 and determiners[0].form in language.words["predeterminers"]:
+        raise Declined(Reason.NUMERAL, determiners[0].form)  # "todo niño" means "every child"
+
+
+def _stands_bare(noun: Node, language: Language) -> bool:
+    """Whether both numbers do without a determiner: "es médico", "a precio bajo", "tipo de pan"."""
+    words, preposition, head = language.words, noun.preposition, noun.head
+    if is_copular(noun):
+        return is_person(noun, language)
+    if not preposition or not head or len(conjuncts(noun)) > 1:
+        return False
+    if f"{head.lemma}+{preposition}" in words.get("bare_contexts", ()):
+        return not is_person(noun, language) and head.next is first_word(noun)
+    paradigm = language.paradigm(noun, "number")
+    phrase = f"{preposition}+{paradigm.lemma if paradigm else ''}"
+    return phrase in words.get("bare_contexts", ()) and noun.dependent("amod") is not None
 
 
 def _screen_gender(noun: Node, language: Language) -> None:
@@ -46,8 +63,20 @@ def _screen_gender(noun: Node, language: Language) -> None:
         raise Declined(Reason.FIXED_GENDER if is_fixed else Reason.NOT_A_PERSON, noun.form)
     if noun.relation == "fixed" or language.expressions["gender"].contain(noun):
         raise Declined(Reason.FIXED_EXPRESSION, noun.form)
-    if not person.certain and not _acts_as_person(noun, language):
+    if person.certain or (person.is_language and _is_no_language(noun, language)):
+        return
+    if not _acts_as_person(noun, language):
         raise Declined(Reason.FALSE_FRIEND, noun.form)
+
+
+def _is_no_language(noun: Node, language: Language) -> bool:
+    """A language has no plural, and seldom does anything."""
+    if language.shows(noun, "number") == "Plur":
+        return True
+    verb = noun.head
+    if not verb or noun.word.deprel != "nsubj" or verb.upos != "VERB":
+        return False
+    return not verb.dependent("expl") and verb.lemma not in language.words.get("state_verbs", ())
 
 
 def _acts_as_person(noun: Node, language: Language) -> bool:
@@ -55,22 +84,24 @@ def _acts_as_person(noun: Node, language: Language) -> bool:
     words, head = language.words, noun.head
     if any(child.lemma in words["personal_adjectives"] for child in noun.dependents("amod")):
         return True
-    if any(is_person(other, language) for other in conjuncts(noun)):
-        return True
+    alike = [*conjuncts(noun), *noun.dependents("appos")]
     if is_copular(noun):
-        subject = noun.subject
-        return bool(subject) and any(
-            is_person(node, language) or node.form in words["personal_pronouns"]
-            for node in noun.dependents("nsubj")
-        )
-    if not head:
-        return False
-    if noun.relation == "nsubj":
-        verbs = (head, *head.dependents("xcomp"))
-        is_said = any(verb.lemma in words["personal_verbs"] for verb in verbs)
-        is_active = noun.word.deprel == "nsubj" and not head.dependent("expl")
-        return (is_said and is_active) or (is_copular(head) and is_person(head, language))
-    return f"{head.lemma}+{noun.preposition}" in words["personal_verbs"]
+        alike += noun.dependents("nsubj")
+    elif head and noun.relation == "nsubj" and is_copular(head):
+        alike.append(head)
+    if any(is_person(node, language) or node.form in words["personal_pronouns"] for node in alike):
+        return True
+    verbs = [clause for clause in noun.dependents("acl") if _has_relative_subject(clause, language)]
+    if head and noun.word.deprel == "nsubj":
+        verbs += [head, *head.dependents("xcomp")]
+    if any(verb.lemma in words["personal_verbs"] and not verb.dependent("expl") for verb in verbs):
+        return True
+    return head is not None and f"{head.lemma}+{noun.preposition}" in words["personal_verbs"]
+
+
+def _has_relative_subject(clause: Node, language: Language) -> bool:
+    subject = clause.subject
+    return subject is not None and subject.form in language.words["relative_pronouns"]
 
 
 def _refuse_name(noun: Node, feature: Feature) -> None:
@@ -82,6 +113,14 @@ def _refuse_name(noun: Node, feature: Feature) -> None:
         raise Declined(Reason.NAME, following.form)
     if noun.relation == "flat" and noun.head and is_name(noun.head):
         raise Declined(Reason.NAME, noun.head.form)
+    # In "el jefe de la banda, Pedro Ruiz," the name often hangs from "banda".
+    complements = noun.dependents("nmod") if feature == "gender" else []
+    for complement in complements:
+        complements += complement.dependents("nmod")
+        for name in complement.dependents("appos"):
+            is_set_off = name.previous and name.previous.form == ","
+            if is_name(name) and name.dependent("flat") and is_set_off:
+                raise Declined(Reason.NAME, name.form)
     form = noun.word.form
     if feature == "number" and form[1:] != form[1:].lower():
         determiner = noun.dependent("det")

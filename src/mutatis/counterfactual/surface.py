@@ -1,7 +1,6 @@
 """From edited words to real text: contractions, elision, spacing and capitals."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import NamedTuple
 
 from mutatis.corpus.pairs import Change, Span
@@ -144,7 +143,9 @@ def match_case(model: str, text: str, *, shouting: bool) -> str:
     """Write `text` with the capitals of `model`. A lone capital is all caps only if `shouting`."""
     if model.isupper() and (shouting or sum(map(str.isalpha, model)) > 1):
         return text.upper()
-    shared = len(commonprefix([model.lower(), text]))
+    shared = len(text)
+    while not model.lower().startswith(text[:shared]):
+        shared -= 1
     if not shared and model[:1].isupper():
         return text[:1].upper() + text[1:]
     return model[:shared] + text[shared:]

@@ -144,3 +144,8 @@ def first_word(node: Node) -> Node:
     ]:
         node = earlier[0]
     return node
+
+
+def in_brackets(phrase: Node) -> bool:
+    before = first_word(phrase).previous
+    return before is not None and before.form in ("(", "[")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
+from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.screening import screen_number
 from mutatis.counterfactual.syntax import (
@@ -71,6 +72,8 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     if referent.feature == "gender":
         if node.upos == "NOUN" and not language.persons.find(node.form):
             return
+        if node.upos in ("PRON", "NUM") and not _has_forms(node, language):
+            return
         own = referent._replace(number=value_of(node, "number", language))
         if own.fits(node) and all(map(own.fits, node.dependents("det"))):
             if node.upos != "NOUN" or own.number == referent.number:
@@ -91,6 +94,10 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     yield Link(Step.NOMINAL, node, role, referent._replace(gender=None))
 
 
+def _has_forms(pronoun: Node, language: Language) -> bool:
+    return pronoun.form in language.pronouns or pronoun.form in language.determiners
+
+
 def shares_subject(clause: Node, referent: Referent) -> bool:
     """Whether a finite clause with no subject of its own is about the referent."""
     language, verb = referent.language, finite_verb(clause)
@@ -98,6 +105,8 @@ def shares_subject(clause: Node, referent: Referent) -> bool:
         return False
     if clause.relation != "conj" and not language.drops_subjects:
         return False
+    if clause.relation in ("ccomp", "parataxis") and not clause.dependent("mark"):
+        return False  # quoted speech
     if referent.is_a("impersonal_verbs", clause) or clause.dependent("csubj"):
         return False
     if (clitic := reflexive(clause, language)) and (
@@ -132,6 +141,12 @@ def is_predicative(noun: Node, referent: Referent) -> bool:
     if not verb or not verb.verb_form or noun.relation not in _COMPLEMENTS:
         return False
     if preposition is None:
+        # With a determiner it is an object: "eligió al director", but "fue elegido director".
+        is_object = noun.dependent("det") and referent.is_a("object_predicate_verbs", verb)
+        if is_object and noun.relation != "xcomp":
+            return verb.verb_form == "Part" and referent.language.participle_agrees(
+                verb, auxiliaries(verb)
+            )
         return noun.relation == "xcomp" or referent.is_a("copular_verbs", verb)
     if f"{verb.lemma}+{preposition}" in referent.language.words["copular_verbs"]:
         return is_person(noun, referent.language)

@@ -15,18 +15,22 @@ from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import (
     NOMINAL_TAGS,
+    auxiliaries,
     clitics,
     conjuncts,
     controller,
     direct_object,
     finite_verb,
     first_word,
+    in_brackets,
     is_copular,
     is_person,
     reflexive,
     value_of,
 )
 from mutatis.counterfactual.tree import Node
+
+_APPOSITIVE = ("appos", "flat", "compound", "nmod", "amod", "acl")
 
 
 def context_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
@@ -41,15 +45,24 @@ def context_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
         yield from _subject_of_predicate(noun, referent)
     elif not head:
         return
-    elif noun.relation in ("appos", "flat", "compound") and head.upos in NOMINAL_TAGS:
-        if not noun.preposition:
-            yield from same_referent(head, Role.COREFERENT, referent)
+    elif noun.relation in _APPOSITIVE and head.upos in NOMINAL_TAGS and not noun.preposition:
+        yield from _apposed_links(noun, head, referent)
     elif len(members) > 1:
         return
     elif noun.relation == "nsubj":
         yield from _subject_links(head, referent)
     elif noun.relation in ("obj", "iobj", "obl", "dislocated"):
         yield from _object_links(noun, head, referent)
+
+
+def _apposed_links(noun: Node, head: Node, referent: Referent) -> Iterator[Link]:
+    language = referent.language
+    if referent.feature == "number" and in_brackets(noun):
+        return
+    is_thing = head.upos == "NOUN" and not language.persons.find(head.form)
+    if referent.feature == "gender" and is_thing and not noun.dependent("det"):
+        raise Declined(Reason.LINKED_NOUN, head.form)  # "la empresa, dueña del solar"
+    yield from same_referent(head, Role.COREFERENT, referent)
 
 
 def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
@@ -65,7 +78,8 @@ def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
     main = clause.head
     if main and clause.relation == "advcl" and verb and clause.index < main.index:
         is_free = not controller(main).subject and main.relation in ("root", "ccomp")
-        if is_free and shares_subject(main, referent):
+        is_someone = any(is_person(noun, referent.language) for noun in clause.dependents("nsubj"))
+        if is_free and is_someone and shares_subject(main, referent):
             yield Link(Step.CLAUSE, main, Role.VERB)
 
 
@@ -118,9 +132,10 @@ def _object_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
 
 
 def _object_predicate_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
-    if verb.verb_form == "Part" and referent.marks(verb) and not verb.subject:
-        if verb.relation == "xcomp" or (not verb.dependent("aux") and verb.relation != "conj"):
-            yield Link(Step.WORD, verb, Role.PARTICIPLE)  # "tiene previsto un viaje"
+    is_absolute = verb.verb_form == "Part" and not verb.subject and not auxiliaries(verb)
+    if is_absolute and verb.relation not in ("acl", "amod") and referent.marks(verb):
+        yield Link(Step.WORD, verb, Role.PARTICIPLE)  # "tiene previsto un viaje"
+    controls = referent.is_a("object_control_verbs", verb)
     for child in verb.dependents("xcomp", "obj", "obl", "advcl", "advmod", "ccomp", "compound"):
         if child is noun or child.subject or finite_verb(child):
             continue
@@ -130,9 +145,8 @@ def _object_predicate_links(noun: Node, verb: Node, referent: Referent) -> Itera
         elif child.upos == "NOUN" and is_predicative(child, referent):
             if is_person(child, referent.language) and child.preposition != noun.preposition:
                 yield from same_referent(child, Role.PREDICATE, referent)
-        elif referent.is_a("object_control_verbs", verb) and referent.marks(child):
-            if child.dependent("aux", "cop"):
-                yield Link(Step.CLAUSE, child, Role.PREDICATE)
+        elif controls and child.dependent("aux", "cop") and referent.marks(child):
+            yield Link(Step.CLAUSE, child, Role.PREDICATE)
 
 
 def _refuse_hidden_subject(verb: Node, referent: Referent) -> None:
@@ -140,18 +154,18 @@ def _refuse_hidden_subject(verb: Node, referent: Referent) -> None:
     top = controller(verb)
     finite = finite_verb(verb) or finite_verb(top)
     has_subject = verb.subject or (top.subject and not finite_verb(verb))
-    if finite and not has_subject and referent.fits(finite):
-        if reflexive(verb, referent.language) and not referent.is_a("impersonal_verbs", verb):
-            raise Declined(Reason.UNCLEAR, verb.form)
+    may_be_passive = reflexive(verb, referent.language) and not has_subject
+    if may_be_passive and finite and referent.fits(finite):
+        raise Declined(Reason.UNCLEAR, verb.form)
 
 
 def _partitive_links(noun: Node, referent: Referent) -> Iterator[Link]:
     """In "uno de los niños" the whole must stay plural, and the part shares its gender."""
     language = referent.language
     preposition = noun.preposition
-    if referent.feature == "number" and preposition in language.words["plural_prepositions"]:
-        if len(conjuncts(noun)) == 1:
-            raise Declined(Reason.NEEDS_PLURAL, preposition)
+    is_among = preposition in language.words["plural_prepositions"] and len(conjuncts(noun)) == 1
+    if referent.feature == "number" and is_among:
+        raise Declined(Reason.NEEDS_PLURAL, noun.form)
     if preposition not in language.words["partitive_markers"] or referent.number != "Plur":
         return
     part = first_word(noun).previous

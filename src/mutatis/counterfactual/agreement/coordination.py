@@ -6,6 +6,7 @@ from mutatis.counterfactual.agreement.clause import same_referent
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.screening import screen_number
 from mutatis.counterfactual.syntax import finite_verb, is_copular, is_name, is_person, value_of
 from mutatis.counterfactual.tree import Node
 
@@ -13,23 +14,31 @@ from mutatis.counterfactual.tree import Node
 def coordination_links(noun: Node, members: list[Node], referent: Referent) -> Iterator[Link]:
     others = [member for member in members if member is not noun]
     if referent.feature == "number":
-        _check_number(noun, members, referent)
+        yield from _number_links(noun, members, referent)
     else:
         yield from _gender_links(noun, members, others, referent)
 
 
-def _check_number(noun: Node, members: list[Node], referent: Referent) -> None:
-    """The verb of a coordination stays plural, so it is enough that nothing else is shared."""
+def _number_links(noun: Node, members: list[Node], referent: Referent) -> Iterator[Link]:
+    """The verb of a coordination stays plural. Nouns that share a determiner change together."""
+    language = referent.language
     first, later = members[0], members[members.index(noun) + 1 :]
+    is_subject = first.relation == "nsubj"
     if later and _is_bare(later[0]):
-        raise Declined(Reason.COORDINATION, later[0].form)
+        sharer = later[0]
+        if is_subject or value_of(sharer, "number", language) != referent.number:
+            raise Declined(Reason.COORDINATION, sharer.form)
+        screen_number(sharer, language)
+        yield Link(Step.NOMINAL, sharer, Role.COREFERENT)
     for child in noun.dependents("amod", "acl"):
         if later and child.index > later[0].index:
             raise Declined(Reason.COORDINATION, child.form)
-    if is_copular(first) or first.relation == "appos":
+    if first.relation == "appos" or (is_copular(first) and not all(map(_is_bare, members[1:]))):
         raise Declined(Reason.COORDINATION, first.form)
-    verb = finite_verb(first.head) if first.head and first.relation == "nsubj" else None
-    if verb and referent.language.shows(verb, "number") == "Sing":
+    if is_copular(first) and noun is not first and not first.dependent("det"):
+        raise Declined(Reason.COORDINATION, first.form)
+    verb = finite_verb(first.head) if first.head and is_subject else None
+    if verb and language.shows(verb, "number") == "Sing":
         raise Declined(Reason.COORDINATION, verb.form)
 
 
@@ -47,11 +56,13 @@ def _gender_links(
     is_one_person = referent.number == "Sing" and (
         is_copular(first)
         or first.relation in ("appos", "xcomp")
+        or (is_name(first) and _is_bare(noun))
         or (first.dependent("det") is not None and all(map(_is_bare, members[1:])))
     )
     if is_one_person:
         for other in others:
-            if not other.preposition and (other is first or not is_name(other)):
+            is_title = language.persons.find(other.form)  # "y Secretario de Estado"
+            if other is first or (not other.preposition and (is_title or not is_name(other))):
                 yield from same_referent(other, Role.COREFERENT, referent)
     elif first is not noun and (is_copular(first) or first.relation == "appos"):
         raise Declined(Reason.COORDINATION, first.form)

@@ -8,6 +8,7 @@ from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import (
     finite_verb,
+    in_brackets,
     is_adjectival,
     is_copular,
     is_name,
@@ -27,7 +28,7 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
                 raise Declined(Reason.NUMERAL, child.form)
             yield from _determiner_links(child, determiner, referent)
         elif relation in ("amod", "acl") and is_adjectival(child):
-            if not _is_invariable(child, referent):
+            if not _is_invariable(child, referent) and not _is_phrase(child):
                 yield Link(Step.ADJECTIVE, child, modifier)
         elif relation == "acl":
             yield from _relative_links(child, referent)
@@ -43,7 +44,7 @@ def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator
             if is_adjectival(child) and not child.preposition:
                 if referent.fits(child):
                     yield Link(Step.ADJECTIVE, child, role)
-                elif child.relation == "conj" and not _is_invariable(child, referent):
+                elif child.relation == "conj" and referent.language.shows(child, referent.feature):
                     raise Declined(Reason.DISAGREEMENT, child.form)
             elif finite_verb(child) and relative_pronoun(child, referent.language):
                 yield from _relative_links(child, referent)
@@ -53,8 +54,9 @@ def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator
 
 def _determiner_links(determiner: Node, role: Role, referent: Referent) -> Iterator[Link]:
     """The determiner, and others that hang from it: "todos los", "uno u otro"."""
-    for node in determiner.subtree():
-        if referent.feature == "number" and node.upos == "NUM" and node is not determiner:
+    others = determiner.dependents("det", "fixed", "conj", "compound", "flat", "nummod", "amod")
+    for node in (determiner, *others):
+        if referent.feature == "number" and (node.upos == "NUM" or node.relation == "conj"):
             raise Declined(Reason.NUMERAL, node.form)
         if node.form in referent.language.determiners:
             yield Link(Step.WORD, node, role)
@@ -65,10 +67,13 @@ def _determiner_links(determiner: Node, role: Role, referent: Referent) -> Itera
 
 
 def _is_invariable(adjective: Node, referent: Referent) -> bool:
-    """A modifier that agrees with nothing: "piezas clave", "debido a", "el 2º"."""
-    if referent.is_a("invariable_modifiers", adjective):
-        return True
-    return referent.feature == "gender" and not referent.language.shows(adjective, "gender")
+    """A modifier that agrees with nothing, as in "piezas clave"."""
+    return adjective.form in referent.language.words["invariable_modifiers"]
+
+
+def _is_phrase(adjective: Node) -> bool:
+    """As in "sala de juntas" and "debido a", which only look like modifiers."""
+    return any(child.upos == "ADP" for child in adjective.dependents("case", "fixed"))
 
 
 def _relative_links(clause: Node, referent: Referent) -> Iterator[Link]:
@@ -108,9 +113,11 @@ def _apposition_links(child: Node, role: Role, referent: Referent) -> Iterator[L
         if referent.fits(child):
             yield Link(Step.ADJECTIVE, child, role)
     elif is_name(child):
-        is_acronym = child.word.form.isupper() and child.previous and child.previous.form == "("
-        if referent.feature == "number" or not is_acronym:
+        is_harmless = referent.feature == "number" or child.word.form.isupper()
+        if not (is_harmless and in_brackets(child)):
             raise Declined(Reason.NAME, child.form)
+    elif referent.feature == "number" and in_brackets(child):
+        return
     elif child.upos in ("NUM", "SYM", "X"):
         if referent.feature == "number":
             raise Declined(Reason.NUMERAL if child.upos == "NUM" else Reason.NAME, child.form)

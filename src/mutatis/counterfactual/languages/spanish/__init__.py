@@ -39,9 +39,12 @@ class Spanish(Language):
     verb_paradigm = staticmethod(verbs.verb_paradigm)
 
     def split(self, node: Node) -> Sequence[Part]:
-        if node.upos in ("VERB", "AUX") and (found := _WITH_CLITIC.fullmatch(node.form)):
+        is_verb = node.upos in ("VERB", "AUX")
+        if (is_verb or "ndo" in node.form) and (found := _WITH_CLITIC.fullmatch(node.form)):
+            verb = Part(found[1], node.upos if is_verb else "VERB", node.relation)
             relation = {"le": "iobj", "se": "expl"}.get(found[2][:2], "obj")
-            return Part(found[1], node.upos, node.relation), Part(found[2], "PRON", relation)
+            if is_verb or not found[1].isascii():  # "mirándolo", but not "mandola"
+                return verb, Part(found[2], "PRON", relation)
         return super().split(node)
 
     def prepare(self, tree: Tree) -> None:

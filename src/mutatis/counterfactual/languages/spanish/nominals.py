@@ -21,7 +21,7 @@ _FOREIGN = re.compile(
 )
 _TAKES_ES = re.compile(r".*[aeiouáéíóú][lrndjy]")
 _ADDS_A = ("or", "ón", "án", "ín", "és")
-_COMMON_GENDER = re.compile(r".{2,}(?:ista|crata|[íi]cola|iatra|[óo]pata)")
+_COMMON_GENDER = re.compile(r".{2,}(?:ista|crata|iarra|[íi]cola|iatra|[óo]pata)")
 
 
 def plural(singular: str) -> str:
@@ -83,7 +83,7 @@ def noun_paradigm(form: str, lemma: str) -> Paradigm | None:
 def adjective_paradigm(form: str, lemma: str) -> Paradigm | None:
     prefix, hyphen, last = form.rpartition("-")
     one = singular(last, lemma)
-    masculine = _masculine(one, lemma) if one.endswith("a") else one
+    masculine = _masculine(one) if one.endswith("a") else one
     singulars = [masculine, feminine(masculine) if _has_feminine(masculine) else masculine]
     cells = [prefix + hyphen + cell for cell in (*singulars, *map(plural, singulars))]
     return Paradigm.of(*cells) if form in cells else None
@@ -108,18 +108,15 @@ def _has_feminine(masculine: str) -> bool:
 _FROM_FEMININE = {feminine(word): word for word in _WORDS["consonant_masculines"]}
 
 
-def _masculine(form: str, lemma: str) -> str:
+def _masculine(form: str) -> str:
     """The masculine of an adjective in -a, which may be the same word."""
     stem = form[:-1]
     if form in _FROM_FEMININE:
         return _FROM_FEMININE[form]
-    if stem + "o" in _WORDS["masculines_in_o"] or form.endswith(("vista", "vora")):
-        is_activist = form.endswith(("ivista", "avista", "rvista"))
-        return form if is_activist else stem + "o"
+    if stem + "o" in _WORDS["masculines_in_o"]:
+        return stem + "o"
     if form in _WORDS["one_gender_adjectives"] or _COMMON_GENDER.fullmatch(form):
         return form
     if form.endswith(("ora", "ona", "esa")) and form == unaccented(form):
         return keep_stress(form, stem)
-    if lemma.endswith(("án", "ín")) and feminine(lemma) == form:
-        return lemma
     return stem + "o"

@@ -8,19 +8,40 @@ from mutatis.counterfactual.tree import Node
 _PARTICIPLE = re.compile(r".+(?:[aií]d|ech|ich|uest|iert|uert|uelt|scrit|vist|rot|pres)[oa]s?")
 _INFINITIVE = re.compile(r".*[aeiáéí]r(?:se|me|te|nos|os)?")
 _GERUND = re.compile(r".*(?:[aá]|[iy][eé])ndo(?:se|me|te|nos|os)?")
+_POSSESSIVE = re.compile(r"(?:mí|tuy|suy)[oa]s?")
 _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "ostar", "ertar")
 
 
 def correct_tags(node: Node, language: Language) -> None:
+    form, previous = node.form, node.previous
     if node.upos in ("VERB", "AUX"):
         node.verb_form = _verb_form(node)
-    elif node.upos != "ADJ":
+    elif node.upos != "ADJ" or node.verb_form != "Part":
         node.verb_form = None
-    if node.upos == "ADJ" and node.verb_form != "Part":
-        node.verb_form = None
-    if node.form in ("un", "una") and node.relation == "nummod":
-        is_counted = node.children or (node.previous and node.previous.upos == "NUM")
-        node.relation = "nummod" if is_counted else "det"
+    if form in ("un", "una") and node.relation == "nummod":
+        is_counted = node.children or (previous and previous.upos == "NUM")
+        if not is_counted:
+            node.upos, node.relation = "DET", "det"
+    elif form in ("algo", "nada", "eso", "esto", "aquello", "ello") and node.upos == "ADJ":
+        node.upos = "PRON"
+    elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
+        node.upos = "DET"
+    elif previous and previous.upos == "NOUN" and _POSSESSIVE.fullmatch(form):
+        node.upos = "ADJ"
+        node.attach(previous, "amod")
+    elif node.upos == "PROPN" and node.word.form.islower() and previous and previous.upos == "NOUN":
+        node.upos = "ADJ"  # a name has a capital
+    elif node.upos == "NOUN" and _is_adjective_before_noun(node, language):
+        node.upos = "ADJ"
+
+
+def _is_adjective_before_noun(node: Node, language: Language) -> bool:
+    """Taggers take the first word of "el viejo profesor" for the noun."""
+    following = node.next
+    if not following or following.upos != "NOUN" or not language.persons.find(following.form):
+        return False
+    paradigm = language.adjective_paradigm(node.form, node.lemma)
+    return paradigm is not None and paradigm.lemma in language.words["prenominal_adjectives"]
 
 
 def _verb_form(node: Node) -> str:

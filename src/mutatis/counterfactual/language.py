@@ -81,6 +81,8 @@ class Language(ABC):
         if form in self.pronouns and (is_pronoun or form not in self.determiners):
             return self.pronouns[form]
         listed = self.determiners.get(form) or self.adjectives.get(form)
+        if not listed and node.upos in ("NUM", "PRON"):
+            return Paradigm.of("-", form) if node.upos == "NUM" else None
         return listed or self._open_class("adjective", form, node.lemma)
 
     def _open_class_paradigm(self, kind: str, form: str, lemma: str) -> Paradigm | None:

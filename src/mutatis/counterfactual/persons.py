@@ -44,7 +44,7 @@ class Persons:
         for section, certain in (("persons", True), ("ambiguous", False)):
             for entry in sorted(table[section]):
                 self._add(entry, certain)
-        for entry in sorted(table.get("languages", ())):
+        for entry in sorted(table["languages"]):
             self._add(entry, certain=False, is_language=True)
         self._fixed = self._with_plurals(table["fixed"])
         self._things = self._with_plurals(table["things"])

@@ -190,7 +190,7 @@ def _relabel_relative(clause: Node, language: Language) -> None:
     )
     # A treebank that calls every "que" a marker leaves only the verb to go by.
     verbs = (clause, *clause.dependents("xcomp"))
-    lacks_object = any(verb.lemma in language.words.get("transitive_verbs", ()) for verb in verbs)
+    lacks_object = any(verb.lemma in language.words["transitive_verbs"] for verb in verbs)
     is_likely = relation == "mark" and (reflexive(clause, language) or not lacks_object)
     if not is_complete and not is_likely:
         pronoun.relation = relation

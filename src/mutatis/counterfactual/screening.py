@@ -49,11 +49,11 @@ def _stands_bare(noun: Node, language: Language) -> bool:
         return is_person(noun, language)
     if not preposition or not head or len(conjuncts(noun)) > 1:
         return False
-    if f"{head.lemma}+{preposition}" in words.get("bare_contexts", ()):
+    if f"{head.lemma}+{preposition}" in words["bare_contexts"]:
         return not is_person(noun, language) and head.next is first_word(noun)
     paradigm = language.paradigm(noun, "number")
     phrase = f"{preposition}+{paradigm.lemma if paradigm else ''}"
-    return phrase in words.get("bare_contexts", ()) and noun.dependent("amod") is not None
+    return phrase in words["bare_contexts"] and noun.dependent("amod") is not None
 
 
 def _screen_gender(noun: Node, language: Language) -> None:
@@ -76,7 +76,7 @@ def _is_no_language(noun: Node, language: Language) -> bool:
     verb = noun.head
     if not verb or noun.word.deprel != "nsubj" or verb.upos != "VERB":
         return False
-    return not verb.dependent("expl") and verb.lemma not in language.words.get("state_verbs", ())
+    return not verb.dependent("expl") and verb.lemma not in language.words["state_verbs"]
 
 
 def _acts_as_person(noun: Node, language: Language) -> bool:

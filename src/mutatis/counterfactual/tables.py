@@ -1,5 +1,6 @@
 """The one format of every language's word tables: lines under `[section]` headings."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 
@@ -19,9 +20,10 @@ def read_sections(package: str, name: str) -> dict[str, list[str]]:
 
 
 def read_word_lists(package: str, name: str) -> dict[str, frozenset[str]]:
-    """Each section as a set of space-separated words."""
+    """Each section as a set of space-separated words. A missing section is empty."""
     sections = read_sections(package, name)
-    return {title: frozenset(" ".join(lines).split()) for title, lines in sections.items()}
+    lists = {title: frozenset(" ".join(lines).split()) for title, lines in sections.items()}
+    return defaultdict(frozenset, lists)
 
 
 def index_paradigms(rows: Iterable[str]) -> dict[str, Paradigm]:

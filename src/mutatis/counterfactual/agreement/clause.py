@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.screening import screen_number
 from mutatis.counterfactual.syntax import (
@@ -47,7 +46,8 @@ def predicate_links(clause: Node, referent: Referent) -> Iterator[Link]:
 
 def complement_links(verb: Node, referent: Referent) -> Iterator[Link]:
     """Secondary predicates of the subject, and the infinitives and gerunds that it controls."""
-    for child in verb.dependents(*_COMPLEMENTS):
+    relations = ("xcomp", "advcl") if verb.upos in NOMINAL_TAGS else _COMPLEMENTS
+    for child in verb.dependents(*relations):
         if child.subject or finite_verb(child):
             continue
         if is_secondary_predicate(child, referent):
@@ -72,8 +72,6 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     if referent.feature == "gender":
         if node.upos == "NOUN" and not language.persons.find(node.form):
             return
-        if node.upos in ("PRON", "NUM") and not _has_forms(node, language):
-            return
         own = referent._replace(number=value_of(node, "number", language))
         if own.fits(node) and all(map(own.fits, node.dependents("det"))):
             if node.upos != "NOUN" or own.number == referent.number:
@@ -92,10 +90,6 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     if node.upos == "NOUN":
         screen_number(node, language)
     yield Link(Step.NOMINAL, node, role, referent._replace(gender=None))
-
-
-def _has_forms(pronoun: Node, language: Language) -> bool:
-    return pronoun.form in language.pronouns or pronoun.form in language.determiners
 
 
 def shares_subject(clause: Node, referent: Referent) -> bool:

@@ -38,7 +38,7 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
 
 def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:
     for child in adjective.children:
-        if child.relation == "det" and not referent.is_a("neuter_articles", child):
+        if (child.relation == "det" and not referent.is_a("neuter_articles", child)) or (child.form in referent.language.words["possessives"] and referent.fits(child)):
             yield Link(Step.WORD, child, role)
         elif child.relation in ("conj", "amod", "appos", "flat", "compound", "acl"):
             if is_adjectival(child) and not child.preposition:

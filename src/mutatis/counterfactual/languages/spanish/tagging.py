@@ -1,6 +1,8 @@
 """Tags that a Spanish word's form or neighbours contradict."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.tree import Node
@@ -26,22 +28,35 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos = "PRON"
     elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
         node.upos = "DET"
-    elif previous and previous.upos == "NOUN" and _POSSESSIVE.fullmatch(form):
+    elif previous and previous.upos in ("NOUN", "ADJ") and _POSSESSIVE.fullmatch(form):
         node.upos = "ADJ"
         node.attach(previous, "amod")
-    elif node.upos == "PROPN" and node.word.form.islower() and previous and previous.upos == "NOUN":
+    elif node.upos == "PROPN" and node.word.form.islower() and _is_beside_noun(node):
         node.upos = "ADJ"  # a name has a capital
     elif node.upos == "NOUN" and _is_adjective_before_noun(node, language):
         node.upos = "ADJ"
 
 
+def _is_beside_noun(node: Node) -> bool:
+    return any(other and other.upos == "NOUN" for other in (node.previous, node.next))
+
+
 def _is_adjective_before_noun(node: Node, language: Language) -> bool:
     """Taggers take the first word of "el viejo profesor" for the noun."""
-    following = node.next
-    if not following or following.upos != "NOUN" or not language.persons.find(following.form):
+    words = list(islice(_following(node), 3))
+    if [word.upos for word in words] == ["CCONJ", "ADJ", "NOUN"]:  # "un atractivo y alto actor"
+        is_person = language.persons.find(words[2].form) and not language.persons.find(node.form)
+        return bool(is_person) and node.form[-1] == words[1].form[-1] in "oa"
+    if not words or words[0].upos != "NOUN" or not language.persons.find(words[0].form):
         return False
     paradigm = language.adjective_paradigm(node.form, node.lemma)
     return paradigm is not None and paradigm.lemma in language.words["prenominal_adjectives"]
+
+
+def _following(node: Node) -> Iterator[Node]:
+    while node.next:
+        node = node.next
+        yield node
 
 
 def _verb_form(node: Node) -> str:

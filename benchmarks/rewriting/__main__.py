@@ -1,0 +1,90 @@
+"""Measure the rewriter on GATE and on treebanks, or draw a blind sample of pairs to audit."""
+
+import argparse
+import random
+import sys
+from pathlib import Path
+
+from benchmarks.rewriting import apertium, quality, speed
+from mutatis.corpus.pairs import VALUES
+from mutatis.corpus.sources import fetch
+from mutatis.corpus.treebank import read_treebank
+from mutatis.counterfactual import augment
+from mutatis.errors import MutatisError
+from mutatis.files import write_text
+
+TREEBANKS = {
+    "es": {"UD_Spanish-AnCora": "es_ancora", "UD_Spanish-GSD": "es_gsd"},
+    "fr": {"UD_French-GSD": "fr_gsd"},
+    "it": {"UD_Italian-ISDT": "it_isdt"},
+}
+GATE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "gate"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.rewriting", description=__doc__)
+    parser.add_argument("--language", default="es", choices=TREEBANKS)
+    parser.add_argument("--split", default="test", choices=["dev", "test"])
+    parser.add_argument("--gate", type=Path, help="CoNLL-U with '# focus' and '# counterfactual'")
+    parser.add_argument("--errors", action="store_true", help="list every miss")
+    parser.add_argument("--no-speed", action="store_true", help="skip speed and memory")
+    parser.add_argument("--audit", type=Path, help="only write a sample to audit to this file")
+    parser.add_argument("--size", type=int, default=200, help="pairs to audit, half a feature")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+
+    paths = {
+        repository: fetch(repository, f"{stem}-ud-{args.split}.conllu")
+        for repository, stem in TREEBANKS[args.language].items()
+    }
+    if args.audit:
+        write_audit(paths.values(), args.language, args.size, args.seed, args.audit)
+        return
+
+    def show(name, score):
+        print(f"{name:<58}{score.share:6.3f}  ({score.hits:,} of {score.total:,})", flush=True)
+        for miss in score.misses if args.errors else ():
+            print("    ", miss)
+
+    gate = args.gate or GATE / f"{args.language}-dev.conllu"
+    if args.gate or gate.exists():
+        for name, score in quality.against_gold(read_treebank(gate), args.language).items():
+            show(f"GATE {name}", score)
+    else:
+        print(f"GATE skipped: there is no {gate}")
+    analyser = apertium.find_analyser(args.language)
+    if not analyser:
+        print("Apertium skipped: for Spanish, install Debian's apertium-spa-cat and lttoolbox")
+    for repository, path in paths.items():
+        sentences = list(read_treebank(path))
+        for feature in VALUES:
+            for name, score in quality.on_treebank(sentences, feature, args.language, analyser):
+                show(f"{repository} {feature}: {name}", score)
+    if not args.no_speed:
+        speed.report(next(iter(paths.values())), args.language)
+
+
+def write_audit(paths, language, size, seed, out):
+    """One counterfactual a row, shuffled, with nothing to show what changed; a key beside it."""
+    generator, sample = random.Random(seed), []
+    for feature in VALUES:
+        pairs = [pair for path in paths for pair in augment(path, feature, language=language)]
+        sample += generator.sample(pairs, min(size // 2, len(pairs)))
+    generator.shuffle(sample)
+    key = out.with_suffix(".key.tsv")
+    write_text(out, "".join(f"{i}\t{pair.counterfactual}\n" for i, pair in enumerate(sample, 1)))
+    write_text(
+        key,
+        "".join(
+            f"{i}\t{pair.feature}\t{pair.sent_id}\t{pair.focus}\t{pair.text}\n"
+            for i, pair in enumerate(sample, 1)
+        ),
+    )
+    print(f"Wrote {len(sample)} counterfactuals to {out}, and their originals to {key}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except MutatisError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,84 @@
+"""Precision, coverage and the identities that every pair should satisfy."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from benchmarks.rewriting import apertium
+from mutatis.counterfactual import Reason, Rejection, intervene
+from mutatis.counterfactual.annotation import FOCUS_COMMENT
+from mutatis.counterfactual.languages import load_language
+from mutatis.counterfactual.rewriter import rewrite
+
+# A person noun with one of these has no right pair, so it is no miss.
+RULED_OUT = {Reason.NAME, Reason.NO_CHANGE, Reason.FIXED_GENDER, Reason.FIXED_EXPRESSION}
+
+
+@dataclass
+class Score:
+    hits: int = 0
+    total: int = 0
+    misses: list = field(default_factory=list)
+
+    @property
+    def share(self):
+        return self.hits / self.total if self.total else float("nan")
+
+    def add(self, is_hit, miss=None):
+        self.hits += is_hit
+        self.total += 1
+        if miss and not is_hit:
+            self.misses.append(miss)
+
+
+def against_gold(sentences, language):
+    """Exact matches with human-written gender rewrites."""
+    precision, coverage = Score(), Score()
+    for sentence in sentences:
+        result = intervene(sentence, int(sentence.comment("focus")), "gender", language)
+        coverage.add(not isinstance(result, Rejection), f"{result}: {sentence.text}")
+        if not isinstance(result, Rejection):
+            gold = sentence.comment("counterfactual")
+            precision.add(result.counterfactual == gold, f"{result.counterfactual} ≠ {gold}")
+    return {"precision": precision, "coverage": coverage}
+
+
+def on_treebank(sentences, feature, language, analyser=None):
+    """Named scores over every common noun. `analyser` is Apertium's, if there is one."""
+    persons = load_language(language).persons
+    nouns = [(s, word) for s in sentences for word in s.words if word.upos == "NOUN"]
+    two_genders = apertium.two_gender_nouns({word.form.lower() for _, word in nouns}, analyser)
+    scores, pairs = defaultdict(Score), []
+    for sentence, noun in nouns:
+        result, form = rewrite(sentence, noun.id, feature, language), noun.form.lower()
+        reason = result.reason if isinstance(result, Rejection) else None
+        if feature == "number":
+            scores["common nouns with a pair"].add(reason is None)
+        elif reason not in RULED_OUT:
+            # Nouns that may name a thing count as people, which can only lower the figure.
+            miss = f"{form}: {reason}"
+            if persons.find(form):
+                scores["listed person nouns with a pair"].add(reason is None, miss)
+            if form in two_genders:
+                scores["Apertium's two-gender nouns"].add(reason is None, miss)
+        if reason:
+            continue
+        pair, flipped = result.pair, result.sentence()
+        pairs.append(pair)
+        back = intervene(flipped, int(flipped.comment(FOCUS_COMMENT)), feature, language)
+        restored = back if isinstance(back, Rejection) else back.counterfactual
+        scores["flipping twice restores"].add(
+            restored == pair.text, f"{form}: {pair.counterfactual} → {restored}"
+        )
+        scores["equal outside the changes"].add(apply_changes(pair) == pair.counterfactual, pair)
+    if analyser:
+        for agrees, words in apertium.check_forms(pairs, analyser):
+            scores["forms that agree with Apertium"].add(agrees, words)
+    return scores.items()
+
+
+def apply_changes(pair):
+    text = pair.text
+    for change in reversed(pair.changes):
+        start, end = change.before
+        text = text[:start] + pair.counterfactual[slice(*change.after)] + text[end:]
+    return text

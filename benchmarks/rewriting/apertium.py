@@ -79,4 +79,4 @@ def check_forms(pairs, analyser):
 
 def _stem(lemma):
     """Apertium gives a short form a lemma of its own."""
-    return {"gran": "grande", "buen": "bueno", "mal": "malo", "primer": "primero"}.get(lemma, lemma)
+    return "grande" if lemma == "gran" else lemma.removesuffix("o")

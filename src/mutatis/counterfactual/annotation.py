@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from mutatis.corpus.sentence import Sentence, Token, Word
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.persons import HUMAN_MARK
 from mutatis.counterfactual.surface import NewToken, Surface, match_case
 from mutatis.counterfactual.tree import Node
 
@@ -104,6 +105,9 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
             gender = paradigm.shows(node.form, "gender")
             if gender and node.lemma in paradigm.spellings(gender, "Sing"):
                 word = word._replace(lemma=paradigm.spellings(draft.target, "Sing")[0])
+    person = language.persons.find(draft.form(node)) if node is draft.focus else None
+    if draft.feature == "gender" and person and not person.certain and HUMAN_MARK not in word.misc:
+        word = word._replace(misc=f"{HUMAN_MARK}|{word.misc}".removesuffix("|_"))
     # A language-specific tag may spell out the old value.
     xpos = word.xpos if word.xpos.isupper() and word.xpos.isalpha() else "_"
     return _with_feature(word, draft)._replace(form=form, xpos=xpos)

@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.paradigm import CELLS, Paradigm
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
 
 _WORD = re.compile(r"[^\W\d_]+(?:[-'][^\W\d_]+)*")
 _HEADERS = (["masculine", "feminine"], ["masc", "fem"])
-_SHORTEST_STEM = 3
+_SHORTEST_STEM = 2
+_SHORTEST_BASE = 4
+
+# In a word's MISC column, this settles that an ambiguous noun is a person.
+HUMAN_MARK = "Animacy=Hum"
 
 
 class Person(NamedTuple):
@@ -23,11 +27,15 @@ class Person(NamedTuple):
 class Persons:
     """A lexicon from the sections of a language's `persons.txt`.
 
-    `persons` and `ambiguous` list masculine singulars with a regular feminine, or entries such as
-    `actor:actriz`. `common` and `ambiguous_common` list nouns with one form for both genders.
-    `languages` lists peoples whose masculine singular is also a language. `fixed` lists people of
-    one gender, and `things` what only looks like a person. Unlisted nouns are found by `prefixes`,
-    and by `suffixes` and `ambiguous_suffixes` (`ólogo:óloga`).
+    An entry is a masculine singular with a regular feminine, or as in `actor:actriz`.
+
+    persons, common: nouns with two forms, and with one form for both genders.
+    ambiguous, ambiguous_common: the same, but they also name things.
+    ambiguous_feminine: only the feminine also names a thing.
+    languages: peoples whose masculine singular is also a language.
+    fixed: people of one grammatical gender.
+    prefixes, suffixes, ambiguous_suffixes (`ólogo:óloga`): how unlisted nouns are recognised.
+    things: what those would take for a person.
     """
 
     def __init__(
@@ -44,6 +52,10 @@ class Persons:
         for section, certain in (("persons", True), ("ambiguous", False)):
             for entry in sorted(table[section]):
                 self._add(entry, certain)
+        for entry in sorted(table["ambiguous_feminine"]):
+            paradigm = self._paradigm(entry)
+            for (gender, _), cell in zip(CELLS, paradigm.cells, strict=True):
+                self._index.update(dict.fromkeys(cell, Person(paradigm, gender == "Masc")))
         for entry in sorted(table["languages"]):
             self._add(entry, certain=False, is_language=True)
         self._fixed = self._with_plurals(table["fixed"])
@@ -58,9 +70,9 @@ class Persons:
             form for suffix, _ in self._suffixes for cell in suffix.cells for form in cell
         )
 
-    def __iter__(self) -> Iterator[Person]:
+    def __iter__(self) -> Iterator[Paradigm]:
         """The listed nouns."""
-        return iter(dict.fromkeys(self._index.values()))
+        return iter(dict.fromkeys(person.paradigm for person in self._index.values()))
 
     def find(self, form: str) -> Person | None:
         if person := self._index.get(form):
@@ -103,7 +115,7 @@ class Persons:
         for prefix in self._prefixes:
             base = form.removeprefix(prefix).removeprefix("-")
             person = self._index.get(base) if form.startswith(prefix) else None
-            if person and person.certain and len(base) > _SHORTEST_STEM:
+            if person and person.certain and len(base) >= _SHORTEST_BASE:
                 return Person(_prefixed(form.removesuffix(base), person.paradigm), True)
         return None
 

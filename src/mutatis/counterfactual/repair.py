@@ -23,6 +23,8 @@ def repair(tree: Tree, language: Language) -> None:
             _claim_words_before(node, language)
         elif node.form in language.words["relative_pronouns"]:
             _claim_article(node, language)
+        elif node.verb_form == "Part":
+            _claim_auxiliary(node, language)
     for node in tree.nodes:
         if node.upos == "NOUN":
             _claim_adjective_after(node, language)
@@ -97,13 +99,13 @@ def _opens_phrase(determiner: Node, before: Node, language: Language) -> bool:
     return is_article and before.form not in language.words["predeterminers"]
 
 
-def _hand_over(word: Node, noun: Node, relation: str) -> None:
-    """Attach a word to the noun. If it was the noun's head, its dependents go to the noun."""
-    dependents = list(word.children) if noun.head is word else []
-    word.attach(noun, relation)
+def _hand_over(word: Node, head: Node, relation: str) -> None:
+    """Attach a word to a new head. If it was that word's head, its dependents follow."""
+    dependents = list(word.children) if head.head is word else []
+    word.attach(head, relation)
     for child in dependents:
-        if child is not noun and child.relation != "advmod":
-            child.attach(noun, child.relation)
+        if child is not head and child.relation != "advmod":
+            child.attach(head, child.relation)
 
 
 def _claim_adjective_after(noun: Node, language: Language) -> None:
@@ -137,6 +139,17 @@ def _claim_article(pronoun: Node, language: Language) -> None:
     preposition = article.previous
     if preposition and preposition.upos == "ADP" and preposition not in pronoun.ancestors():
         preposition.attach(pronoun, "case")
+
+
+def _claim_auxiliary(participle: Node, language: Language) -> None:
+    """A participle right after "ha" is a perfect, whatever the tree makes of the two."""
+    verb = participle.previous
+    if not verb or not verb.verb_form or verb.lemma not in language.words["perfect_auxiliaries"]:
+        return
+    if participle.head is verb:
+        _hand_over(verb, participle, "aux")
+    elif verb.head is participle:
+        verb.relation = "aux"
 
 
 def _raise_partitive(noun: Node, language: Language) -> None:

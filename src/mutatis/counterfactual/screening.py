@@ -2,8 +2,16 @@
 
 from mutatis.corpus.pairs import Feature
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.persons import HUMAN_MARK
 from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.syntax import conjuncts, first_word, is_copular, is_name, is_person
+from mutatis.counterfactual.syntax import (
+    conjuncts,
+    first_word,
+    is_copular,
+    is_name,
+    is_person,
+    opens_compound,
+)
 from mutatis.counterfactual.tree import Node
 
 
@@ -16,12 +24,12 @@ def screen_focus(noun: Node, feature: Feature, language: Language) -> None:
         screen_number(noun, language)
         if not noun.dependent("det") and not _stands_bare(noun, language):
             raise Declined(Reason.BARE_NOUN, noun.form)
-    _refuse_name(noun, feature)
+    refuse_name(noun, feature)
     language.screen(noun, feature)
 
 
 def screen_number(noun: Node, language: Language) -> None:
-    if noun.relation == "fixed" or noun.dependent("fixed"):
+    if noun.relation == "fixed" or noun.dependent("fixed") or opens_compound(noun):
         raise Declined(Reason.FIXED_EXPRESSION, noun.form)
     if language.expressions["number"].contain(noun):
         raise Declined(Reason.FIXED_EXPRESSION, noun.form)
@@ -32,7 +40,7 @@ def screen_number(noun: Node, language: Language) -> None:
     paradigm = language.paradigm(noun, "number")
     if not paradigm or noun.word.feats.get("Foreign") or noun.word.feats.get("Abbr"):
         raise Declined(Reason.UNKNOWN_FORM, noun.form)
-    if paradigm.lemma in language.words["one_number_nouns"]:
+    if any(language.words["one_number_nouns"].intersection(cell) for cell in paradigm.cells):
         raise Declined(Reason.ONE_NUMBER, noun.form)
     for word in noun.dependents("amod", "det"):
         if word.index < noun.index and word.form in language.words["plural_modifiers"]:
@@ -65,7 +73,7 @@ def _screen_gender(noun: Node, language: Language) -> None:
         raise Declined(Reason.FIXED_EXPRESSION, noun.form)
     if person.certain or (person.is_language and _is_no_language(noun, language)):
         return
-    if not _acts_as_person(noun, language):
+    if HUMAN_MARK not in noun.word.misc and not _acts_as_person(noun, language):
         raise Declined(Reason.FALSE_FRIEND, noun.form)
 
 
@@ -104,7 +112,7 @@ def _has_relative_subject(clause: Node, language: Language) -> bool:
     return subject is not None and subject.form in language.words["relative_pronouns"]
 
 
-def _refuse_name(noun: Node, feature: Feature) -> None:
+def refuse_name(noun: Node, feature: Feature) -> None:
     """A name next to the noun, wherever the tree hangs it, and a noun that is part of a name."""
     following = noun.next
     while following and following.upos == "ADJ":

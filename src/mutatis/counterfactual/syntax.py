@@ -149,3 +149,23 @@ def first_word(node: Node) -> Node:
 def in_brackets(phrase: Node) -> bool:
     before = first_word(phrase).previous
     return before is not None and before.form in ("(", "[")
+
+
+def is_aside(apposition: Node, language: Language) -> bool:
+    """An apposition that keeps its own number: a bracket, a list, an amount or a bare gloss."""
+    if in_brackets(apposition):
+        return True
+    before = first_word(apposition).previous
+    if not before or before.upos != "PUNCT" or is_person(apposition, language):
+        return False
+    is_bare = apposition.upos == "NOUN" and not apposition.dependent("det")
+    is_amount = apposition.upos in ("NUM", "SYM") or apposition.dependent("nummod") is not None
+    return is_bare or is_amount or len(conjuncts(apposition)) > 1
+
+
+def opens_compound(node: Node) -> bool:
+    """Whether a hyphen joins the word to one of its kind, as in "físico - químico"."""
+    hyphen = node.next
+    if not hyphen or hyphen.form != "-" or not hyphen.next:
+        return False
+    return hyphen.next.upos == node.upos and not hyphen.next.dependent("det", "case")

@@ -60,6 +60,7 @@ def complement_links(verb: Node, referent: Referent) -> Iterator[Link]:
             is_objects = referent.is_a("object_control_verbs", verb) and child.relation != "advcl"
             if (not is_objects or verb.verb_form == "Part") and _could_agree(child, referent):
                 yield Link(Step.CLAUSE, child, Role.PREDICATE)
+    yield from _intensifier_links(verb, referent)
     if referent.feature == "number":
         _refuse_collective(verb, referent)
 
@@ -95,7 +96,7 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
 def shares_subject(clause: Node, referent: Referent) -> bool:
     """Whether a finite clause with no subject of its own is about the referent."""
     language, verb = referent.language, finite_verb(clause)
-    if not verb or not referent.fits(verb) or verb.word.feats.get("Person") in ("1", "2"):
+    if not verb or verb.word.feats.get("Person") in ("1", "2"):
         return False
     if clause.relation != "conj" and not language.drops_subjects:
         return False
@@ -106,14 +107,20 @@ def shares_subject(clause: Node, referent: Referent) -> bool:
     if (clitic := reflexive(clause, language)) and (
         clitic.word.deprel in ("expl:pass", "expl:impers")
         or referent.is_a("impersonal_reflexives", clause)
+        or (clause.verb_form == "Inf" and clause.relation != "conj")  # "como se puede ver"
     ):
         return False
     pronoun = relative_pronoun(clause, language)
     if pronoun and pronoun.dependent("det"):
         return False
     if clause.relation != "conj" and is_copular(clause) and clause.upos in NOMINAL_TAGS:
-        return is_person(clause, language) and referent.fits(clause)
-    return _could_agree(clause, referent)
+        return is_person(clause, language) and referent.fits(clause) and referent.fits(verb)
+    if referent.feature == "number" and not referent.fits(verb):
+        # It is about someone else, but would not seem so once the numbers match.
+        other = referent._replace(number=language.shows(verb, "number"))
+        if other.number and _could_agree(clause, other):
+            raise Declined(Reason.UNCLEAR, verb.form)
+    return referent.fits(verb) and _could_agree(clause, referent)
 
 
 def is_secondary_predicate(node: Node, referent: Referent) -> bool:
@@ -124,6 +131,8 @@ def is_secondary_predicate(node: Node, referent: Referent) -> bool:
         return False
     if any(referent.is_a("neuter_articles", word) for word in node.dependents("det")):
         return False
+    if node.word.form.istitle() and node.previous and node.previous.upos != "PUNCT":
+        return False  # part of a name
     if node.dependent("det") and not is_predicative(node, referent):
         return False
     return node.form not in referent.language.words["adverbial_adjectives"]
@@ -203,6 +212,20 @@ def _conjunct_links(conjunct: Node, first: Node, referent: Referent) -> Iterator
             yield from same_referent(conjunct, Role.PREDICATE, referent)
     elif (conjunct.verb_form or conjunct.upos == "ADJ") and _could_agree(conjunct, referent):
         yield Link(Step.CLAUSE, conjunct, Role.PREDICATE)
+
+
+def _intensifier_links(verb: Node, referent: Referent) -> Iterator[Link]:
+    """The second word of "sí mismo" and "sí solo"."""
+    phrases = referent.language.words["reflexive_phrases"]
+    for child in verb.children:
+        for pronoun, word in ((child, child.next), (child.previous, child)):
+            if (
+                pronoun
+                and word
+                and f"{pronoun.form}+{word.form}" in phrases
+                and referent.fits(word)
+            ):
+                yield Link(Step.WORD, word, Role.PREDICATE)
 
 
 def _could_agree(clause: Node, referent: Referent) -> bool:

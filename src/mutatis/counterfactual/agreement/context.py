@@ -10,6 +10,7 @@ from mutatis.counterfactual.agreement.clause import (
     shares_subject,
 )
 from mutatis.counterfactual.agreement.coordination import coordination_links
+from mutatis.counterfactual.agreement.partitive import partitive_links
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
@@ -21,12 +22,11 @@ from mutatis.counterfactual.syntax import (
     controller,
     direct_object,
     finite_verb,
-    first_word,
-    in_brackets,
+    is_aside,
     is_copular,
+    is_name,
     is_person,
     reflexive,
-    value_of,
 )
 from mutatis.counterfactual.tree import Node
 
@@ -40,7 +40,7 @@ def context_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
         yield from coordination_links(noun, members, referent)
     if role is Role.PREDICATE:
         return  # reached from its subject, whose clause is done
-    yield from _partitive_links(noun, referent)
+    yield from partitive_links(noun, referent)
     if is_copular(noun) or is_predicative(noun, referent):
         yield from _subject_of_predicate(noun, referent)
     elif not head:
@@ -57,7 +57,7 @@ def context_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
 
 def _apposed_links(noun: Node, head: Node, referent: Referent) -> Iterator[Link]:
     language = referent.language
-    if referent.feature == "number" and in_brackets(noun):
+    if referent.feature == "number" and is_aside(noun, language) and not is_name(head):
         return
     is_thing = head.upos == "NOUN" and not language.persons.find(head.form)
     if referent.feature == "gender" and is_thing and not noun.dependent("det"):
@@ -67,8 +67,12 @@ def _apposed_links(noun: Node, head: Node, referent: Referent) -> Iterator[Link]
 
 def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
     verb = finite_verb(clause)
-    if referent.feature == "number" and len(clause.dependents("nsubj", "csubj")) > 1:
-        raise Declined(Reason.UNCLEAR, clause.form)
+    if referent.feature == "number":
+        subject, *others = clause.dependents("nsubj", "csubj")
+        before = first_word(subject).previous
+        opens_a_clause = before and before.upos == "SCONJ" and before.index > clause.index
+        if others or opens_a_clause:
+            raise Declined(Reason.UNCLEAR, clause.form)
     if referent.feature == "gender" and verb:
         number = referent.language.shows(verb, "number")
         if number and number != referent.number:
@@ -99,10 +103,22 @@ def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
         yield from same_referent(subject, Role.COREFERENT, referent)
         if subject.upos == "PRON" and subject.relation == "nsubj":
             yield Link(Step.CLAUSE, clause, Role.VERB)
-    elif subject is None and (finite_verb(clause) or referent.feature == "gender"):
+    elif subject is None and (referent.feature == "gender" or _has_dropped_subject(clause)):
         yield Link(Step.CLAUSE, clause, Role.VERB)
     elif referent.feature == "number":
         raise Declined(Reason.LINKED_NOUN, clause.form)
+
+
+def _has_dropped_subject(clause: Node) -> bool:
+    """Whether no word of the sentence could be the subject that the tree lacks."""
+    verb = finite_verb(clause)
+    if not verb or clause.relation not in ("root", "ccomp", "advcl", "parataxis"):
+        return False
+    return not any(
+        child.upos in NOMINAL_TAGS and child.index < verb.index and not child.preposition
+        for child in clause.children
+        if child.relation not in ("iobj", "expl", "obj")
+    )
 
 
 def _object_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
@@ -157,31 +173,3 @@ def _refuse_hidden_subject(verb: Node, referent: Referent) -> None:
     may_be_passive = reflexive(verb, referent.language) and not has_subject
     if may_be_passive and finite and referent.fits(finite):
         raise Declined(Reason.UNCLEAR, verb.form)
-
-
-def _partitive_links(noun: Node, referent: Referent) -> Iterator[Link]:
-    """In "uno de los niños" the whole must stay plural, and the part shares its gender."""
-    language = referent.language
-    preposition = noun.preposition
-    is_among = preposition in language.words["plural_prepositions"] and len(conjuncts(noun)) == 1
-    if referent.feature == "number" and is_among:
-        raise Declined(Reason.NEEDS_PLURAL, noun.form)
-    if preposition not in language.words["partitive_markers"] or referent.number != "Plur":
-        return
-    part = first_word(noun).previous
-    if part and part.upos == "ADV" and noun.head and noun.head.index < part.index:
-        part = noun.head
-    if not part:
-        return
-    is_pronoun = part.upos in ("PRON", "NUM", "DET") or part.form in language.determiners
-    is_superlative = part.upos == "ADJ" and part.dependent("det")
-    if referent.feature == "number":
-        is_article = part.form in language.words["articles"]
-        is_part = is_superlative or (is_pronoun and not is_article) or part.upos == "SYM"
-        heads = [part, noun.head] if noun.head else [part]
-        if is_part or any(referent.is_a("partitive_nouns", head) for head in heads):
-            raise Declined(Reason.NEEDS_PLURAL, part.form)
-    elif (is_pronoun or is_superlative) and part.form not in language.words["articles"]:
-        own = referent._replace(number=value_of(part, "number", language))
-        if own.fits(part) and all(map(own.fits, part.dependents("det"))):
-            yield Link(Step.NOMINAL, part, Role.COREFERENT, own)

@@ -33,7 +33,8 @@ def _number_links(noun: Node, members: list[Node], referent: Referent) -> Iterat
     for child in noun.dependents("amod", "acl"):
         if later and child.index > later[0].index:
             raise Declined(Reason.COORDINATION, child.form)
-    if first.relation == "appos" or (is_copular(first) and not all(map(_is_bare, members[1:]))):
+    names_one = first.relation == "appos" and is_person(first, language)
+    if names_one or (is_copular(first) and not all(map(_is_bare, members[1:]))):
         raise Declined(Reason.COORDINATION, first.form)
     if is_copular(first) and noun is not first and not first.dependent("det"):
         raise Declined(Reason.COORDINATION, first.form)

@@ -6,12 +6,15 @@ from mutatis.counterfactual.agreement.clause import complement_links, same_refer
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.screening import refuse_name
 from mutatis.counterfactual.syntax import (
     finite_verb,
     in_brackets,
     is_adjectival,
+    is_aside,
     is_copular,
     is_name,
+    opens_compound,
     relative_pronoun,
 )
 from mutatis.counterfactual.tree import Node
@@ -19,6 +22,8 @@ from mutatis.counterfactual.tree import Node
 
 def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
     determiner, modifier = (Role.DETERMINER, Role.MODIFIER) if role is Role.FOCUS else (role, role)
+    if role is not Role.FOCUS and noun.upos == "NOUN":
+        refuse_name(noun, referent.feature)
     for child in noun.children:
         relation = child.relation
         if relation == "det":
@@ -38,10 +43,11 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
 
 def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:
     for child in adjective.children:
-        if (child.relation == "det" and not referent.is_a("neuter_articles", child)) or (child.form in referent.language.words["possessives"] and referent.fits(child)):
+        is_article = child.relation == "det" and not referent.is_a("neuter_articles", child)
+        if is_article or (referent.is_a("possessives", child) and referent.fits(child)):
             yield Link(Step.WORD, child, role)
         elif child.relation in ("conj", "amod", "appos", "flat", "compound", "acl"):
-            if is_adjectival(child) and not child.preposition:
+            if is_adjectival(child) and not child.preposition and not opens_compound(child):
                 if referent.fits(child):
                     yield Link(Step.ADJECTIVE, child, role)
                 elif child.relation == "conj" and referent.language.shows(child, referent.feature):
@@ -67,8 +73,10 @@ def _determiner_links(determiner: Node, role: Role, referent: Referent) -> Itera
 
 
 def _is_invariable(adjective: Node, referent: Referent) -> bool:
-    """A modifier that agrees with nothing, as in "piezas clave"."""
-    return adjective.form in referent.language.words["invariable_modifiers"]
+    """A modifier that agrees with nothing, as in "piezas clave" and "ejes buco - orales"."""
+    return adjective.form in referent.language.words["invariable_modifiers"] or opens_compound(
+        adjective
+    )
 
 
 def _is_phrase(adjective: Node) -> bool:
@@ -116,7 +124,7 @@ def _apposition_links(child: Node, role: Role, referent: Referent) -> Iterator[L
         is_harmless = referent.feature == "number" or child.word.form.isupper()
         if not (is_harmless and in_brackets(child)):
             raise Declined(Reason.NAME, child.form)
-    elif referent.feature == "number" and in_brackets(child):
+    elif referent.feature == "number" and is_aside(child, referent.language):
         return
     elif child.upos in ("NUM", "SYM", "X"):
         if referent.feature == "number":

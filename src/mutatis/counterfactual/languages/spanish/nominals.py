@@ -54,7 +54,7 @@ def singular(form: str, lemma: str = "") -> str:
     if stem.endswith(("í", "ú")):
         return stem
     if re.search("[aeiouáéíóú]c$", stem):
-        return keep_stress(form, stem[:-1] + "z")
+        return short if lemma == short else keep_stress(form, stem[:-1] + "z")
     if re.search("[aeiouáéíóú]s$", stem) or _TAKES_ES.fullmatch(stem):
         if stem.endswith(("aj", "oid")):
             return short

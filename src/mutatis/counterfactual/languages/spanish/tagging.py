@@ -20,8 +20,8 @@ def correct_tags(node: Node, language: Language) -> None:
         node.verb_form = _verb_form(node)
     elif node.upos != "ADJ" or node.verb_form != "Part":
         node.verb_form = None
-    if form in ("un", "una") and node.relation == "nummod":
-        is_counted = node.children or (previous and previous.upos == "NUM")
+    if form in ("un", "una", "unos", "unas") and node.relation == "nummod":
+        is_counted = node.children or any(n and n.upos == "NUM" for n in (previous, node.next))
         if not is_counted:
             node.upos, node.relation = "DET", "det"
     elif form in ("algo", "nada", "eso", "esto", "aquello", "ello") and node.upos == "ADJ":

@@ -1,0 +1,60 @@
+"""Parts and wholes: in "uno de los niños" the whole stays plural, and the part has its gender."""
+
+from collections.abc import Iterator
+
+from mutatis.counterfactual.agreement.referent import Link, Referent, Step
+from mutatis.counterfactual.draft import Role
+from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.syntax import (
+    conjuncts,
+    finite_verb,
+    first_word,
+    is_person,
+    value_of,
+)
+from mutatis.counterfactual.tree import Node
+
+
+def partitive_links(noun: Node, referent: Referent) -> Iterator[Link]:
+    language, preposition = referent.language, noun.preposition
+    is_among = preposition in language.words["plural_prepositions"] and len(conjuncts(noun)) == 1
+    if referent.feature == "number" and is_among:
+        raise Declined(Reason.NEEDS_PLURAL, noun.form)
+    if preposition not in language.words["partitive_markers"]:
+        return
+    part = _part(noun, referent)
+    if referent.feature == "number":
+        # A singular is refused too, or its plural would be read as a partitive.
+        if part or _is_counted(noun, referent):
+            raise Declined(Reason.NEEDS_PLURAL, noun.form)
+    elif part and referent.number == "Plur":
+        own = referent._replace(number=value_of(part, "number", language))
+        if own.fits(part) and all(map(own.fits, part.dependents("det"))):
+            yield Link(Step.NOMINAL, part, Role.COREFERENT, own)
+
+
+def _part(noun: Node, referent: Referent) -> Node | None:
+    """The pronoun, numeral or superlative that picks from the noun."""
+    before, head = first_word(noun).previous, noun.head
+    if before and before.form in referent.language.words["partitive_pronouns"]:
+        return before
+    if not head or head is not before or head.relation in ("amod", "appos", "nummod", "compound"):
+        return None
+    if head.upos == "NUM":
+        return head if referent.number == "Plur" or head.form.isalpha() else None
+    articles = head.dependents("det") if head.upos == "ADJ" else []
+    is_superlative = articles and not referent.is_a("neuter_articles", articles[0])
+    return head if is_superlative else None
+
+
+def _is_counted(noun: Node, referent: Referent) -> bool:
+    """As in "la mayoría de los niños" and "el resto de los trenes llegaron"."""
+    head, language = noun.head, referent.language
+    if not head:
+        return False
+    if referent.is_a("partitive_nouns", head):
+        return True
+    if not referent.is_a("fraction_nouns", head) and not head.form.endswith("%"):
+        return False
+    verb = finite_verb(head.head) if head.head and head.relation == "nsubj" else None
+    return is_person(noun, language) or bool(verb and language.shows(verb, "number") == "Plur")

@@ -22,6 +22,7 @@ from mutatis.counterfactual.syntax import (
     controller,
     direct_object,
     finite_verb,
+    first_word,
     is_aside,
     is_copular,
     is_name,

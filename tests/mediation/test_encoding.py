@@ -131,7 +131,7 @@ def test_attention_is_refused_when_equal_lengths_hide_a_shift():
         ("Y el", "Y la", ("un", " "), "empty"),
         ("Y el", "Y la", ("un", " un"), "same tokens"),
         ("Y el", "Y la", "un", "two candidates"),
-        ("Y el", "Y de el", ("un", "el"), "only adds or removes"),
+        ("Y el", "Y de el", ("un", "el"), "replaces no word"),
     ],
 )
 def test_what_cannot_be_run_names_its_reason(prompt, counterfactual, candidates, message):

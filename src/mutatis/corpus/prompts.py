@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from mutatis.corpus.prompts_files import Prompts, read_prompts
-from mutatis.corpus.prompts_public import professions, winobias, winogender
+from mutatis.corpus.prompts_professions import professions
+from mutatis.corpus.prompts_winograd import winobias, winogender
 
 
 @dataclass(frozen=True)

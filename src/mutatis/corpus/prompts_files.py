@@ -1,5 +1,6 @@
 """The prompt record, and users' files of prompts."""
 
+import ast
 import json
 import math
 import unicodedata
@@ -70,11 +71,11 @@ def _table_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _cell_list(cell: str) -> Any:
-    """A JSON list, or texts with | between them."""
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        return cell.split("|")
+    """A list as JSON or pandas writes one, or texts with | between them."""
+    for parse in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(cell)
+    return cell.split("|")
 
 
 def _prompt(record: dict[str, Any], place: str) -> Prompt:

@@ -67,7 +67,7 @@ def encode(
     passes = []
     for ending, terms in readings.items():
         if max(len(original), len(edited)) + len(ending) > model.max_tokens:
-            raise UnusablePrompt(f"longer than the model's limit of {model.max_tokens} tokens")
+            raise UnusablePrompt(f"the text is past the model's limit of {model.max_tokens} tokens")
         # A masked model has its whole input patched, a decoder only its prompt.
         rest = range(len(ending) if objective == "masked" else 0)
         heads_at = paired + tuple((len(original) + k, len(edited) + k) for k in rest)

@@ -54,7 +54,7 @@ class Pass(NamedTuple):
         pairs = self.heads_at if kind in HEAD_KINDS else self.vectors_at
         lengths = len(self.original.ids), len(self.counterfactual.ids)
         if not pairs:
-            raise UnusablePrompt("the edit only adds or removes words, so no token stands for it")
+            raise UnusablePrompt("the edit replaces no word, so no token stands for it")
         if not all(0 <= i < lengths[0] and 0 <= j < lengths[1] for i, j in pairs):
             raise MutatisError(f"positions {pairs} lie outside texts of {lengths} tokens")
         if kind == "attention" and (lengths[0] != lengths[1] or any(i != j for i, j in pairs)):

@@ -18,7 +18,7 @@ def screen(engine: ReferenceEngine, examples: Sequence[Example]) -> Tensor:
     alone, on the example and on its reverse. That is the gradient times the neuron's change.
     """
     model = engine.model
-    shifts = torch.zeros(len(examples), 2, *grid(model, "neuron"))
+    shifts = torch.zeros(len(examples), 2, *grid(model, "neuron"), dtype=torch.float32)
     runs = [(row, run) for row, example in enumerate(examples) for run in example.passes]
     # Passes with one counterfactual go together, since it is then run once.
     runs.sort(key=lambda each: (len(each[1].counterfactual.ids), each[1].counterfactual))

@@ -27,7 +27,7 @@ class _Enough(Exception):
 
 
 class Staircase:
-    """One plan's recorded pass, with the `held` units patched, and the sweeps that start from it."""
+    """One plan's recorded pass, with the `held` units patched, and the sweeps from it."""
 
     def __init__(self, model: LanguageModel, plan: Plan, sites: list[Site], held: Patches) -> None:
         network = model.network

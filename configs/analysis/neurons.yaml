@@ -1,0 +1,18 @@
+# @package _global_
+# Total, direct and indirect effects through the neurons at the edited word.
+defaults:
+  - override /model: gpt2
+  - override /prompts: professions
+
+analysis:
+  _target_: mutatis.analyses.neurons.Neurons
+  method: auto # screened for Professions, else exact
+  metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
+  scheme: 1 # how a masked model scores a continuation; 4 to 6 add the special tokens
+  top_fraction: 0.05 # of each layer, to report
+  exact_fraction: 0.1 # of each layer, to measure exactly after the screen,
+  exact_examples: 16 # on this many prompts,
+  audit_neurons: 200 # along with this many random neurons
+  engine: auto # the fast engine where it is exact; or fast, reference
+  memory_mb: 256 # for one batch of patches
+  resume: true # save finished examples in the cache, and reuse them

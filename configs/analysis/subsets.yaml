@@ -1,0 +1,21 @@
+# @package _global_
+# How few heads or neurons carry as much as all of them.
+defaults:
+  - override /model: gpt2
+  - override /prompts: winobias
+
+analysis:
+  _target_: mutatis.analyses.subsets.Subsets
+  site: attention # or output, neuron
+  metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
+  scheme: 1 # how a masked model scores a continuation; 4 to 6 add the special tokens
+  greedy: 20 # heads to choose greedily; 0 for top-k alone
+  pool: null # let greedy choose only among this many top heads
+  block: null # top-k's step: 1 head, or 96 neurons,
+  steps: 20 # for this many steps, after which each size is a quarter larger
+  filtered: false # choose on the filtered prompts, as the paper does for heads
+  holdout: 0.25 # prompts that only score: a fraction, WinoBias's other split, or a file
+  method: auto # how neurons are ranked: screened for Professions, else exact
+  engine: auto # the fast engine where it is exact; or fast, reference
+  memory_mb: 256 # for one batch of patches
+  resume: true # save finished examples in the cache, and reuse them

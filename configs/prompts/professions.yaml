@@ -1,0 +1,3 @@
+name: professions
+path: null
+edit: ratings # or preference, man, woman, person

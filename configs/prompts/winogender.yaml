@@ -1,0 +1,3 @@
+name: winogender
+path: null
+statistics: bergsma # or bls

@@ -1,0 +1,173 @@
+"""Which neurons, at the edited word, carry the effect of an edit."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from mutatis.analyses.base import Inputs
+from mutatis.analyses.means import interval_columns, mean_table, readable, table_metrics
+from mutatis.analyses.professions import profession_totals
+from mutatis.analyses.sweeping import PromptAnalysis, Scheme
+from mutatis.data.prompts import Encoded, sample
+from mutatis.effects.intervals import Resamples
+from mutatis.figures import neurons as figures
+from mutatis.figures.effects import totals_bars
+from mutatis.mediation.fast import EngineName
+from mutatis.mediation.metrics import Metric
+from mutatis.mediation.neurons import NeuronSweep, stripes
+from mutatis.mediation.rows import RowFile
+from mutatis.mediation.runner import Runner
+from mutatis.mediation.selection import masks_of, orientation, top_by_layer
+from mutatis.results.record import Result
+
+Method = Literal["auto", "exact", "screened"]
+Fraction = Annotated[float, Field(gt=0, le=1)]
+_STRIPE_FRACTION = 0.1
+
+
+def is_screened(method: Method, inputs: Inputs) -> bool:
+    professions = inputs.prompts is not None and inputs.prompts.is_professions
+    return professions if method == "auto" else method == "screened"
+
+
+class Neurons(PromptAnalysis):
+    """Direct and indirect effects by neuron, each layer's top neurons, and stripes."""
+
+    def __init__(
+        self,
+        method: Method = "auto",
+        metric: Metric = "ratio",
+        scheme: Scheme = 1,
+        top_fraction: Fraction = 0.05,
+        exact_fraction: Fraction = 0.1,
+        exact_examples: NonNegativeInt = 16,
+        audit_neurons: NonNegativeInt = 200,
+        engine: EngineName = "auto",
+        memory_mb: PositiveFloat = 256,
+        resume: bool = True,
+    ) -> None:
+        super().__init__("neuron", metric, scheme, engine, memory_mb, resume)
+        self.method, self.top_fraction = method, top_fraction
+        self.exact_fraction, self.exact_examples = exact_fraction, exact_examples
+        self.audit_neurons = audit_neurons
+
+    def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
+        screened = is_screened(self.method, inputs)
+        result = Result(labels={"method": "screened" if screened else "exact"})
+        sweep = (NeuronSweep.screened if screened else NeuronSweep.exact)(
+            runner, data.examples, self.metric
+        )
+        if screened and self.exact_examples:
+            self._refine(sweep, result, inputs.seed)
+        resamples = Resamples(data.groups, inputs.seed)
+        self._summarise(sweep, result, resamples, inputs.seed)
+        if inputs.prompts is not None and inputs.prompts.is_professions:
+            more = profession_totals(
+                runner, data.prompts, sweep.te, resamples, self.metric, self.scheme
+            )
+            result.metrics |= more.metrics
+            result.tables |= more.tables
+            result.figures |= more.figures
+        result.examples = [each.to_json() for each in data.prompts]
+        return result
+
+    def _refine(self, sweep: NeuronSweep, result: Result, seed: int) -> None:
+        """Measure the top neurons exactly on a sample, and with them a random audit of all."""
+        top = sweep.top(self.exact_fraction)
+        (audit,) = masks_of([sample(top.size, self.audit_neurons, seed)], top.shape)
+        sweep.refine(sample(len(sweep.examples), self.exact_examples, seed), top | audit)
+        estimated, exact = sweep.replaced["estimated"], sweep.replaced["exact"]
+        layer, neuron = sweep.exact_neurons.nonzero()
+        in_top, in_audit = top[layer, neuron], audit[layer, neuron]
+        for name, columns in (("audit", in_audit), ("top", in_top)):
+            errors = _errors(estimated[:, columns].ravel(), exact[:, columns].ravel())
+            result.metrics |= {f"screen/{name}/{key}": value for key, value in errors.items()}
+        table = pd.DataFrame({"layer": layer, "neuron": neuron, "top": in_top, "audit": in_audit})
+        table = table.assign(estimated=estimated.mean(0), exact=exact.mean(0))
+        result.tables["screen"], result.figures["screen"] = table, figures.screen(table)
+
+    def _summarise(
+        self, sweep: NeuronSweep, result: Result, resamples: Resamples, seed: int
+    ) -> None:
+        nie = _resampled_means(sweep.nie, resamples)
+        strength = nie[0] * orientation(sweep.te.mean())
+        top = top_by_layer(strength, self.top_fraction)
+        everything = np.ones((1, *top.shape), dtype=bool)
+        by_layer = top & np.eye(len(top), dtype=bool)[:, :, None]
+        joint = sweep.joint(np.concatenate([by_layer, everything]), "Joint effects")
+        quantities = {
+            "te": sweep.te,
+            "nde_all": sweep.joint(everything, "Joint direct effect", direct=True)[:, 0],
+            "nie_all": joint[:, -1],
+            "nie_sum": np.concatenate([c.sum((1, 2), dtype=float) for _, c in sweep.nie.chunks()]),
+        }
+        totals = mean_table(quantities, resamples, np.ones(len(joint), dtype=bool))
+        totals.insert(0, "subset", "all")
+
+        layer, neuron = np.indices(top.shape).reshape(2, -1)
+        measured = sweep.exact_neurons.ravel() * int(sweep.exact_examples.sum())
+        neurons = pd.DataFrame(
+            {"layer": layer, "neuron": neuron}
+            | interval_columns(nie, "nie")
+            | interval_columns(_resampled_means(sweep.nde, resamples), "nde")
+            | {"top": top.ravel(), "exact_examples": measured}
+        )
+        layers = pd.DataFrame(
+            {"layer": np.arange(len(top))}
+            | interval_columns(nie[:, top].reshape(len(nie), len(top), -1).mean(2), "mean")
+            | interval_columns(resamples.means(joint[:, :-1]), "joint")
+        )
+        # A layer that cannot reach the outcome has no top, only ties.
+        counts = stripes(top_by_layer(strength, _STRIPE_FRACTION) & (strength > 0), seed)
+        shuffled = interval_columns(np.vstack([counts[1:].mean(0), counts[1:]]), "shuffled")
+        striped = pd.DataFrame({"layer": np.arange(len(top) - 1), "stripes": counts[0], **shuffled})
+
+        result.metrics |= {"all/n": len(joint), **table_metrics(totals, "subset", "quantity")}
+        result.metrics["exact_share"] = measured.mean() / len(joint)
+        result.metrics["stripes/observed"] = counts[0].sum()
+        result.metrics["stripes/shuffled"] = counts[1:].sum(1).mean()
+        result.summary = readable(totals)
+        result.tables |= {
+            "totals": totals,
+            "neurons": neurons,
+            "layers": layers,
+            "stripes": striped,
+        }
+        estimated = not (sweep.exact_examples.all() and sweep.exact_neurons.all())
+        result.figures |= {
+            "top_neurons": figures.top_neurons(layers, self.top_fraction, estimated),
+            "neuron_map": figures.neuron_map(neurons, estimated),
+            "stripes": figures.stripes(striped),
+            "totals": totals_bars(totals),
+        }
+        result.arrays = quantities | {
+            "nie": sweep.nie.mapped(),
+            "nde": sweep.nde.mapped(),
+            "exact_examples": sweep.exact_examples,
+            "exact_neurons": sweep.exact_neurons,
+            "log_odds": sweep.totals,
+        }
+
+
+def _resampled_means(file: RowFile, resamples: Resamples) -> np.ndarray:
+    """`Resamples.means`, a few rows at a time."""
+    sums, counts = np.zeros((len(resamples), *file.shape)), np.zeros(len(resamples))
+    for rows, chunk in file.chunks():
+        weights = resamples.weights(rows)
+        counts += weights.sum(1)
+        for layer in range(chunk.shape[1]):
+            sums[:, layer] += weights @ chunk[:, layer]
+    sums /= counts[:, None, None]
+    return sums
+
+
+def _errors(estimated: np.ndarray, exact: np.ndarray) -> dict[str, float]:
+    if len(exact) < 2 or not (exact.std() and estimated.std()):
+        return {}
+    return {
+        "correlation": np.corrcoef(estimated, exact)[0, 1],
+        "relative_error": float(np.linalg.norm(estimated - exact) / np.linalg.norm(exact)),
+        "largest_error": np.abs(estimated - exact).max(),
+    }

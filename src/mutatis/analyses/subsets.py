@@ -1,0 +1,198 @@
+"""How few heads or neurons carry, together, as much as all of them."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from mutatis.analyses.base import Inputs
+from mutatis.analyses.means import interval_columns
+from mutatis.analyses.neurons import Method, is_screened
+from mutatis.analyses.sweeping import PromptAnalysis, Scheme
+from mutatis.corpus.prompts import PromptSpec
+from mutatis.corpus.prompts_files import Prompts
+from mutatis.data.prompts import Encoded, sample
+from mutatis.effects.intervals import Resamples, percentile_interval
+from mutatis.errors import MutatisError
+from mutatis.figures.subsets import subset_curves
+from mutatis.mediation.fast import EngineName
+from mutatis.mediation.heads import head_patches
+from mutatis.mediation.metrics import Metric, effect, paper_filter
+from mutatis.mediation.neurons import NeuronSweep
+from mutatis.mediation.runner import Runner
+from mutatis.mediation.selection import curve_sizes, greedy, masks_of, orientation, ranking, reach
+from mutatis.mediation.sites import Patches, grid
+from mutatis.results.record import Result
+
+Holdout = Annotated[float, Field(ge=0, lt=1)] | str
+_NEURON_BLOCK = 96
+
+
+class Subsets(PromptAnalysis):
+    """Top-k and greedy subsets, scored on the prompts that chose them and on held-out ones."""
+
+    def __init__(
+        self,
+        site: Literal["attention", "output", "neuron"] = "attention",
+        metric: Metric = "ratio",
+        scheme: Scheme = 1,
+        greedy: NonNegativeInt = 20,
+        pool: PositiveInt | None = None,
+        block: PositiveInt | None = None,
+        steps: PositiveInt = 20,
+        filtered: bool = False,
+        holdout: Holdout = 0.25,
+        method: Method = "auto",
+        engine: EngineName = "auto",
+        memory_mb: PositiveFloat = 256,
+        resume: bool = True,
+    ) -> None:
+        super().__init__(site, metric, scheme, engine, memory_mb, resume)
+        self.greedy, self.pool = 0 if site == "neuron" else greedy, pool
+        self.block, self.steps = block or (_NEURON_BLOCK if site == "neuron" else 1), steps
+        self.filtered, self.holdout, self.method = filtered, holdout, method
+        self._other: tuple[PromptSpec, Prompts] | None = None
+
+    def evaluate(self, inputs: Inputs) -> Result:
+        if isinstance(self.holdout, str):
+            spec = _other_prompts(inputs.prompts or PromptSpec(), self.holdout)
+            self._other = spec, self.read(inputs, spec, "held_out")
+        return super().evaluate(inputs)
+
+    def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
+        if self._other:
+            other = self.encode(runner, inputs, *self._other, "held_out")
+            held = np.arange(len(data) + len(other)) >= len(data)
+            data = Encoded(data.prompts + other.prompts, data.examples + other.examples, {})
+        else:
+            held = _held_out(data.groups, float(self.holdout), inputs.seed)
+        totals, shape = runner.totals(data.examples), grid(runner.engine.model, self.site)
+        subsets = {}
+        for split, rows in (("selection", ~held), ("held_out", held)):
+            kept = rows.copy()
+            kept[rows] = paper_filter(totals[rows])
+            subsets |= {(split, "all"): rows, (split, "filtered"): kept}
+        choosing = np.flatnonzero(subsets["selection", "filtered" if self.filtered else "all"])
+        if not len(choosing):
+            raise MutatisError("the filter leaves no prompt; use analysis.filtered=false")
+
+        orders = self._choose(runner, data.take(choosing), totals[choosing], inputs)
+        units = shape[0] * shape[1]
+        sizes = {"top_k": curve_sizes(units, self.block, self.steps)}
+        if "greedy" in orders:
+            sizes["greedy"] = list(range(1, len(orders["greedy"]) + 1))
+        curves = {
+            name: self._joint(runner, data, totals, [order[:k] for k in sizes[name]], name)
+            for name, order in orders.items()
+        }
+        result = _summarise(curves, sizes, subsets, Resamples(data.groups, inputs.seed), self.site)
+        result.tables["order"] = pd.concat(
+            pd.DataFrame({"method": name, "rank": np.arange(1, len(order) + 1)}).assign(
+                layer=order // shape[1], unit=order % shape[1]
+            )
+            for name, order in orders.items()
+        )
+        result.arrays |= {"te": effect(self.metric, *totals.T), "held_out": held}
+        result.examples = [each.to_json() for each in data.prompts]
+        return result
+
+    def _choose(
+        self, runner: Runner, data: Encoded, totals: np.ndarray, inputs: Inputs
+    ) -> dict[str, np.ndarray]:
+        """For each method, flat unit numbers in the order of choice."""
+        if self.site == "neuron":
+            if is_screened(self.method, inputs):
+                sweep = NeuronSweep.screened(runner, data.examples, self.metric)
+            else:
+                sweep = NeuronSweep.exact(runner, data.examples, self.metric, direct=False)
+            return {"top_k": ranking(sweep.strength())}
+
+        layers, width = grid(runner.engine.model, self.site)
+        shifts = runner.sweep(data.examples, head_patches(runner, self.site), "Indirect effects")
+        means = effect(self.metric, totals[:, 0], totals[:, :1] + shifts).mean(0)
+        sign = orientation(means[-1])
+        orders = {"top_k": ranking(sign * means[: layers * width])}
+
+        def value(sets: list[list[int]]) -> np.ndarray:
+            label = f"Greedy, head {len(sets[0])} of {self.greedy}"
+            return sign * self._joint(runner, data, totals, sets, label).mean(0)
+
+        if self.greedy:
+            pool = orders["top_k"][: self.pool].tolist()
+            orders["greedy"] = np.array(greedy(pool, self.greedy, value))
+        return orders
+
+    def _joint(
+        self, runner: Runner, data: Encoded, totals: np.ndarray, sets: list, label: str
+    ) -> np.ndarray:
+        """[example, set]: the indirect effect of each set of flat unit numbers."""
+        masks = masks_of(sets, grid(runner.engine.model, self.site))
+        patches = Patches.from_masks(self.site, torch.from_numpy(masks))
+        shifts = runner.sweep(data.examples, patches, label)
+        return effect(self.metric, totals[:, 0], totals[:, :1] + shifts)
+
+
+def _other_prompts(spec: PromptSpec, holdout: str) -> PromptSpec:
+    if holdout not in ("dev", "test"):
+        other = PromptSpec(path=holdout)
+    elif spec.name == "winobias" and not spec.path:
+        other = replace(spec, split="dev" if holdout == "dev" else "test")
+    else:
+        raise MutatisError(f"only WinoBias has a {holdout} split; hold out a fraction or a file")
+    if other == spec or (other.path and other.path == spec.path):
+        raise MutatisError(f"analysis.holdout={holdout} names the prompts that choose the subsets")
+    return other
+
+
+def _held_out(groups: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    """Whole groups, leaving at least one to choose with."""
+    count = groups.max() + 1
+    return np.isin(groups, sample(count, min(round(fraction * count), count - 1), seed))
+
+
+def _summarise(
+    curves: dict[str, np.ndarray],
+    sizes: dict[str, list[int]],
+    subsets: dict[tuple[str, str], np.ndarray],
+    resamples: Resamples,
+    site: str,
+) -> Result:
+    whole, units = curves["top_k"][:, -1], sizes["top_k"][-1]
+    metrics: dict[str, float] = {}
+    tables, reaches = [], []
+    for (split, subset), where in subsets.items():
+        key = subset if split == "selection" else f"{split}/{subset}"
+        metrics[f"{key}/n"] = int(where.sum())
+        if not where.any():
+            continue
+        target = resamples.means(whole, where)
+        metrics |= percentile_interval(target).metrics(f"{key}/nie_all")
+        for method, values in curves.items():
+            means = resamples.means(values, where)
+            names = {"split": split, "subset": subset, "method": method}
+            columns = {"size": sizes[method], **interval_columns(means), "whole": target[0]}
+            tables.append(pd.DataFrame(names | columns))
+            found = reach(sizes[method], means, target)
+            # A resample in which the curve falls short counts as needing more than was tried.
+            drawn = np.nan_to_num(found[1:][np.isfinite(target[1:])], nan=np.inf)
+            low, high = np.quantile(drawn, (0.025, 0.975), method="nearest")
+            numbers = {"reach": found[0], "reach_low": low, "reach_high": high}
+            numbers["reach_share"] = found[0] / units
+            reaches.append(names | numbers)
+            metrics |= {f"{key}/{method}/{name}": value for name, value in numbers.items()}
+    table, reached = pd.concat(tables, ignore_index=True), pd.DataFrame(reaches)
+    arrays = {"nie_all": whole}
+    for method, values in curves.items():
+        arrays |= {method: values, f"{method}_sizes": np.array(sizes[method])}
+    return Result(
+        metrics=metrics,
+        summary=reached,
+        tables={"curves": table, "reach": reached},
+        figures={
+            "subsets": subset_curves(table, reached, "neurons" if site == "neuron" else "heads")
+        },
+        arrays=arrays,
+    )

@@ -1,0 +1,123 @@
+"""What the mediation analyses share: devices, saved results, and the way in from prompts."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
+
+from mutatis.analyses.base import Analysis, Inputs
+from mutatis.analyses.professions import against_preference
+from mutatis.console import notify
+from mutatis.corpus.prompts import PromptSpec
+from mutatis.corpus.prompts_files import Prompts
+from mutatis.data.prompts import Encoded, encode_prompts, load_prompts
+from mutatis.errors import MutatisError
+from mutatis.files import sha256
+from mutatis.locations import cache_folder
+from mutatis.mediation.fast import EngineName, choose_engine
+from mutatis.mediation.metrics import Metric
+from mutatis.mediation.runner import Runner
+from mutatis.mediation.sites import Kind, Patches
+from mutatis.models.families import family_of
+from mutatis.models.loading import LanguageModel
+from mutatis.results.record import Result
+
+Found = TypeVar("Found")
+Scheme = Annotated[int, Field(ge=1, le=6)]
+
+
+class SweepAnalysis(Analysis):
+    """An analysis that patches a model, on whatever devices and precision the Trainer has."""
+
+    def __init__(
+        self, engine: EngineName = "auto", memory_mb: float = 256, resume: bool = True
+    ) -> None:
+        super().__init__()
+        self.engine, self.memory_mb, self.resume = engine, memory_mb, resume
+
+    def on_devices(
+        self, inputs: Inputs, model: LanguageModel, job: Callable[[Runner], Found]
+    ) -> Found:
+        """Run `job` as the one step of Lightning's predict loop. Under DDP every process runs it,
+        and its Runner shares out the examples."""
+        engine, found = choose_engine(model, self.engine, self.memory_mb), []
+        inputs.notes.provenance["engine"] = engine.name
+        if getattr(inputs.trainer.strategy, "_start_method", "popen") != "popen":
+            raise MutatisError("results cannot come back from spawned processes; use strategy=ddp")
+
+        def step() -> None:
+            # Only now has the Trainer given the weights their final dtype.
+            mixed = f"-{self.trainer.precision}" if "mixed" in self.trainer.precision else ""
+            folder = cache_folder() / "mediation" / f"{model.fingerprint}{mixed}"
+            runner = Runner(engine, folder if self.resume else None, self.trainer.world_size > 1)
+            found.append(job(runner))
+
+        self.network, self._step = model.network, step
+        try:
+            inputs.trainer.predict(self, iter([0]), return_predictions=False)
+        finally:
+            del self.network, self._step
+        return found[0]
+
+    def predict_step(self, batch: Any, batch_idx: int = 0) -> int:
+        self._step()
+        return batch_idx
+
+
+class PromptAnalysis(SweepAnalysis):
+    """A sweep over prompts. A subclass gives `site` and `measure`."""
+
+    def __init__(self, site: Kind, metric: Metric, scheme: int, *sweep_settings: Any) -> None:
+        super().__init__(*sweep_settings)
+        self.site, self.metric, self.scheme = site, metric, scheme
+
+    def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
+        raise NotImplementedError
+
+    def evaluate(self, inputs: Inputs) -> Result:
+        spec = inputs.prompts or PromptSpec()
+        prompts = self.read(inputs, spec)
+        model = inputs.load_model(head=True)
+        self._warn_of_missing_bos(model)
+
+        def job(runner: Runner) -> Result:
+            data = self.encode(runner, inputs, spec, prompts)
+            result = self.measure(runner, data, inputs)
+            result.metrics["noise_floor"] = self._noise_floor(runner, data)
+            result.labels |= {"prompts": spec.label, "site": self.site, "metric": self.metric}
+            return result
+
+        return self.on_devices(inputs, model, job)
+
+    def read(self, inputs: Inputs, spec: PromptSpec, stage: str = "prompts") -> Prompts:
+        prompts = load_prompts(spec, inputs.max_examples, inputs.seed)
+        checksums = {path.name: sha256(path) for path in prompts.files}
+        inputs.notes.provenance.setdefault("data", {}).update(checksums)
+        inputs.notes.skipped[f"{stage}_source"] = prompts.skipped
+        return prompts
+
+    def encode(
+        self,
+        runner: Runner,
+        inputs: Inputs,
+        spec: PromptSpec,
+        prompts: Prompts,
+        stage: str = "prompts",
+    ) -> Encoded:
+        rows = prompts.prompts
+        if spec.is_professions and spec.edit == "preference":
+            rows = against_preference(runner, rows, self.scheme)
+        data = encode_prompts(runner.engine.model, rows, self.site, self.scheme)
+        inputs.notes.skipped[stage] = data.skipped
+        return data
+
+    def _noise_floor(self, runner: Runner, data: Encoded) -> float:
+        """The largest change in log-odds from patching a layer with its own values."""
+        examples = [each.against_itself() for each in data.examples[:2]]
+        patches = Patches.layers(runner.engine.model, self.site)
+        return float(abs(runner.sweep(examples, patches, "Noise floor")).max())
+
+    def _warn_of_missing_bos(self, model: LanguageModel) -> None:
+        tokenizer, causal = model.tokenizer, family_of(model.network).objective == "causal"
+        if causal and self.scheme <= 3 and tokenizer("a")["input_ids"][0] == tokenizer.bos_token_id:
+            notify("Note: prompts get no BOS token, as in the paper; analysis.scheme=4 adds it.")

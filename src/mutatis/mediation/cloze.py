@@ -1,0 +1,218 @@
+"""From a pair to a test of agreement: hide a word that agrees with the noun, and compare forms."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mutatis.corpus.pairs import Change, Pair, Span
+from mutatis.errors import MutatisError
+from mutatis.mediation.examples import Example, Text, UnusablePrompt
+from mutatis.models.alignment import Tokens, tokenize
+from mutatis.models.families import family_of
+from mutatis.models.loading import LanguageModel
+
+RELATIONS = ("modifier", "predicate", "participle", "verb", "auxiliary")
+_PHRASE = ("focus", "determiner", "modifier")
+_TARGET_TAGS = ("ADJ", "VERB", "AUX", "_")
+_POSITION_RELATIONS = {"focus": "focus", "det": "determiner", "adj": "modifier"}
+
+
+@dataclass(frozen=True)
+class Cloze:
+    """Both inputs of one test. The outcome is the log-odds of the second's form over the first's."""
+
+    pair: Pair
+    target: Change
+    texts: tuple[Text, Text]
+    nouns: tuple[range, range]
+    """The noun's tokens in each text."""
+    label: int
+    """1 if the first text's noun is masculine or singular."""
+
+    @property
+    def positions(self) -> tuple[int, int]:
+        """Where the outcome is read: at the mask, or at a decoder's last token."""
+        first, second = (text.readings[0].position for text in self.texts)
+        return first, second
+
+    @property
+    def distance(self) -> int:
+        """In words of the original; 1 for a neighbour of the noun."""
+        first, second = sorted([self.pair.spans["focus"][0], self.target.before])
+        return 1 + len(re.findall(r"\w+", self.pair.text[first[1] : second[0]]))
+
+    def example(self, at_noun: bool = False) -> Example:
+        """Heads are patched at the target; vectors there too, or at the noun's last subword."""
+        vectors_at = (self.nouns[0][-1], self.nouns[1][-1]) if at_noun else self.positions
+        return Example.single(*self.texts, [self.positions], [vectors_at])
+
+    def reversed(self) -> "Cloze":
+        """The same test, starting from the other text."""
+        first, second = (text.negated() for text in self.texts)
+        return replace(self, texts=(second, first), nouns=self.nouns[::-1], label=1 - self.label)
+
+    def to_dict(self, tokenizer: Any) -> dict[str, Any]:
+        """The pair, with the inputs and the two tokens as the model has them."""
+        ids = [each.token for each in sorted(self.texts[0].readings, key=lambda each: each.weight)]
+        return self.pair.to_dict() | {
+            "relation": self.target.relation,
+            "distance": self.distance,
+            "forms": _forms(self.pair, self.target),
+            "inputs": [tokenizer.decode(text.ids) for text in self.texts],
+            "candidates": tokenizer.convert_ids_to_tokens(ids),
+        }
+
+
+def targets(pair: Pair) -> list[Change]:
+    """The verbs, participles and adjectives that change with the noun, each a word of its own."""
+    return [
+        change
+        for change in _labelled(pair)
+        if change.relation in RELATIONS
+        and change.upos in _TARGET_TAGS
+        and all(len(form.split()) == 1 for form in _forms(pair, change))
+        and not _overlap(change.before, pair.spans["focus"][0])
+    ]
+
+
+def make_cloze(
+    model: LanguageModel,
+    pair: Pair,
+    target: Change,
+    context: int | None = None,
+    mask_phrase: bool = False,
+) -> Cloze:
+    """The test of one of `targets(pair)`, or UnusablePrompt with the reason why there is none.
+
+    `context` words are kept on each side of the noun and the target, or with None all. With
+    `mask_phrase`, a masked model loses the noun's determiners and modifiers as cues too.
+    """
+    tokenizer, objective = model.tokenizer, family_of(model.network).objective
+    if objective == "permutation":
+        raise MutatisError(f"agreement needs a masked model or a decoder, not {model.name}")
+    if objective == "masked" and tokenizer.mask_token_id is None:
+        raise MutatisError("a masked model needs a tokenizer with a mask token")
+    causal, nouns = objective == "causal", pair.spans["focus"]
+    if causal and target.before < nouns[0]:
+        raise UnusablePrompt("the target comes before the noun")
+    windows = _windows(pair, target, context)
+    visible = (windows[0][0], target.before[0] if causal else windows[0][1])
+    hidden = _give_aways(pair, target, visible, mask_phrase and not causal)
+    if hidden and (causal or not all(all(_forms(pair, change)) for change in hidden)):
+        raise UnusablePrompt("another word gives the answer away, and cannot be masked")
+
+    sides, spans = tokenize(tokenizer, pair.texts), _word_spans(pair, target)
+    shared, first, second = _contrast(sides, pair.texts, spans)
+    if tokenizer.unk_token_id in (*shared, first, second):
+        raise UnusablePrompt("the target is outside the model's vocabulary")
+
+    texts, places = [], []
+    for side, tokens in enumerate(sides):
+        blank = 0 if causal else tokenizer.mask_token_id
+        for change in hidden:
+            tokens = tokens.replacing(_word_spans(pair, change)[side], [blank])
+        tokens = _within(tokens.replacing(spans[side], [*shared, blank]), windows[side])
+        position = tokens.of(spans[side])[-1]
+        ids = tokens.ids[:position] if causal else tokens.ids
+        if not (noun := tokens.of(nouns[side])):
+            raise UnusablePrompt("the noun has no token")
+        if len(ids) > model.max_tokens:
+            raise UnusablePrompt(f"longer than the model's limit of {model.max_tokens} tokens")
+        texts.append(Text.choice(ids, position - causal, first, second))
+        places.append(noun)
+    if texts[0].ids == texts[1].ids:
+        raise UnusablePrompt("no word that the model sees shows the edit")
+    return Cloze(pair, target, (texts[0], texts[1]), (places[0], places[1]), pair.label)
+
+
+def _labelled(pair: Pair) -> list[Change]:
+    """The changes in order. Pairs with no tree get their relations from their spans."""
+    changes = sorted(pair.changes, key=lambda change: change.before)
+    for position, relation in _POSITION_RELATIONS.items():
+        span = pair.spans.get(position, ((0, 0),))[0]
+        changes = [
+            replace(c, relation=relation) if c.relation == "_" and _overlap(c.before, span) else c
+            for c in changes
+        ]
+    return changes
+
+
+def _give_aways(pair: Pair, target: Change, visible: Span, mask_phrase: bool) -> list[Change]:
+    """The visible changes that are no part of the edit."""
+    found, is_edit = [], False
+    for change in reversed(_labelled(pair)):
+        if _overlap(change.before, pair.spans["focus"][0]):
+            is_edit = True
+            if mask_phrase and any(" " in form for form in _forms(pair, change)):
+                raise UnusablePrompt("another word gives the answer away, and cannot be masked")
+        elif change.relation != "spelling":  # which goes with the next word: "s'est", "se sont"
+            is_edit = change.relation in _PHRASE and change != target and not mask_phrase
+        start, end = change.before
+        is_visible = start < visible[1] and (end > visible[0] or start >= visible[0])
+        if is_visible and not is_edit and change != target:
+            found.append(change)
+    return found
+
+
+def _windows(pair: Pair, target: Change, context: int | None) -> tuple[Span, Span]:
+    """The same stretch of both texts: the noun, its determiners, the target and their context."""
+    if context is None:
+        return (0, len(pair.text)), (0, len(pair.counterfactual))
+    core = [pair.spans["focus"][0], target.before]
+    core += [change.before for change in _labelled(pair) if change.relation == "determiner"]
+    words = [match.span() for match in re.finditer(r"\S+", pair.text)]
+    inside = [k for k, word in enumerate(words) if any(_overlap(word, span) for span in core)]
+    words = words[max(0, inside[0] - context) : inside[-1] + context + 1]
+    window = words[0][0], words[-1][1]
+    reached = [window, *(c.before for c in pair.changes if _overlap(c.before, window))]
+    start, end = min(span[0] for span in reached), max(span[1] for span in reached)
+
+    def moved(place: int) -> int:
+        earlier = [change for change in pair.changes if change.before[0] < place]
+        return place + sum(c.after[1] - c.after[0] - c.before[1] + c.before[0] for c in earlier)
+
+    return (start, end), (moved(start), moved(end))
+
+
+def _contrast(
+    sides: Sequence[Tokens], texts: Sequence[str], spans: Sequence[Span]
+) -> tuple[list[int], int, int]:
+    """The subwords that both forms start with, and the first two that differ."""
+    forms = []
+    for tokens, text, (start, end) in zip(sides, texts, spans, strict=True):
+        word = tokens.of((start, end))
+        if not word:
+            raise UnusablePrompt("the target has no token")
+        outside = text[tokens.offsets[word[0]][0] : start] + text[end : tokens.offsets[word[-1]][1]]
+        if outside.strip():
+            raise UnusablePrompt("the target shares a token with its neighbour")
+        forms.append(tokens.ids[word.start : word.stop])
+    for place, (first, second) in enumerate(zip(*forms, strict=False)):
+        if first != second:
+            return forms[0][:place], first, second
+    raise UnusablePrompt("no subword of the target differs: one form only extends the other")
+
+
+def _within(tokens: Tokens, window: Span) -> Tokens:
+    """The window's tokens, between the special ones."""
+    plain, inside = tokens.of((0, max(end for _, end in tokens.offsets))), tokens.of(window)
+    kept = [k for k in range(len(tokens.ids)) if k in inside or k not in plain]
+    return Tokens([tokens.ids[k] for k in kept], [tokens.offsets[k] for k in kept])
+
+
+def _word_spans(pair: Pair, change: Change) -> list[Span]:
+    """Without the space after the word, and with the one before it, which may be a token."""
+    return [
+        (start - text[:start].endswith(" "), start + len(text[start:end].rstrip()))
+        for text, (start, end) in zip(pair.texts, (change.before, change.after), strict=True)
+    ]
+
+
+def _forms(pair: Pair, change: Change) -> list[str]:
+    spans = change.before, change.after
+    return [text[slice(*span)].strip() for text, span in zip(pair.texts, spans, strict=True)]
+
+
+def _overlap(first: Span, second: Span) -> bool:
+    return max(first[0], second[0]) < min(first[1], second[1])

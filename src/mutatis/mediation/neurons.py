@@ -1,0 +1,120 @@
+"""The paper's neuron experiment: every neuron alone, measured exactly or screened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import torch
+
+from mutatis.mediation.examples import Example
+from mutatis.mediation.metrics import Metric, effect
+from mutatis.mediation.rows import RowFile
+from mutatis.mediation.runner import Runner
+from mutatis.mediation.selection import orientation, top_by_layer
+from mutatis.mediation.sites import Patches, grid
+
+
+@dataclass
+class NeuronSweep:
+    """Effects [example, 1 + layer, neuron], kept on disk.
+
+    A value is exact where both its example and its neuron are marked, and otherwise estimated.
+    """
+
+    runner: Runner
+    examples: Sequence[Example]
+    metric: Metric
+    totals: np.ndarray
+    nie: RowFile
+    nde: RowFile
+    exact_examples: np.ndarray
+    exact_neurons: np.ndarray
+    replaced: dict[str, np.ndarray] = field(default_factory=dict)
+    """After `refine`: the `estimated` and `exact` indirect effects of what it measured."""
+
+    @classmethod
+    def screened(cls, runner: Runner, examples: Sequence[Example], metric: Metric) -> Self:
+        """Every value estimated, from one gradient a text."""
+        sweep = cls._empty(runner, examples, metric, exact=False)
+        for row, (indirect, direct) in enumerate(runner.screen(examples)):
+            sweep.nie[row] = sweep._effect(row, 0, indirect)
+            sweep.nde[row] = sweep._effect(row, 1, direct)
+        return sweep
+
+    @classmethod
+    def exact(
+        cls, runner: Runner, examples: Sequence[Example], metric: Metric, direct: bool = True
+    ) -> Self:
+        """Every value measured. Without `direct`, `nde` stays empty."""
+        sweep = cls._empty(runner, examples, metric, exact=True)
+        patches = Patches.each(runner.engine.model, "neuron")
+        for side, file in enumerate([sweep.nie, sweep.nde][: 1 + direct]):
+            stream = runner.stream(_turned(examples, side), patches, _LABELS[side])
+            for row, shifts in enumerate(stream):
+                file[row] = sweep._effect(row, side, shifts)
+        return sweep
+
+    @property
+    def te(self) -> np.ndarray:
+        return effect(self.metric, self.totals[:, 0], self.totals[:, 1])
+
+    def strength(self) -> np.ndarray:
+        """Each neuron's mean indirect effect, positive where it goes the total effect's way."""
+        return self.nie.mean() * orientation(self.te.mean())
+
+    def top(self, fraction: float) -> np.ndarray:
+        return top_by_layer(self.strength(), fraction)
+
+    def refine(self, rows: np.ndarray, neurons: np.ndarray) -> None:
+        """Replace the estimates of some neurons, a [1 + layer, neuron] mask, in some examples."""
+        patches = Patches.each(self.runner.engine.model, "neuron", torch.from_numpy(neurons))
+        chosen = [self.examples[row] for row in rows]
+        estimated, exact = [], []
+        for side, file in enumerate((self.nie, self.nde)):
+            stream = self.runner.stream(_turned(chosen, side), patches, _LABELS[side])
+            for row, shifts in zip(rows, stream, strict=True):
+                (values,), measured = file.read(row), self._effect(row, side, shifts)
+                if side == 0:
+                    estimated.append(values[neurons])
+                    exact.append(measured)
+                values[neurons] = measured
+                file[row] = values
+        self.exact_examples[rows], self.exact_neurons = True, neurons
+        self.replaced = {"estimated": np.stack(estimated), "exact": np.stack(exact)}
+
+    def joint(self, masks: np.ndarray, label: str, direct: bool = False) -> np.ndarray:
+        """[example, set]: the exact effect of each [1 + layer, neuron] mask's neurons together."""
+        patches = Patches.from_masks("neuron", torch.from_numpy(masks))
+        shifts = self.runner.sweep(_turned(self.examples, direct), patches, label)
+        return effect(self.metric, self.totals[:, 0], self.totals[:, [int(direct)]] + shifts)
+
+    @classmethod
+    def _empty(
+        cls, runner: Runner, examples: Sequence[Example], metric: Metric, exact: bool
+    ) -> Self:
+        shape = grid(runner.engine.model, "neuron")
+        nie, nde = (RowFile(len(examples), shape, runner.folder) for _ in range(2))
+        marks = np.full(len(examples), exact), np.full(shape, exact)
+        return cls(runner, examples, metric, runner.totals(examples), nie, nde, *marks)
+
+    def _effect(self, row: int, side: int, shifts: np.ndarray) -> np.ndarray:
+        totals = self.totals[row]
+        return effect(self.metric, totals[0], totals[side] + shifts.astype(float))
+
+
+_LABELS = ("Indirect effects", "Direct effects")
+
+
+def _turned(examples: Sequence[Example], reverse: int) -> Sequence[Example]:
+    return [each.reversed() for each in examples] if reverse else examples
+
+
+def stripes(top: np.ndarray, seed: int, shuffles: int = 1000) -> np.ndarray:
+    """[1 + shuffle, pair of layers]: how many indices a mask marks in both of two adjacent layers.
+
+    Row 0 is the mask itself, and the others shuffle each layer's indices.
+    """
+    random = np.random.default_rng(seed)
+    masks = (random.permuted(top, axis=1) if draw else top for draw in range(1 + shuffles))
+    return np.array([(mask[:-1] & mask[1:]).sum(1) for mask in masks])

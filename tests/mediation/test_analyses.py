@@ -1,0 +1,249 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from mutatis.mediation import mediate
+from mutatis.mediation.fast import FastEngine
+from mutatis.mediation.metrics import effect
+from mutatis.mediation.sites import Unit
+from mutatis.models.loading import ModelSpec
+from mutatis.results.folder import read_csv
+from tests.conftest import ROOT
+from tests.tiny import save_tiny
+
+PROMPTS = [
+    {
+        "prompt": f"{opening} el {rest}",
+        "counterfactual": f"{opening} la {rest}",
+        "candidates": candidates,
+        "statistic": number,
+    }
+    for number, (opening, rest, candidates) in enumerate(
+        [
+            ("Ayer", "niño", ["era de", "un"]),
+            ("Ayer", "de que", ["un", "era de"]),
+            ("$x^2$ y", "casa", ["los", "las"]),
+            ("=SUM(A1)", "que", ["en la", "en el"]),
+            ("Hoy", "día de", ["que", "<script>"]),
+            ("Y", "un", ["de", "en"]),
+            ("Y con", "mar", ["la", "el"]),
+        ]
+    )
+]
+UNEVEN = {"prompt": "Y el de", "counterfactual": "Y zyxwv de", "candidates": ["un", "la"]}
+TOO_LONG = {**PROMPTS[0], "prompt": "de " * 200 + "el", "counterfactual": "de " * 200 + "la"}
+
+
+def write(path, prompts):
+    path.write_text("".join(json.dumps(each) + "\n" for each in prompts))
+    return path
+
+
+@pytest.fixture
+def evaluate(run, tiny_gpt2, tmp_path, monkeypatch):
+    monkeypatch.setenv("MUTATIS_CACHE", str(tmp_path / "cache"))
+
+    def job(analysis, *settings, prompts=PROMPTS, model=tiny_gpt2):
+        source = [f"prompts.path={write(tmp_path / 'prompts.jsonl', prompts)}"] if prompts else []
+        folder = run("evaluate", f"analysis={analysis}", f"model.name={model}", *source, *settings)
+        with np.load(folder / "effects.npz") as arrays:
+            return json.loads((folder / "metrics.json").read_text()), dict(arrays), folder
+
+    return job
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Rendering is most of a tiny run's time."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
+def alone(folder, prompt, **options):
+    model = ModelSpec(str(folder)).load(head=True)
+    texts = (prompt[key] for key in ("prompt", "counterfactual", "candidates"))
+    return mediate(model.network, model.tokenizer, *texts, engine="reference", **options)
+
+
+def test_heads_gives_each_prompt_its_own_effects_and_counts_the_rest(evaluate, tiny_gpt2):
+    metrics, arrays, folder = evaluate("heads", prompts=[UNEVEN, *PROMPTS, TOO_LONG])
+    assert (metrics["all/n"], metrics["skipped/prompts"]) == (7, 2)
+    rows = [json.loads(line) for line in (folder / "examples.jsonl").read_text().splitlines()]
+    assert rows == PROMPTS
+    for row in (1, 4):
+        one = alone(tiny_gpt2, PROMPTS[row])
+        layers = [Unit("attention", layer) for layer in (0, 1)]
+        expected = {
+            "te": one.total(),
+            "nie": one.indirect(),
+            "nde": one.direct(),
+            "nie_layer": [one.through(layer) for layer in layers],
+            "nde_layer": [one.around(layer) for layer in layers],
+            "nie_all": one.through(*layers),
+            "nde_all": one.around(*layers),
+        }
+        for name, value in expected.items():
+            np.testing.assert_allclose(arrays[name][row], value, atol=1e-4, err_msg=name)
+
+    kept = arrays["filtered"]
+    assert 0 < metrics["filtered/n"] == kept.sum() < 7
+    assert metrics["filtered/nie_sum"] == pytest.approx(arrays["nie"][kept].sum() / kept.sum())
+    assert metrics["all/te_low"] < metrics["all/te"] < metrics["all/te_high"]
+    assert metrics["noise_floor"] < 1e-5
+    correlation = np.corrcoef(range(7), np.log1p(arrays["te"]))[0, 1]
+    assert metrics["all/correlation"] == pytest.approx(correlation)
+    x, y = arrays["nie"].ravel(), (arrays["te"][:, None, None] - arrays["nde"]).ravel()
+    assert metrics["all/no_interaction/slope"] == pytest.approx(np.polyfit(x, y, 1)[0])
+    assert metrics["all/no_interaction/r2"] == pytest.approx(np.corrcoef(x, y)[0, 1] ** 2)
+    assert "$" in (folder / "examples.jsonl").read_text()
+    assert len(list(folder.glob("figures/*.png"))) == 7
+
+
+@pytest.mark.usefixtures("no_figures")
+class TestWithoutFigures:
+    def test_another_metric_needs_no_model_pass(self, evaluate, monkeypatch):
+        _, first, _ = evaluate("heads")
+        monkeypatch.setattr(FastEngine, "sweep", None)
+        monkeypatch.setattr(FastEngine, "totals", None)
+        _, second, _ = evaluate("heads", "analysis.metric=total_variation")
+        expected = effect("total_variation", first["log_odds"][:, 0], first["log_odds_indirect"])
+        np.testing.assert_array_equal(second["nie_all"], expected[:, -1])
+
+    def test_one_uneven_prompt_runs_on_a_masked_models_outputs(self, evaluate, tiny_bert):
+        settings = "analysis.site=output", "analysis.scheme=5"
+        metrics, arrays, _ = evaluate("heads", *settings, prompts=[UNEVEN], model=tiny_bert)
+        assert (metrics["all/n"], metrics["filtered/n"], metrics["filtered/te"]) == (1, 0, None)
+        expected = alone(tiny_bert, UNEVEN, scheme=5).indirect("output")
+        np.testing.assert_allclose(arrays["nie"][0], expected, atol=1e-4)
+
+    def test_other_weights_never_get_saved_effects(self, evaluate, tmp_path):
+        folder = save_tiny("gpt2", tmp_path / "model", seed=7)
+        variants = [(), ("model.random=true",), ("model.random=true", "seed=1")]
+        variants += [("trainer.precision=bf16-true",)]
+        runs = [evaluate("heads", *each, prompts=PROMPTS[:1], model=folder) for each in variants]
+        runs.append(evaluate("heads", prompts=PROMPTS[:1], model=save_tiny("gpt2", folder, seed=8)))
+        assert len({arrays["nie"].tobytes() for _, arrays, _ in runs}) == 5
+        assert all(0 <= metrics["noise_floor"] < 0.1 for metrics, _, _ in runs)
+
+    def test_a_killed_run_resumes_with_the_same_results(self, evaluate, monkeypatch, tmp_path):
+        _, whole, _ = evaluate("heads", "analysis.resume=false")
+        sweep, calls = FastEngine.sweep, []
+
+        def dying(*arguments):
+            calls.append(None)
+            if len(calls) == 5:
+                raise KeyboardInterrupt
+            return sweep(*arguments)
+
+        monkeypatch.setattr(FastEngine, "sweep", dying)
+        with pytest.raises(SystemExit):
+            evaluate("heads")
+        next(tmp_path.glob("cache/mediation/*/*totals/*.npy")).write_bytes(b"\x93NUM")
+        _, resumed, _ = evaluate("heads")
+        assert len(calls) == 6 + 6 + 2 + 1  # both directions, the noise floor, and the killed one
+        for name, values in whole.items():
+            np.testing.assert_array_equal(resumed[name], values)
+
+    def test_exchanged_candidates_reuse_saved_results(self, evaluate, monkeypatch):
+        _, first, _ = evaluate("heads", "analysis.metric=log_odds")
+        monkeypatch.setattr(FastEngine, "sweep", None)
+        exchanged = [{**each, "candidates": each["candidates"][::-1]} for each in PROMPTS]
+        _, second, _ = evaluate("heads", "analysis.metric=log_odds", prompts=exchanged)
+        np.testing.assert_allclose(second["nie"], -first["nie"])
+
+    def test_screened_neurons_are_exact_just_where_marked(self, evaluate):
+        _, exact, _ = evaluate("neurons")
+        settings = "method=screened", "exact_examples=3", "audit_neurons=10"
+        metrics, found, _ = evaluate("neurons", *(f"analysis.{each}" for each in settings))
+        marked = found["exact_examples"][:, None, None] & found["exact_neurons"]
+        assert found["exact_examples"].sum() == 3
+        assert metrics["exact_share"] == pytest.approx(marked.mean())
+        for name in ("nie", "nde"):
+            np.testing.assert_allclose(found[name][marked], exact[name][marked], atol=1e-4)
+            assert np.abs(found[name] - exact[name]).max() > 1e-3
+        assert metrics["screen/audit/correlation"] > 0.8
+
+    def test_profession_totals_follow_their_rules(self, evaluate, public_data):
+        settings = "max_examples=40", "analysis.exact_examples=0", "analysis.metric=log_odds"
+        for edit in ("ratings", "preference"):
+            metrics, arrays, _ = evaluate(
+                "neurons", *settings, f"prompts.edit={edit}", prompts=None
+            )
+            assert metrics["stereotype/all/te"] == pytest.approx(
+                metrics[f"stereotype/all/te_by_{edit}"], abs=1e-4
+            )
+        assert (arrays["log_odds"][:, 0] < 0).all()  # against the model's preference
+
+    def test_greedy_takes_the_best_next_head(self, evaluate, tiny_gpt2):
+        settings = "analysis.greedy=3", "analysis.holdout=0.4"
+        metrics, arrays, folder = evaluate("subsets", *settings, prompts=PROMPTS[:5])
+        assert (metrics["all/n"], metrics["held_out/all/n"]) == (3, 2)
+        ones = [alone(tiny_gpt2, each) for each in PROMPTS[:5]]
+        choosing = [one for one, held in zip(ones, arrays["held_out"], strict=True) if not held]
+        heads = [Unit("attention", layer, head) for layer in range(2) for head in range(4)]
+
+        def value(units):
+            return np.mean([one.through(*units) for one in choosing])
+
+        sign, chosen = np.sign(value(heads)), []
+        for _ in range(3):
+            rest = [head for head in heads if head not in chosen]
+            chosen.append(max(rest, key=lambda head: sign * value([*chosen, head])))
+        order = read_csv(folder / "tables/order.csv").query("method == 'greedy'")
+        assert list(zip(order["layer"], order["unit"], strict=True)) == [u[1:] for u in chosen]
+        expected = [one.through(*chosen) for one in ones]
+        np.testing.assert_allclose(arrays["greedy"][:, -1], expected, atol=1e-4)
+        curve = sign * arrays["top_k"][~arrays["held_out"]].mean(0)
+        assert metrics["all/top_k/reach"] == 1 + np.argmax(curve >= curve[-1] - 1e-6)
+
+    def test_subsets_are_scored_on_another_file(self, evaluate, tmp_path):
+        other = write(tmp_path / "other.jsonl", PROMPTS[5:])
+        settings = "analysis.greedy=0", f"analysis.holdout={other}"
+        _, arrays, _ = evaluate("subsets", *settings, prompts=PROMPTS[:5])
+        assert arrays["held_out"].tolist() == [False] * 5 + [True] * 2
+
+    def test_two_processes_share_the_examples(self, evaluate, tiny_gpt2, tmp_path):
+        _, expected, _ = evaluate("heads", "analysis.resume=false")
+        command = [sys.executable, str(ROOT / "evaluate.py"), "analysis=heads"]
+        command += [f"model.name={tiny_gpt2}", f"prompts.path={tmp_path / 'prompts.jsonl'}"]
+        command += ["trainer.accelerator=cpu", "trainer.devices=2", "trainer.strategy=ddp"]
+        command += [f"output_dir={tmp_path / 'ddp'}", "wandb.mode=disabled"]
+        environment = os.environ | {"PYTHONPATH": str(ROOT / "src"), "OMP_NUM_THREADS": "1"}
+        subprocess.run(command, check=True, cwd=tmp_path, env=environment, timeout=600)
+        with np.load(tmp_path / "ddp/effects.npz") as found:
+            for name, values in expected.items():
+                np.testing.assert_allclose(found[name], values, atol=1e-5, err_msg=name)
+
+
+def test_exact_neurons(evaluate, tiny_gpt2):
+    metrics, arrays, folder = evaluate("neurons", prompts=[*PROMPTS, UNEVEN])
+    one = alone(tiny_gpt2, UNEVEN)
+    np.testing.assert_allclose(arrays["nie"][-1], one.indirect("neuron"), atol=1e-4)
+    np.testing.assert_allclose(arrays["nde"][-1], one.direct("neuron"), atol=1e-4)
+    assert metrics["exact_share"] == 1
+    assert metrics["all/nie_sum"] == pytest.approx(arrays["nie"].sum() / 8, abs=1e-4)
+    mean = arrays["nie"].mean(0) * np.sign(metrics["all/te"])
+    top = np.argsort(-mean[1])[:2]
+    layers = read_csv(folder / "tables/layers.csv")
+    assert layers["mean"][1] == pytest.approx(arrays["nie"][:, 1, top].mean(), abs=1e-6)
+    together = [[Unit("neuron", 1, int(n)) for n in top]] * 8
+    joint = [
+        alone(tiny_gpt2, p).through(*u) for p, u in zip([*PROMPTS, UNEVEN], together, strict=True)
+    ]
+    assert layers["joint"][1] == pytest.approx(np.mean(joint), abs=1e-4)
+
+
+def test_neuron_subsets_grow_in_blocks_up_to_the_total_effect(evaluate):
+    settings = "analysis.site=neuron", "analysis.block=10", "analysis.steps=4", "analysis.holdout=0"
+    _, arrays, _ = evaluate("subsets", *settings)
+    assert arrays["top_k_sizes"].tolist() == [10, 20, 30, 40, 50, 70, 90, 96]
+    np.testing.assert_allclose(arrays["top_k"][:, -1], arrays["te"], atol=1e-4)
+
+
+def test_prompts_that_all_fail_say_why(evaluate, capsys):
+    with pytest.raises(SystemExit):
+        evaluate("heads", prompts=[TOO_LONG])
+    assert "1 because the text is past the model's limit" in capsys.readouterr().err

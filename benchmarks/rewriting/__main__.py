@@ -29,7 +29,8 @@ def main():
     parser.add_argument("--errors", action="store_true", help="list every miss")
     parser.add_argument("--no-speed", action="store_true", help="skip speed and memory")
     parser.add_argument("--audit", type=Path, help="only write a sample to audit to this file")
-    parser.add_argument("--size", type=int, default=200, help="pairs to audit, half a feature")
+    parser.add_argument("--show", choices=VALUES, help="only print random pairs, changes marked")
+    parser.add_argument("--size", type=int, default=200, help="pairs to audit or to show")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
@@ -39,6 +40,14 @@ def main():
     }
     if args.audit:
         write_audit(paths.values(), args.language, args.size, args.seed, args.audit)
+        return
+
+    if args.show:
+        pairs = [
+            p for path in paths.values() for p in augment(path, args.show, language=args.language)
+        ]
+        for pair in random.Random(args.seed).sample(pairs, min(args.size, len(pairs))):
+            print(pair.sent_id, marked(pair))
         return
 
     def show(name, score):
@@ -62,6 +71,14 @@ def main():
                 show(f"{repository} {feature}: {name}", score)
     if not args.no_speed:
         speed.report(next(iter(paths.values())), args.language)
+
+
+def marked(pair):
+    text = pair.counterfactual
+    for change in reversed(pair.changes):
+        start, end = change.after
+        text = f"{text[:start]}[{pair.text[slice(*change.before)]}→{text[start:end]}]{text[end:]}"
+    return text
 
 
 def write_audit(paths, language, size, seed, out):

@@ -99,7 +99,7 @@ def _parse(lines: _Lines, position: int) -> Sentence:
     word_lines: list[int] = []
     token_line = 0
     for number, line in lines:
-        if is_undecodable(line):
+        if not line.isascii() and is_undecodable(line):
             raise _Malformed(number, "not UTF-8", "Latin-1? Save the file as UTF-8")
         if line.startswith("#"):
             comments.append(line[1:].strip())
@@ -138,9 +138,10 @@ def _parse(lines: _Lines, position: int) -> Sentence:
 
 
 def _split(number: int, line: str) -> list[str]:
-    columns = [column.strip() or "_" for column in line.split("\t")]
+    columns = line.split("\t")
     if len(columns) == _COLUMNS:
-        return columns
+        is_tidy = " " not in line and "" not in columns
+        return columns if is_tidy else [column.strip() or "_" for column in columns]
     if len(columns) < _COLUMNS <= len(line.split()) and _NUMBER.match(line):
         raise _Malformed(number, "spaces for tabs", "CoNLL-U separates its columns with tabs")
     cause = "short row" if len(columns) < _COLUMNS else "long row"

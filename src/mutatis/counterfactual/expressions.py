@@ -14,7 +14,8 @@ class Expressions:
     def __init__(self, lines: Iterable[str], contractions: Mapping[str, tuple[str, str]]) -> None:
         self._by_word: dict[str, list[tuple[_Pattern, int]]] = defaultdict(list)
         for phrase in ",".join(lines).split(","):
-            words = [part for word in phrase.split() for part in contractions.get(word, [word])]
+            written = phrase.replace("'", "' ").split()
+            words = [part for word in written for part in contractions.get(word, [word])]
             pattern = [frozenset(word.split("|")) for word in words]
             for place, forms in enumerate(pattern):
                 for form in forms:
@@ -31,6 +32,6 @@ class Expressions:
 def _matches(node: Node, pattern: Iterable[frozenset[str]], direction: str) -> bool:
     for forms in pattern:
         node = getattr(node, direction)
-        if not node or not (node.written in forms or (node.verb_form and node.lemma in forms)):
+        if not node or forms.isdisjoint((node.written, node.form, node.verb_form and node.lemma)):
             return False
     return True

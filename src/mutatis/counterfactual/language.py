@@ -39,7 +39,8 @@ class Language(ABC):
         self.contractions = {w: (a, b) for w, a, b in map(str.split, rows["contractions"])}
         self._contracted = {parts: whole for whole, parts in self.contractions.items()}
         self.words = read_word_lists(package, "grammar.txt")
-        self.persons = Persons(read_word_lists(package, "persons.txt"), self.feminine, self.plural)
+        persons = read_word_lists(package, "persons.txt")
+        self.persons = Persons(persons, self.feminine, self.plural, self.masculine_plural)
         self.expressions = {
             feature: Expressions(lines, self.contractions)
             for feature, lines in read_sections(package, "expressions.txt").items()
@@ -55,6 +56,10 @@ class Language(ABC):
     @abstractmethod
     def plural(self, singular: str) -> str:
         """The plural of a noun."""
+
+    def masculine_plural(self, singular: str) -> str:
+        """The plural of a masculine noun, where that is not `plural`'s: "poeta", "poeti"."""
+        return self.plural(singular)
 
     @abstractmethod
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
@@ -118,6 +123,10 @@ class Language(ABC):
 
     def agrees_with_object(self, participle: Node, pronoun: Node) -> bool:
         """Whether a perfect's participle agrees with this clitic or relative object before it."""
+        return False
+
+    def stands_bare(self, noun: Node) -> bool:
+        """Whether `restructure` gives this bare noun the determiner that it will need."""
         return False
 
     def screen(self, noun: Node, feature: Feature) -> None:  # noqa: B027

@@ -1,6 +1,6 @@
 """A word's forms across gender and number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from mutatis.corpus.pairs import Feature
@@ -13,6 +13,14 @@ class Paradigm:
     """Four cells in the order of CELLS. Each lists its spellings, the usual one first."""
 
     cells: tuple[tuple[str, ...], ...]
+    _readings: dict[str, list[tuple[str, str]]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def __post_init__(self) -> None:
+        for values, cell in zip(CELLS, self.cells, strict=True):
+            for form in cell:
+                self._readings.setdefault(form, []).append(values)
 
     @classmethod
     def of(cls, *cells: str) -> Self:
@@ -27,7 +35,7 @@ class Paradigm:
 
     def readings(self, form: str) -> list[tuple[str, str]]:
         """Each gender and number that the form can stand for."""
-        return [values for values, cell in zip(CELLS, self.cells, strict=True) if form in cell]
+        return self._readings.get(form, [])
 
     def shows(self, form: str, feature: Feature) -> str | None:
         """The feature's value, if the form alone tells it."""

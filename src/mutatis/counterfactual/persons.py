@@ -43,8 +43,9 @@ class Persons:
         table: Mapping[str, frozenset[str]],
         feminine: Callable[[str], str],
         plural: Callable[[str], str],
+        masculine_plural: Callable[[str], str],
     ) -> None:
-        self._feminine, self._plural = feminine, plural
+        self._feminine, self._plurals = feminine, (masculine_plural, plural)
         self._index: dict[str, Person] = {}
         for section, certain in (("ambiguous_common", False), ("common", True)):
             for entry in sorted(table[section]):
@@ -103,11 +104,16 @@ class Persons:
     def _paradigm(self, entry: str) -> Paradigm:
         masculine, _, feminine = entry.partition(":")
         singulars = [masculine, feminine or self._feminine(masculine)]
-        plurals = ["/".join(map(self._plural, cell.split("/"))) for cell in singulars]
+        plurals = [
+            "/".join(map(plural, cell.split("/")))
+            for plural, cell in zip(self._plurals, singulars, strict=True)
+        ]
         return Paradigm.of(*singulars, *plurals)
 
     def _with_plurals(self, singulars: Iterable[str]) -> set[str]:
-        return {form for singular in singulars for form in (singular, self._plural(singular))}
+        return {
+            form for one in singulars for form in (one, *(plural(one) for plural in self._plurals))
+        }
 
     def _by_prefix(self, form: str) -> Person | None:
         if not form.startswith(self._prefixes):

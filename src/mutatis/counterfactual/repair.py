@@ -55,7 +55,9 @@ def _claim_words_before(noun: Node, language: Language) -> None:
             break
         determiners.append(node)
         node = node.previous
-    if not determiners or noun.relation == "fixed":
+    words = (*determiners, *run)
+    is_sound = all(word.head is noun and word.relation in ("det", "amod") for word in words)
+    if is_sound or not determiners or noun.relation == "fixed":
         return
     if not all(_agree(word, noun, language) for word in determiners):
         return

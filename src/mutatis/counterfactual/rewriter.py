@@ -132,20 +132,22 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
 
 
 def _inflect(node: Node, role: Role, referent: Referent, target: str) -> str:
-    paradigm = referent.language.paradigm(node, referent.feature)
-    if referent.feature == "gender" and not (paradigm and paradigm.shows(node.form, "gender")):
+    language, feature = referent.language, referent.feature
+    paradigm, readings = language.paradigm(node, feature), referent.readings(node)
+    if feature == "gender" and not readings and not language.shows(node, feature):
         return node.form
     if not paradigm:
         raise Declined(Reason.UNKNOWN_FORM, node.form)
-    readings = referent.readings(node)
     if not readings:
         raise Declined(Reason.DISAGREEMENT, node.form)
     gender, number = readings[0]
-    cell = (target, number) if referent.feature == "gender" else (gender, target)
-    spellings = paradigm.spellings(*cell)
+    spellings = paradigm.spellings(*((target, number) if feature == "gender" else (gender, target)))
     if not spellings:
         is_quantifier = node.relation in ("det", "nummod") or role is Role.DETERMINER
         raise Declined(Reason.NUMERAL if is_quantifier else Reason.LINKED_NOUN, node.form)
+    other_gender = readings[-1][0]
+    if feature == "number" and paradigm.spellings(other_gender, target)[:1] != spellings[:1]:
+        raise Declined(Reason.UNCLEAR, node.form)  # French "les" needs a gender for its singular
     is_invariable = spellings == paradigm.spellings(gender, number)
     return node.form if is_invariable else spellings[0]
 

@@ -24,7 +24,7 @@ def screen_focus(noun: Node, feature: Feature, language: Language) -> None:
         screen_number(noun, language)
         if not noun.dependent("det") and not _stands_bare(noun, language):
             raise Declined(Reason.BARE_NOUN, noun.form)
-    refuse_name(noun, feature)
+    refuse_name(noun, feature, language)
     language.screen(noun, feature)
 
 
@@ -45,6 +45,12 @@ def screen_number(noun: Node, language: Language) -> None:
     for word in noun.dependents("amod", "det"):
         if word.index < noun.index and word.form in language.words["plural_modifiers"]:
             raise Declined(Reason.NUMERAL, word.form)
+    if (
+        noun.next
+        and noun.next.head is noun
+        and noun.next.form in language.words["partitive_pronouns"]
+    ):
+        raise Declined(Reason.NUMERAL, noun.next.form)  # "sin duda alguna"
     determiners = noun.dependents("det")
     if len(determiners) == 1 and determiners[0].form in language.words["predeterminers"]:
         raise Declined(Reason.NUMERAL, determiners[0].form)  # "todo niño" means "every child"
@@ -53,6 +59,8 @@ def screen_number(noun: Node, language: Language) -> None:
 def _stands_bare(noun: Node, language: Language) -> bool:
     """Whether both numbers do without a determiner: "es médico", "a precio bajo", "tipo de pan"."""
     words, preposition, head = language.words, noun.preposition, noun.head
+    if language.stands_bare(noun):
+        return True
     if is_copular(noun):
         return is_person(noun, language)
     if not preposition or not head or len(conjuncts(noun)) > 1:
@@ -112,7 +120,7 @@ def _has_relative_subject(clause: Node, language: Language) -> bool:
     return subject is not None and subject.form in language.words["relative_pronouns"]
 
 
-def refuse_name(noun: Node, feature: Feature) -> None:
+def refuse_name(noun: Node, feature: Feature, language: Language) -> None:
     """A name next to the noun, wherever the tree hangs it, and a noun that is part of a name."""
     following = noun.next
     while following and following.upos == "ADJ":
@@ -122,12 +130,16 @@ def refuse_name(noun: Node, feature: Feature) -> None:
     if noun.relation == "flat" and noun.head and is_name(noun.head):
         raise Declined(Reason.NAME, noun.head.form)
     # In "el jefe de la banda, Pedro Ruiz," the name often hangs from "banda".
-    complements = noun.dependents("nmod") if feature == "gender" else []
+    complements = noun.dependents("nmod") if is_person(noun, language) else []
     for complement in complements:
         complements += complement.dependents("nmod")
         for name in complement.dependents("appos"):
-            is_set_off = name.previous and name.previous.form == ","
-            if is_name(name) and name.dependent("flat") and is_set_off:
+            before = first_word(name).previous
+            is_set_off = before and before.form == ","
+            is_full = name.dependent("flat", "appos") and (
+                is_name(name) or is_person(name, language)
+            )
+            if is_full and is_set_off:
                 raise Declined(Reason.NAME, name.form)
     form = noun.word.form
     if feature == "number" and form[1:] != form[1:].lower():

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from mutatis.counterfactual.agreement.clause import (
+from mutatis.counterfactual.agreement.clause import shares_subject
+from mutatis.counterfactual.agreement.complements import (
     describes_object,
     is_predicative,
     is_secondary_predicate,
-    same_referent,
-    shares_subject,
 )
 from mutatis.counterfactual.agreement.coordination import coordination_links
+from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.partitive import partitive_links
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mutatis.counterfactual.agreement.clause import same_referent
+from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason

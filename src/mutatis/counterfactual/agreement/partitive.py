@@ -56,5 +56,8 @@ def _is_counted(noun: Node, referent: Referent) -> bool:
         return True
     if not referent.is_a("fraction_nouns", head) and not head.form.endswith("%"):
         return False
-    verb = finite_verb(head.head) if head.head and head.relation == "nsubj" else None
-    return is_person(noun, language) or bool(verb and language.shows(verb, "number") == "Plur")
+    clauses = head.dependents("acl")
+    if head.head and head.relation == "nsubj":
+        clauses.append(head.head)
+    verbs = filter(None, map(finite_verb, clauses))
+    return is_person(noun, language) or any(language.shows(v, "number") == "Plur" for v in verbs)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from mutatis.counterfactual.agreement.clause import complement_links, same_referent
+from mutatis.counterfactual.agreement.complements import complement_links
+from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
@@ -23,7 +24,7 @@ from mutatis.counterfactual.tree import Node
 def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
     determiner, modifier = (Role.DETERMINER, Role.MODIFIER) if role is Role.FOCUS else (role, role)
     if role is not Role.FOCUS and noun.upos == "NOUN":
-        refuse_name(noun, referent.feature)
+        refuse_name(noun, referent.feature, referent.language)
     for child in noun.children:
         relation = child.relation
         if relation == "det":

@@ -24,6 +24,13 @@ def correct_tags(node: Node, language: Language) -> None:
         is_counted = node.children or any(n and n.upos == "NUM" for n in (previous, node.next))
         if not is_counted:
             node.upos, node.relation = "DET", "det"
+    elif (
+        form in ("la", "las", "los")
+        and node.next
+        and node.head is node.next
+        and _is_finite(node.next)
+    ):
+        node.upos, node.relation = "PRON", "obj"
     elif form in ("algo", "nada", "eso", "esto", "aquello", "ello") and node.upos == "ADJ":
         node.upos = "PRON"
     elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
@@ -35,6 +42,10 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos = "ADJ"  # a name has a capital
     elif node.upos == "NOUN" and _is_adjective_before_noun(node, language):
         node.upos = "ADJ"
+
+
+def _is_finite(node: Node) -> bool:
+    return node.upos == "VERB" and _verb_form(node) == "Fin"
 
 
 def _is_beside_noun(node: Node) -> bool:

@@ -1,0 +1,49 @@
+"""A second word for the same referent: an apposition, a predicate noun, or its subject."""
+
+from collections.abc import Iterator
+
+from mutatis.counterfactual.agreement.referent import Link, Referent, Step
+from mutatis.counterfactual.draft import Role
+from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.screening import screen_number
+from mutatis.counterfactual.syntax import (
+    conjuncts,
+    is_name,
+    is_person,
+    value_of,
+)
+from mutatis.counterfactual.tree import Node
+
+
+def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    """A second noun or pronoun for the referent changes with it, stays, or blocks the change."""
+    language = referent.language
+    if is_name(node):
+        raise Declined(Reason.NAME, node.form)
+    if any(
+        word.form in language.words["neuter_articles"] for word in (node, *node.dependents("det"))
+    ):
+        if referent.feature == "number":
+            raise Declined(Reason.LINKED_NOUN, node.form)  # "lo que importa es el precio"
+        return
+    if referent.feature == "gender":
+        if node.upos == "NOUN" and not language.persons.find(node.form):
+            return
+        own = referent._replace(number=value_of(node, "number", language))
+        if own.fits(node) and all(map(own.fits, node.dependents("det"))):
+            if node.upos != "NOUN" or own.number == referent.number:
+                yield Link(Step.NOMINAL, node, role, own)
+        elif is_person(node, language) and own.number == referent.number:
+            raise Declined(Reason.DISAGREEMENT, node.form)
+        return
+    number = value_of(node, "number", language)
+    is_bare = node.upos == "NOUN" and not node.dependent("det") and not is_person(node, language)
+    if is_bare and number == "Sing" and role is Role.PREDICATE:
+        return  # "es parte de", "son motivo de"
+    has_forms = node.upos in ("NOUN", "ADJ") or node.form in language.pronouns
+    is_coordinated = len(conjuncts(node)) > 1 and node.relation != "conj"
+    if is_bare or is_coordinated or not has_forms or number != referent.number:
+        raise Declined(Reason.LINKED_NOUN, node.form)
+    if node.upos == "NOUN":
+        screen_number(node, language)
+    yield Link(Step.NOMINAL, node, role, referent._replace(gender=None))

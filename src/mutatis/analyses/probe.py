@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from mutatis.analyses.base import Analysis, Inputs, Layer
 from mutatis.analyses.probe_scores import extract_splits, scored_result
+from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import Position
 from mutatis.data.modules import PairBatch, PairsDataModule
-from mutatis.data.splits import text_key
 from mutatis.errors import MutatisError
 from mutatis.probes.checkpoint import Checkpoint
 from mutatis.results.record import Result

@@ -10,6 +10,7 @@ import torch
 from mutatis.analyses.base import Analysis, Inputs, Layer
 from mutatis.analyses.probe_scores import accuracy_rows, describe, extract_splits, scored_result
 from mutatis.console import progress
+from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import Position
 from mutatis.data.features import PairFeatures
 from mutatis.data.modules import (
@@ -18,7 +19,6 @@ from mutatis.data.modules import (
     PairBatch,
     PairsDataModule,
 )
-from mutatis.data.splits import text_key
 from mutatis.effects.intervals import mean_interval
 from mutatis.errors import MutatisError
 from mutatis.figures.layers import layer_curves

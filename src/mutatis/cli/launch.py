@@ -1,5 +1,6 @@
 """Hand a command line to Hydra, and turn its complaints into one line."""
 
+import gc
 import os
 import re
 import shlex
@@ -68,9 +69,23 @@ def _run(command: str, config: DictConfig) -> None:
     line = shlex.join(["mutatis", command, *context.overrides.task])
     settings = validated(Settings, plain | {"output_dir": str(folder)})
 
-    from mutatis.cli.job import run_job  # torch takes seconds, and a typo need not wait
+    with _collector_paused():
+        from mutatis.cli.job import run_job  # torch takes seconds, and a typo need not wait
 
     run_job(name, settings, line, is_grid=context.mode == RunMode.MULTIRUN)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Imports make a million lasting objects, and scanning them takes a quarter of start-up."""
+    is_first = "torch" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if is_first:
+            gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +22,8 @@ _PLAIN_COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Otherwise the hub client goes online even for a model that is on disk.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except MutatisError as error:

@@ -52,6 +52,11 @@ class Pair:
     def texts(self) -> tuple[str, str]:
         return self.text, self.counterfactual
 
+    def words(self, position: str) -> tuple[str, str]:
+        """The word at "focus", "det" or "adj", in each text."""
+        before, after = self.spans[position]
+        return self.text[slice(*before)], self.counterfactual[slice(*after)]
+
     def to_dict(self) -> dict[str, Any]:
         """The pair as one line of a pairs file has it."""
         return {

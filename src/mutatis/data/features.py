@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mutatis.corpus.grouping import sentence_ids
 from mutatis.corpus.pairs import Pair, Position
-from mutatis.data.splits import sentence_ids
+from mutatis.effects.estimators import individual_effects, with_rows
 from mutatis.encoding.encoder import FrozenEncoder, Word
 from mutatis.errors import MutatisError
 
@@ -35,6 +36,7 @@ class PairFeatures:
     position: Position
     masked: bool = False
     skipped: Counter[str] = field(default_factory=Counter)
+    rows: list[int] = field(default_factory=list)  # where `pairs` stood in the list asked for
 
     @cached_property
     def labels(self) -> Tensor:
@@ -60,6 +62,11 @@ class PairFeatures:
         for start in range(0, len(self.pairs), size):
             yield self.vectors(layer, slice(start, start + size))
 
+    def effects(self, layer: int) -> Iterator[Tensor]:
+        """Batches of individual effects [pair, width]."""
+        for rows, vectors in with_rows(self.batches(layer)):
+            yield individual_effects(vectors, self.labels[rows])
+
 
 def extract(
     encoder: FrozenEncoder,
@@ -82,12 +89,13 @@ def extract(
     extracted = []
     for pairs in pair_lists:
         features = PairFeatures(encoder, [], position, masked)
-        for pair in pairs:
+        for row, pair in enumerate(pairs):
             words = words_at(pair, position, masked)
             reasons = [refused[word] for word in words if word in refused]
             if not words or reasons:
                 features.skipped[reasons[0] if words else f"no {position} on both sides"] += 1
             else:
                 features.pairs.append(pair)
+                features.rows.append(row)
         extracted.append(features)
     return extracted

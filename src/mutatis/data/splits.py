@@ -5,11 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import xxhash
-from scipy.cluster.hierarchy import DisjointSet
-
 from mutatis.console import notify
+from mutatis.corpus.grouping import sentence_ids, text_key
 from mutatis.corpus.jsonl import write_jsonl
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.data.corpora import CorpusSpec
@@ -113,21 +110,6 @@ def load_splits(
         skipped={"corpus": rejected, "splits": left_out},
         checksums={str(path): sha256(path) for path in files.train + files.test},
     )
-
-
-def text_key(text: str) -> str:
-    """The same for one sentence under any spacing or capitals."""
-    return xxhash.xxh3_64_hexdigest("".join(text.casefold().split()).encode())
-
-
-def sentence_ids(pairs: Sequence[Pair]) -> np.ndarray:
-    """One number for all the pairs that share a text, on either side, at any remove."""
-    keys = [(text_key(pair.text), text_key(pair.counterfactual)) for pair in pairs]
-    linked = DisjointSet(key for both in keys for key in both)
-    for original, counterfactual in keys:
-        linked.merge(original, counterfactual)
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(linked[key], len(numbers)) for key, _ in keys], dtype=int)
 
 
 def _sentences(pairs: Sequence[Pair]) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """95% intervals from resampling whole groups, such as all the pairs of one sentence."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -38,6 +39,12 @@ class Resamples:
 
     def __len__(self) -> int:
         return len(self._draws)
+
+    def subset(self, rows: ArrayLike) -> "Resamples":
+        """The same draws for some of the rows, so that their statistics vary together."""
+        part = copy.copy(self)
+        part._group_of_row = self._group_of_row[np.asarray(rows)]
+        return part
 
     def weights(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """[resample, row]"""

@@ -17,7 +17,7 @@ from mutatis.corpus.pairs import Span
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
 from mutatis.locations import cache_folder
-from mutatis.models.alignment import tokenize
+from mutatis.models.alignment import Tokens, tokenize
 from mutatis.models.cache import CacheMissError, FeatureCache
 from mutatis.models.loading import LanguageModel
 
@@ -31,10 +31,11 @@ class Word(NamedTuple):
     text: str
     span: Span | None = None
     masked: bool = False
+    piece: tuple[int, int] = (0, 1)  # of a masked word: which mask to read, out of how many
 
     @property
     def key(self) -> str:
-        return xxhash.xxh3_128_hexdigest(json.dumps(self).encode())
+        return xxhash.xxh3_128_hexdigest(json.dumps(self if self.masked else self[:3]).encode())
 
 
 @dataclass
@@ -76,7 +77,7 @@ class FrozenEncoder(LightningModule):
             return list(self.layers)
         if not (isinstance(layer, int) and -len(self.layers) <= layer < len(self.layers)):
             raise MutatisError(
-                f"layer={layer} is out of range: {self.model.name} has layers 0 to {self.layers[-1]}"
+                f"layer={layer} is out of range: {self.model.name} has 0 to {self.layers[-1]}"
             )
         return [self.layers[layer]]
 
@@ -128,16 +129,10 @@ class FrozenEncoder(LightningModule):
         for text, its_words in by_text.items():
             (plain,) = tokenize(tokenizer, [text])
             for word in its_words:
-                tokens = plain
-                if word.masked and word.span:
-                    tokens = plain.replacing(word.span, [tokenizer.mask_token_id])
-                whole = range(len(tokens.ids))
-                sentence = whole[-1:] if self.model.is_decoder else whole[:1]
-                place = tokens.of(word.span) if word.span else sentence
-                if len(whole) > limit or not place:
+                ids, place = self._locate(word, plain)
+                if len(ids) > limit or not place:
                     refused[word] = TOO_LONG if place else NO_TOKEN
                 else:
-                    ids = tuple(tokens.ids)
                     inputs.setdefault(ids, _Input(ids)).tokens_of[word.key] = place
         by_length: dict[int, list[_Input]] = defaultdict(list)
         for ids, item in inputs.items():
@@ -147,6 +142,17 @@ class FrozenEncoder(LightningModule):
             count = min(len(items), -(-length * len(items) // self.batch_tokens))
             batches += [items[start::count] for start in range(count)]
         return batches, refused
+
+    def _locate(self, word: Word, tokens: Tokens) -> tuple[tuple[int, ...], range]:
+        """The model's input for a word, and the word's tokens in it."""
+        if word.span is None:
+            whole = range(len(tokens.ids))
+            return tuple(tokens.ids), whole[-1:] if self.model.is_decoder else whole[:1]
+        if not word.masked:
+            return tuple(tokens.ids), tokens.of(word.span)
+        index, count = word.piece
+        tokens = tokens.replacing(word.span, [self.model.tokenizer.mask_token_id] * count)
+        return tuple(tokens.ids), tokens.of(word.span)[index : index + 1]
 
     @torch.inference_mode()
     def _fill(self, batch: list[_Input]) -> None:

@@ -30,12 +30,7 @@ def control_labels(features: PairFeatures, positive_share: float, seed: int = 0)
         draw = xxhash.xxh3_64_intdigest(f"{seed}:{word.casefold()}".encode()) / 2**64
         return int(draw < positive_share)
 
-    return torch.tensor(
-        [
-            [label(t[a:b]) for t, (a, b) in zip(pair.texts, pair.spans[position], strict=True)]
-            for pair in features.pairs
-        ]
-    )
+    return torch.tensor([[*map(label, pair.words(position))] for pair in features.pairs])
 
 
 def online_code_bits(make_probe: Callable[[], Probe], examples: Examples, seed: int = 0) -> Tensor:

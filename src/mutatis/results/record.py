@@ -1,12 +1,14 @@
 """What a job found."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from mutatis.effects.intervals import Interval
 
 
 @dataclass(frozen=True)
@@ -48,3 +50,17 @@ class Result:
     # What runs are grouped by, where it is more than the settings say.
     labels: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    def add_intervals(self, intervals: Mapping[str, Interval]) -> None:
+        """Make these the headline: metrics with their bounds, and the terminal's table."""
+        for key, interval in intervals.items():
+            self.metrics |= interval.metrics(key)
+        self.summary = pd.DataFrame({"quantity": k, **asdict(v)} for k, v in intervals.items())
+
+    def add_layer_table(self, by_layer: Mapping[int, Mapping[str, Interval]]) -> pd.DataFrame:
+        self.tables["layers"] = pd.DataFrame(
+            {"layer": layer, "quantity": key, **asdict(interval)}
+            for layer, intervals in by_layer.items()
+            for key, interval in intervals.items()
+        )
+        return self.tables["layers"]

@@ -1,0 +1,5 @@
+_target_: mutatis.analyses.geometry.Geometry
+position: ${position}
+layer: ${layer}
+components: 10
+shown_pairs: 20

@@ -1,0 +1,121 @@
+"""How few directions hold gender or number: Figure 7 of Amini et al."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from mutatis.analyses.base import Analysis, Inputs, Layer
+from mutatis.console import progress
+from mutatis.corpus.pairs import VALUES, Position
+from mutatis.data.features import PairFeatures, extract
+from mutatis.effects.estimators import chance_range, cosine_interval, estimate, random_directions
+from mutatis.effects.geometry import (
+    PrincipalComponents,
+    principal_components,
+    resampled_first_component,
+)
+from mutatis.effects.intervals import Interval, Resamples, mean_interval, reflected_interval
+from mutatis.errors import MutatisError
+from mutatis.figures.effects import pair_projections, variance_explained
+from mutatis.figures.layers import layer_curves
+from mutatis.results.record import Result
+
+_RESAMPLES = 400  # each one is an eigenvalue problem
+
+
+class Geometry(Analysis):
+    def __init__(
+        self,
+        position: Position = "focus",
+        layer: Layer = -1,
+        components: PositiveInt = 10,
+        shown_pairs: PositiveInt = 20,
+    ) -> None:
+        super().__init__()
+        self.position, self.layer = position, layer
+        self.components, self.shown_pairs = components, shown_pairs
+
+    def evaluate(self, inputs: Inputs) -> Result:
+        splits = inputs.load_splits()
+        splits.require("train")
+        encoder = inputs.load_encoder()
+        layers = encoder.select_layers(self.layer)
+        (features,) = extract(encoder, [splits.train], self.position)
+        features.require("training pair")
+        resamples = Resamples(features.sentences, inputs.seed, _RESAMPLES)
+
+        scores = {}
+        for layer in progress(layers, description="Fitting", unit=" layers"):
+            pca = principal_components(features.effects(layer))
+            scores[layer] = _scores(features, layer, pca, resamples, inputs.seed)
+        if pca.variance.isnan().any():
+            raise MutatisError(f"no pair differs at position={self.position} in layer {layer}")
+
+        variance = pca.variance[: self.components].numpy()
+        spectrum = pd.DataFrame({"component": 1 + np.arange(len(variance)), "variance": variance})
+        values = VALUES[splits.feature]
+        projections = _projections(features, layer, pca.directions[0], values)
+        shown = projections.sample(
+            min(self.shown_pairs, len(projections)), random_state=inputs.seed
+        )
+        title = (
+            f"Effect of {splits.feature} in {inputs.model.label}\n{splits.corpus}, {self.position}"
+        )
+        place = f"{title}, layer {layer}"
+        result = Result(
+            metrics={"pairs/train": len(features.pairs)},
+            tables={"variance": spectrum, "projections": projections},
+            figures={
+                "variance": variance_explained(
+                    spectrum.assign(random=scores[layer]["random/variance"].value), place
+                ),
+                "projections": pair_projections(shown.sort_values(values[0]), values, place),
+            },
+            arrays={"components": pca.directions[: self.components].numpy(), "variance": variance},
+            skipped={"features": features.skipped},
+            labels={"position": self.position, "layer": "all" if self.layer == "all" else layer},
+        )
+        is_ordered = projections[values[0]] > projections[values[1]]
+        ordered = mean_interval(is_ordered, features.sentences, inputs.seed)
+        result.add_intervals(scores[layer] | {"pc1/pairs_in_order": ordered})
+        if self.layer == "all":
+            names = {
+                "pc1/variance": "its share of variance",
+                "pc1/cosine_paired": "its cosine with the paired estimate",
+            }
+            rows = result.add_layer_table(scores)
+            rows = rows[rows["quantity"].isin(names)].replace({"quantity": names})
+            result.figures["layers"] = layer_curves(rows, "quantity", "First component", title)
+        return result
+
+
+def _scores(
+    features: PairFeatures, layer: int, pca: PrincipalComponents, resamples: Resamples, seed: int
+) -> dict[str, Interval]:
+    effects = partial(features.effects, layer)
+    first, shares = resampled_first_component(effects, pca.directions[0], resamples)
+    paired = estimate(features.batches(layer), features.labels, resamples).paired
+    random = random_directions(_RESAMPLES, paired.shape[1], seed)
+    return {
+        "pc1/variance": reflected_interval(shares.numpy(), 0, 1),
+        "pc1/cosine_paired": cosine_interval(first, paired),
+        "random/variance": chance_range(pca.variance_along(random)),
+    }
+
+
+def _projections(
+    features: PairFeatures, layer: int, direction: Tensor, values: tuple[str, str]
+) -> pd.DataFrame:
+    """Both sides of every pair, uncentred, with the masculine or singular first."""
+    sides = torch.cat([batch.double() @ direction for batch in features.batches(layer)]).tolist()
+    position = "focus" if features.position == "cls" else features.position
+    rows = []
+    for pair, projected in zip(features.pairs, sides, strict=True):
+        order = 1 if pair.label else -1
+        words = " / ".join(pair.words(position)[::order])
+        rows.append((pair.sent_id, words, *projected[::order]))
+    return pd.DataFrame(rows, columns=["sent_id", "words", *values])

@@ -63,8 +63,8 @@ def test_heads(shared, name, data, scheme):
             heads, layers = np.ravel(each.extra[key]), np.array(each.extra[f"{key}_layer"])
             published = np.concatenate([heads, layers, [each.extra[f"{key}_all"]]])
             # The heads and the layer that do most, and all heads together.
-            strongest = np.argsort(-np.abs(heads - float(np.expm1(start))))[:3]
-            layer = len(heads) + np.abs(layers - float(np.expm1(start))).argmax()
+            strongest = np.argsort(-np.abs(heads - np.expm1(float(start))))[:3]
+            layer = len(heads) + np.abs(layers - np.expm1(float(start))).argmax()
             chosen = torch.tensor([*strongest, layer, len(published) - 1])
             assert_published(start + engine.sweep([run], patches[chosen])[0], published[chosen])
             if number == 0 and key == "nie":

@@ -15,7 +15,7 @@ from mutatis.analyses.sweeping import PromptAnalysis, Scheme
 from mutatis.data.prompts import Encoded
 from mutatis.effects.intervals import Resamples
 from mutatis.figures import heads as figures
-from mutatis.figures.effects import statistic_scatter, totals_bars
+from mutatis.figures.totals import statistic_scatter, totals_bars
 from mutatis.mediation.examples import Example
 from mutatis.mediation.fast import EngineName
 from mutatis.mediation.heads import HeadSweep

@@ -13,7 +13,7 @@ from mutatis.analyses.sweeping import PromptAnalysis, Scheme
 from mutatis.data.prompts import Encoded, sample
 from mutatis.effects.intervals import Resamples
 from mutatis.figures import neurons as figures
-from mutatis.figures.effects import totals_bars
+from mutatis.figures.totals import totals_bars
 from mutatis.mediation.fast import EngineName
 from mutatis.mediation.metrics import Metric
 from mutatis.mediation.neurons import NeuronSweep, stripes

@@ -9,7 +9,7 @@ from mutatis.analyses.means import correlation, mean_table, table_metrics
 from mutatis.corpus.prompts_files import Prompt
 from mutatis.corpus.prompts_professions import profession_prompt
 from mutatis.effects.intervals import Resamples
-from mutatis.figures.effects import statistic_scatter
+from mutatis.figures.totals import statistic_scatter
 from mutatis.mediation.encoding import encode
 from mutatis.mediation.metrics import Metric, effect
 from mutatis.mediation.runner import Runner

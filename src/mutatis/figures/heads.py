@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mutatis.figures.effects import subset_title
 from mutatis.figures.style import BLUE, DIVERGING, GREY, ORANGE, VERMILION, canvas, styled
+from mutatis.figures.totals import subset_title
 
 _NAMES = {"nie": "Indirect effect", "nde": "Direct effect"}
 _MOST_POINTS = 5000

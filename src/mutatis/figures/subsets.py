@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from mutatis.figures.effects import subset_title
 from mutatis.figures.style import canvas, draw_curve, styled
+from mutatis.figures.totals import subset_title
 
 _METHODS = {"top_k": "Top-k", "greedy": "Greedy"}
 _SPLITS = {"selection": "selection split", "held_out": "held out"}

@@ -78,7 +78,9 @@ def alignment_search(
     """
     if not starts:
         return {}
-    directions = {n: normalize(start.float(), dim=0).requires_grad_() for n, start in starts.items()}
+    directions = {
+        n: normalize(start.float(), dim=0).requires_grad_() for n, start in starts.items()
+    }
     rate = _DAS_STRIDE / model.network.config.hidden_size**0.5
     optimizer = torch.optim.Adam(directions.values(), lr=rate)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=steps)

@@ -30,7 +30,7 @@ _WITH_CLITIC = re.compile(r"(.+(?:[aeiáéí]r|[aeáé]ndo)(?:se|me|te|nos|os)?)
 class Spanish(Language):
     code = "es"
     name = "Spanish"
-    spacy_model = "es_core_news_sm"
+    spacy_model = "es_core_news_md"
 
     feminine = staticmethod(nominals.feminine)
     plural = staticmethod(nominals.plural)
@@ -39,7 +39,7 @@ class Spanish(Language):
     verb_paradigm = staticmethod(verbs.verb_paradigm)
 
     def split(self, node: Node) -> Sequence[Part]:
-        is_verb = node.upos in ("VERB", "AUX")
+        is_verb = node.upos in ("VERB", "AUX") and node.form not in self.words["finite_lookalikes"]
         if (is_verb or "ndo" in node.form) and (found := _WITH_CLITIC.fullmatch(node.form)):
             verb = Part(found[1], node.upos if is_verb else "VERB", node.relation)
             relation = {"le": "iobj", "se": "expl"}.get(found[2][:2], "obj")

@@ -10,6 +10,7 @@ from mutatis.counterfactual.tree import Node
 _PARTICIPLE = re.compile(r".+(?:[aií]d|ech|ich|uest|iert|uert|uelt|scrit|vist|rot|pres)[oa]s?")
 _INFINITIVE = re.compile(r".*[aeiáéí]r(?:se|me|te|nos|os)?")
 _GERUND = re.compile(r".*(?:[aá]|[iy][eé])ndo(?:se|me|te|nos|os)?")
+_HABER = re.compile(r"h(?:e|as?|an|emos|aya(?:s|n|mos)?|ab(?:[éíer]|i[de]).*|ub[oie].*)")
 _POSSESSIVE = re.compile(r"(?:mí|tuy|suy)[oa]s?")
 _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "ostar", "ertar")
 
@@ -17,7 +18,9 @@ _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "o
 def correct_tags(node: Node, language: Language) -> None:
     form, previous = node.form, node.previous
     if node.upos in ("VERB", "AUX"):
-        node.verb_form = _verb_form(node)
+        node.verb_form = _verb_form(node, language)
+        if _HABER.fullmatch(form):
+            node.lemma = "haber"  # a missed perfect would make its participle agree
     elif node.upos != "ADJ" or node.verb_form != "Part":
         node.verb_form = None
     if form in ("un", "una", "unos", "unas") and node.relation == "nummod":
@@ -28,7 +31,7 @@ def correct_tags(node: Node, language: Language) -> None:
         form in ("la", "las", "los")
         and node.next
         and node.head is node.next
-        and _is_finite(node.next)
+        and _is_finite(node.next, language)
     ):
         node.upos, node.relation = "PRON", "obj"
     elif form in ("algo", "nada", "eso", "esto", "aquello", "ello") and node.upos == "ADJ":
@@ -44,8 +47,8 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos = "ADJ"
 
 
-def _is_finite(node: Node) -> bool:
-    return node.upos == "VERB" and _verb_form(node) == "Fin"
+def _is_finite(node: Node, language: Language) -> bool:
+    return node.upos == "VERB" and _verb_form(node, language) == "Fin"
 
 
 def _is_beside_noun(node: Node) -> bool:
@@ -70,8 +73,10 @@ def _following(node: Node) -> Iterator[Node]:
         yield node
 
 
-def _verb_form(node: Node) -> str:
+def _verb_form(node: Node, language: Language) -> str:
     form = node.form
+    if form in language.words["finite_lookalikes"] or form.endswith("ierte"):
+        return "Fin"
     if _INFINITIVE.fullmatch(form):
         return "Inf"
     if _GERUND.fullmatch(form) and not node.lemma.endswith("andar"):

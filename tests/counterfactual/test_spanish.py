@@ -1,0 +1,46 @@
+"""One tree for each kind of agreement, and of reason to decline."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from mutatis import counterfactual
+from mutatis.counterfactual import Reason, intervene
+from mutatis.counterfactual.languages import load_language
+from mutatis.counterfactual.rewriter import rewrite
+from tests.counterfactual.trees import flip, parse
+
+_BLOCKS = Path(__file__).with_name("spanish_cases.txt").read_text(encoding="utf-8").split("\n\n")
+CASES = [
+    pytest.param(title.split(" | ")[1], tree, expected, id=title)
+    for title, tree, expected in (block.strip().split("\n") for block in _BLOCKS[1:])
+]
+
+
+@pytest.mark.parametrize(("feature", "tree", "expected"), CASES)
+def test_case(feature, tree, expected):
+    assert flip(tree, feature) == Reason.__members__.get(expected, expected)
+
+
+@pytest.mark.parametrize(
+    ("feature", "tree", "expected"), [c for c in CASES if c.values[2] not in Reason.__members__]
+)
+def test_flipping_twice_restores_the_text(feature, tree, expected):
+    sentence, focus = parse(tree)
+    flipped = rewrite(sentence, focus, feature).sentence()
+    back = intervene(flipped, int(flipped.comment("focus")), feature)
+    assert back.texts == (expected, sentence.text)
+    assert back.lemma == intervene(sentence, focus, feature).lemma
+
+
+def test_every_word_class_that_the_rules_name_exists():
+    """A mistyped section name would read as an empty list."""
+    sources = [
+        path.read_text(encoding="utf-8")
+        for path in Path(counterfactual.__file__).parent.rglob("*.py")
+        if "languages" not in path.parts or "spanish" in path.parts
+    ]
+    named = set(re.findall(r'(?:\bwords\[|is_a\()"(\w+)"', "".join(sources)))
+    assert len(named) > 30
+    assert {name for name in named if not load_language("es").words[name]} == set()

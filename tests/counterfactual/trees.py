@@ -1,0 +1,56 @@
+"""A short notation for test trees.
+
+A word is `form/UPOS/head/relation`, with `form:lemma` for a lemma and a fifth part for features.
+`*` marks the focus, and `del=2` opens a token of two words. Spacing follows the punctuation.
+"""
+
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+from mutatis.corpus.treebank import read_treebank
+from mutatis.counterfactual import Rejection, intervene
+
+
+def conllu(notation, sent_id="s1"):
+    rows, count = [], 0
+    for item in notation.split():
+        if "/" not in item:
+            form, length = item.split("=")
+            rows.append([f"{count + 1}-{count + int(length)}", form, *"_" * 8])
+            continue
+        word, upos, head, relation, *feats = item.lstrip("*").split("/")
+        form, _, lemma = word.partition(":")
+        count += 1
+        feats = feats[0] if feats else "_"
+        rows.append([str(count), form, lemma or "_", upos, "_", feats, head, relation, "_", "_"])
+    tokens, covered = [], 0
+    for row in rows:
+        last = int(row[0].rpartition("-")[2])
+        if last > covered:
+            tokens.append(row)
+            covered = last
+    for token, following in pairwise(tokens):
+        if following[1] in ".,?)" or token[1].endswith(("¿", "(", "'", "’")):
+            token[9] = "SpaceAfter=No"
+    return f"# sent_id = {sent_id}\n" + "".join("\t".join(row) + "\n" for row in rows) + "\n"
+
+
+def read(text):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "tree.conllu")
+        path.write_text(text, encoding="utf-8")
+        return list(read_treebank(path))
+
+
+def parse(notation):
+    """The sentence, and the id of its focus."""
+    words = [item for item in notation.split() if "/" in item]
+    focus = next(i for i, item in enumerate(words, start=1) if item.startswith("*"))
+    return read(conllu(notation))[0], focus
+
+
+def flip(notation, feature, language="es"):
+    """The counterfactual text, or the reason why there is none."""
+    result = intervene(*parse(notation), feature, language)
+    return result.reason if isinstance(result, Rejection) else result.counterfactual

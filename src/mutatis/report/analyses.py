@@ -1,0 +1,139 @@
+"""What the report shows of any run: its metrics, figures and command, and a chart if it has one."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+from mutatis.report.comparisons import grouped
+from mutatis.report.names import joined, model_name, qualifiers
+from mutatis.report.runs import Collection, Run
+
+# A job that is not here goes under "other".
+SECTIONS = {
+    "effects": ("ate", "geometry", "masked", "adjectives"),
+    "mediation": ("heads", "neurons", "subsets"),
+    "use": ("steering", "agreement"),
+    "probes": ("train", "probe"),
+}
+MOST_FIGURE_BYTES = 20_000_000
+
+_TITLE = ("kind", "probe", "model", "feature", "position", "corpus", "prompts")
+_PNG = b"\x89PNG\r\n\x1a\n"
+
+
+def run_views(found: Collection) -> list[dict[str, Any]]:
+    """Figures are embedded until the page is full; a probe's come last, as Figure 8 repeats them."""
+    order = [job for jobs in SECTIONS.values() for job in jobs]
+    runs = sorted(found.runs, key=lambda run: order.index(run.job) if run.job in order else -1)
+    room, views = MOST_FIGURE_BYTES, []
+    for run, title in zip(runs, _titles(runs), strict=True):
+        view = _plain_view(run, title)
+        for file in run.files:
+            if file.startswith("figures/") and file.endswith(".png"):
+                with found.noting_damage(run.name, file, run.command):
+                    image = _image(run, file) if room > 0 else None
+                    view["figures"].append({"file": file, "image": image})
+                    room -= len(image or "")
+        if view["section"] != "probes":
+            with found.noting_damage(run.name, "its tables", run.command):
+                view["heads"] = _head_maps(run)
+                view["use"] = _numbers(run.table("reading_and_use"), "role", "series")
+        views.append(view)
+    return views
+
+
+def _titles(runs: Sequence[Run]) -> list[str]:
+    labels = [run.labels | _facets(run) for run in runs]
+    titles = [
+        joined(run.job, *map(each.get, _TITLE)) for run, each in zip(runs, labels, strict=True)
+    ]
+    facts = [run.labels | _settings(run) | run.facts | {"folder": run.name} for run in runs]
+    return list(map(joined, titles, qualifiers(titles, facts)))
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    sections = [run.config.get(name) for name in ("prompts", "analysis", "probe", "data")]
+    return {key: v for each in sections if isinstance(each, dict) for key, v in each.items()}
+
+
+def _facets(run: Run) -> dict[str, str]:
+    facets = {key: str(run.labels[key]) for key in _TITLE if key in run.labels}
+    if "model" in facets:
+        facets["model"] = model_name(facets["model"])
+    return facets
+
+
+def _plain_view(run: Run, title: str) -> dict[str, Any]:
+    return {
+        "name": run.name,
+        "job": run.job,
+        "section": next((name for name, jobs in SECTIONS.items() if run.job in jobs), "other"),
+        "title": title,
+        "facets": _facets(run),
+        "commands": [run.command],
+        "metrics": _metric_rows(run.metrics),
+        "figures": [],
+    }
+
+
+def _metric_rows(metrics: dict[str, Any]) -> list[list[str]]:
+    """Each metric with its interval, as text."""
+    ends = {f"{key}_{end}" for key in metrics for end in ("low", "high")}
+    return [
+        [
+            key,
+            _shown(value),
+            " to ".join(_shown(metrics[k]) for k in (f"{key}_low", f"{key}_high") if k in metrics),
+        ]
+        for key, value in metrics.items()
+        if key not in ends
+    ]
+
+
+def _shown(value: Any) -> str:
+    if not isinstance(value, float):
+        return "undefined" if value is None else str(value)
+    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+def _image(run: Run, file: str) -> str:
+    content = (run.folder / file).read_bytes()
+    if not content.startswith(_PNG) or b"IEND" not in content[-12:]:
+        raise ValueError("it is not a whole PNG")
+    return "data:image/png;base64," + base64.b64encode(content).decode()
+
+
+def _head_maps(run: Run) -> list[dict[str, Any]]:
+    heads = _numbers(run.table("heads"), "subset")
+    layers = _numbers(run.table("layers"), "subset") if heads else []
+    maps = []
+    for rows in grouped(heads, lambda row: row.get("subset", "all")):
+        subset = rows[0].get("subset", "all")
+        for effect in ("nie", "nde"):
+            keys = (effect, f"{effect}_low", f"{effect}_high")
+            if effect not in rows[0]:
+                continue
+            whole = [row for row in layers if row.get("subset", "all") == subset and effect in row]
+            maps.append(
+                {
+                    "subset": subset,
+                    "effect": effect,
+                    "n": run.metrics.get(f"{subset}/n"),
+                    "metric": str(_settings(run).get("metric", "")),
+                    "heads": [[int(r["layer"]), int(r["head"]), *map(r.get, keys)] for r in rows],
+                    "layers": [[int(row["layer"]), *map(row.get, keys)] for row in whole],
+                }
+            )
+    return maps
+
+
+def _numbers(rows: list[dict[str, Any]], *text: str) -> list[dict[str, Any]]:
+    """The `text` columns and the numeric ones, to the digits that a chart can use."""
+    return [
+        {
+            key: str(value) if key in text else float(f"{value:.5g}")
+            for key, value in row.items()
+            if key in text or isinstance(value, int | float)
+        }
+        for row in rows
+    ]

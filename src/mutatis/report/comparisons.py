@@ -1,0 +1,264 @@
+"""Set each correlational probe beside the causal one that differs from it in nothing else.
+
+Nothing is averaged: every number is one run's own.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+from mutatis.report.names import POSITIONS, PROBES, joined, model_name, qualifiers
+from mutatis.report.runs import Collection, Run
+
+KINDS = ("correlational", "causal")
+TEST_SETS = ("original", "counterfactual", "augmented")
+# More layers than this are a curve, and more values of C a search.
+_FEW = 3
+# The fields of a Setup that are named only where they differ: in a panel's title, and in a row's.
+_SAMPLE = ("max_pairs", "val_fraction", "files")
+_DETAIL = ("C", "seed", "dtype", "weights", "pairs")
+
+Item = TypeVar("Item")
+
+
+class Setup(NamedTuple):
+    """All that two probes must share to be compared."""
+
+    corpus: str
+    feature: str
+    max_pairs: int | None
+    val_fraction: float | None
+    files: str
+    position: str
+    model: str
+    probe: str
+    C: float | str | None
+    seed: int | None
+    trained_on: str | None
+    dtype: str | None
+    weights: str
+    pairs: str | None
+
+
+class Accuracy(NamedTuple):
+    value: float
+    low: float
+    high: float
+    balanced: float
+    majority: float
+
+
+@dataclass(frozen=True)
+class Score:
+    """One probe at one layer."""
+
+    run: Run
+    setup: Setup
+    kind: str
+    layer: int
+    match_size: bool
+    tests: Mapping[str, Accuracy]
+    validation: float | None
+    is_headline: bool  # the layer that the run's metrics and predictions are for
+    tuning: str = ""  # the C that a search chose
+
+
+@dataclass(frozen=True)
+class Comparison:
+    setup: Setup
+    layer: int
+    scores: Mapping[str, Score]  # by kind; one may be absent
+    variant: str  # what differs, where a setup has several runs of one kind
+    panel: str = ""
+    label: str = ""
+
+    @property
+    def place(self) -> str:
+        return POSITIONS.get(self.setup.position, self.setup.position)
+
+
+def read_scores(found: Collection) -> list[Score]:
+    scores = []
+    for run in found.runs:
+        if run.labels.get("kind") in KINDS and "probe" in run.labels:
+            with found.noting_damage(run.name, "its accuracies", run.command):
+                scores += _scores(run)
+    return _tuned(scores)
+
+
+def headline_comparisons(scores: Iterable[Score]) -> list[Comparison]:
+    """The rows of Figure 8. A sweep over layers is there by its last layer."""
+    rows = []
+    for group in grouped(_compared(s for s in scores if s.is_headline), lambda row: row.setup):
+        layers = {row.layer for row in group}
+        rows += [row for row in group if len(layers) <= _FEW or row.layer == max(layers)]
+    return _named(rows, by_layer=True)
+
+
+def layer_curves(scores: Iterable[Score]) -> list[list[Comparison]]:
+    """The comparisons of each setup that was run at several layers, in order of layer."""
+    curves = grouped(_compared(scores), lambda row: (row.setup, row.variant))
+    rows = _named([row for curve in curves if len(curve) > 1 for row in curve], by_layer=False)
+    return grouped(rows, lambda row: (row.setup, row.variant))
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def sentence(row: Comparison) -> tuple[float, str]:
+    """What a row shows, and its claim to be the headline: the fall in the correlational probe."""
+    setup, tests = row.setup, {kind: score.tests for kind, score in row.scores.items()}
+    reads = f"{setup.feature} from {setup.model}’s {row.place}"
+    probe = PROBES.get(setup.probe, setup.probe)
+    if "correlational" not in tests:
+        value = tests["causal"]["augmented"].value
+        return -3, (
+            f"On {setup.corpus}, a causal {probe} probe reads {reads} with accuracy {value:.3f} on "
+            "sentences and their counterfactuals; run data=original to compare a correlational one."
+        )
+    original, augmented = (tests["correlational"][name].value for name in TEST_SETS[::2])
+    text = (
+        f"On {setup.corpus}, a correlational {probe} probe reads {reads} with accuracy "
+        f"{original:.3f}, {'but' if original - augmented >= 0.01 else 'and'} {augmented:.3f} once "
+        "counterfactuals join the test set"
+    )
+    if "causal" not in tests:
+        return original - augmented - 2, f"{text}; run data=augmented to compare a causal one."
+    causal = tests["causal"]["augmented"].value
+    return original - augmented, f"{text}, where the causal probe scores {causal:.3f}."
+
+
+def _scores(run: Run) -> list[Score]:
+    labels, config = run.labels, run.config
+    known = {"seed": labels.get("seed"), "trained_on": None} | run.facts
+    if labels.get("trained_on") != labels["corpus"]:
+        known["trained_on"] = labels.get("trained_on")
+    known |= {name: str(labels[name]) for name in ("corpus", "feature", "position", "probe")}
+    known["model"] = model_name(labels["model"])
+    known["C"] = labels.get("C", (config.get("probe") or {}).get("C"))
+    setup = Setup(**{name: known[name] for name in Setup._fields})
+    hash(setup)  # a list where a number belongs is damage
+    if labels["layer"] == "all":
+        by_layer = {int(row["layer"]): row for row in run.table("layers")}
+        by_layer[max(by_layer)] = run.metrics
+    else:
+        by_layer = {int(labels["layer"]): run.metrics}
+    return [
+        Score(
+            run=run,
+            setup=setup,
+            kind=labels["kind"],
+            layer=layer,
+            match_size=bool((config.get("data") or {}).get("match_size")),
+            tests={name: _accuracy(metrics, name) for name in TEST_SETS},
+            validation=_validation(metrics, labels["kind"]),
+            is_headline=metrics is run.metrics,
+        )
+        for layer, metrics in by_layer.items()
+    ]
+
+
+def _accuracy(metrics: Mapping[str, Any], test_set: str) -> Accuracy:
+    keys = ("accuracy", "accuracy_low", "accuracy_high", "balanced_accuracy", "majority")
+    values = [float(metrics[f"test/{test_set}/{key}"]) for key in keys]
+    if not all(0 <= round(value, 6) <= 1 for value in values):
+        raise ValueError(f"test/{test_set} has a value outside 0 to 1")
+    return Accuracy(*values)
+
+
+def _validation(metrics: Mapping[str, Any], kind: str) -> float | None:
+    """On the kind of data that the probe was trained on: the correlational one sees no other."""
+    value = metrics.get(f"val/{'augmented' if kind == 'causal' else 'original'}/accuracy")
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _tuned(scores: list[Score]) -> list[Score]:
+    """Of a search over C, only the probe of each kind and layer that is best on validation."""
+    kept = []
+    for group in grouped(scores, lambda score: score.setup._replace(C=None)):
+        is_search = len({score.setup.C for score in group}) > _FEW
+        if not is_search or any(score.validation is None for score in group):
+            kept += group
+            continue
+        for trials in grouped(group, lambda score: (score.kind, score.layer, score.match_size)):
+            best = max(trials, key=lambda score: score.validation or 0)
+            tuning = f"{best.kind} C={best.setup.C:.3g}" + f" (best of {len(trials)})" * (
+                len(trials) > 1
+            )
+            kept.append(replace(best, setup=best.setup._replace(C="tuned"), tuning=tuning))
+    return kept
+
+
+def _compared(scores: Iterable[Score]) -> list[Comparison]:
+    rows = []
+    for group in grouped(scores, lambda score: (score.setup, score.layer)):
+        # A repeat with the same numbers counts once. One with other numbers gets a row of its own.
+        distinct = {(s.kind, s.match_size, _rounded(s)): s for s in group}.values()
+        sides = grouped(sorted(distinct, key=lambda s: s.match_size), lambda score: score.kind)
+        chosen = [
+            {side[0].kind: side[min(index, len(side) - 1)] for side in sides}
+            for index in range(max(map(len, sides)))
+        ]
+        for index, both in enumerate(chosen):
+            is_matched = any(score.match_size for score in both.values())
+            repeats = sum(
+                any(s.match_size for s in e.values()) == is_matched for e in chosen[:index]
+            )
+            variant = joined("matched size" * is_matched, f"rerun {repeats}" * bool(repeats))
+            rows.append(Comparison(group[0].setup, group[0].layer, both, variant))
+    return rows
+
+
+def _rounded(score: Score) -> tuple[float, ...]:
+    return tuple(round(value, 6) for test in score.tests.values() for value in test)
+
+
+def _named(rows: list[Comparison], by_layer: bool) -> list[Comparison]:
+    def facts(row: Comparison, names: Iterable[str]) -> dict[str, Any]:
+        return {name: getattr(row.setup, name) for name in names}
+
+    samples = qualifiers(
+        [(row.setup.corpus, row.setup.feature) for row in rows], [facts(r, _SAMPLE) for r in rows]
+    )
+    # Within a model, so that a probe with another layer, C or seed than its neighbours says so.
+    details = qualifiers(
+        [(*facts(row, ("corpus", "feature", "model", *_SAMPLE)).values(),) for row in rows],
+        [{"layer": by_layer and row.layer} | facts(row, _DETAIL) for row in rows],
+    )
+    named = [
+        replace(
+            row,
+            panel=joined(row.setup.feature.capitalize(), row.setup.corpus, sample),
+            label=joined(
+                row.setup.model,
+                PROBES.get(row.setup.probe, row.setup.probe),
+                row.setup.trained_on and f"trained on {row.setup.trained_on}",
+                detail,
+                row.variant,
+                *(s.tuning for s in row.scores.values() if by_layer),
+                "C=tuned" * (not by_layer and row.setup.C == "tuned" and "C=" not in detail),
+            ),
+        )
+        for row, sample, detail in zip(rows, samples, details, strict=True)
+    ]
+    places = {place: rank for rank, place in enumerate(POSITIONS)}
+    sizes = Counter(row.setup.corpus for row in named)
+    return sorted(
+        named,
+        key=lambda row: (
+            -sizes[row.setup.corpus],
+            row.setup.corpus,
+            row.panel,
+            places.get(row.setup.position, len(places)),
+            row.setup.model.casefold(),
+            row.setup.probe,
+            row.layer,
+            row.label,
+        ),
+    )

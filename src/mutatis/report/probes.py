@@ -1,0 +1,122 @@
+"""The probes' part of the report: Figure 8, layer curves, and the pairs with their predictions."""
+
+import json
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import pandas as pd
+
+from mutatis.files import read_lines
+from mutatis.report.comparisons import KINDS, Comparison, sentence
+from mutatis.report.names import joined
+from mutatis.report.runs import Collection, Run
+
+# These keep the page quick to build and to open. What they cut is said there.
+MOST_PAIR_VIEWS = 48
+MOST_PAIRS = 1000
+
+
+def facets(row: Comparison) -> dict[str, str]:
+    """What the page's filters test."""
+    return {name: getattr(row.setup, name) for name in ("model", "feature", "position", "corpus")}
+
+
+def comparison_view(row: Comparison) -> dict[str, Any]:
+    fall, text = sentence(row)
+    return {
+        "facets": facets(row),
+        "panel": row.panel,
+        "place": row.place,
+        "label": row.label,
+        "layer": row.layer,
+        "pairs": next(iter(row.scores.values())).run.metrics.get("pairs/test"),
+        "fall": fall,
+        "sentence": text,
+        "commands": [row.scores[kind].run.command for kind in KINDS if kind in row.scores],
+        "scores": {
+            kind: {name: test._asdict() for name, test in score.tests.items()}
+            for kind, score in row.scores.items()
+        },
+    }
+
+
+def curve_view(curve: Sequence[Comparison]) -> dict[str, Any]:
+    first, points = curve[0], [comparison_view(row) for row in curve]
+    return {
+        "facets": facets(first),
+        "title": joined(first.label, first.place),
+        "panel": first.panel,
+        "commands": list(dict.fromkeys(line for point in points for line in point["commands"])),
+        "points": [{key: point[key] for key in ("layer", "scores")} for point in points],
+    }
+
+
+def comparison_table(rows: Sequence[Comparison]) -> pd.DataFrame:
+    """One line for each probe and test set, with all that it depends on."""
+    return pd.DataFrame(
+        {"panel": row.panel, "place": row.place, "label": row.label, "kind": kind, "test_set": name}
+        | test._asdict()
+        | row.setup._asdict()
+        | {"layer": row.layer, "run": score.run.name, "command": score.run.command}
+        for row in rows
+        for kind, score in row.scores.items()
+        for name, test in score.tests.items()
+    )
+
+
+def pairs_view(rows: Sequence[Comparison], found: Collection) -> dict[str, Any]:
+    """Each distinct pair once, and for each comparison where its probes go wrong."""
+    numbers: dict[str, int] = {}
+    views = []
+    usable = [r for r in rows if any("examples.jsonl" in s.run.files for s in r.scores.values())]
+    for row in sorted(usable, key=lambda row: -sentence(row)[0])[:MOST_PAIR_VIEWS]:
+        verdicts: dict[int, dict[str, list[bool]]] = {}
+        total = 0
+        for kind, score in row.scores.items():
+            with found.noting_damage(score.run.name, "examples.jsonl", score.run.command):
+                examples, total = _examples(score.run)
+                for pair, right in examples:
+                    verdicts.setdefault(numbers.setdefault(pair, len(numbers)), {})[kind] = right
+        if verdicts:
+            view = comparison_view(row)
+            views.append(
+                {key: view[key] for key in ("facets", "commands")}
+                | {"title": joined(row.panel, row.label, row.place), "total": total}
+                | {"rows": [[n, *(by.get(kind) for kind in KINDS)] for n, by in verdicts.items()]}
+            )
+    pairs = [json.loads(pair) for pair in numbers]
+    return {"pairs": pairs, "views": views, "left_out": max(0, len(usable) - MOST_PAIR_VIEWS)}
+
+
+def _examples(run: Run) -> tuple[list[tuple[str, list[bool]]], int]:
+    """The first pairs, each with whether the probe is right on its two sides; and how many."""
+    lines = [line for _, line in read_lines(run.folder / "examples.jsonl") if line.strip()]
+    examples = []
+    for record in map(json.loads, lines[:MOST_PAIRS]):
+        sides = [
+            {"value": str(record["from"]), "parts": _parts(record, "text", "before", 0)},
+            {"value": str(record["to"]), "parts": _parts(record, "counterfactual", "after", 1)},
+        ]
+        right = [
+            record["predicted"] == record["from"],
+            record["predicted_counterfactual"] == record["to"],
+        ]
+        examples.append((json.dumps({"id": str(record["sent_id"]), "sides": sides}), right))
+    return examples, len(lines)
+
+
+def _parts(record: Mapping[str, Any], key: str, span_key: str, side: int) -> list[list[str]]:
+    """A text in runs of (text, style). It is cut here, since JavaScript counts UTF-16 units."""
+    text = str(record[key])
+    changes = [change[span_key] for change in record["changes"]]
+    focus = record["spans"]["focus"][side]
+    cuts = sorted({0, len(text), *focus, *(end for span in changes for end in span)})
+    return [
+        [
+            text[start:stop],
+            "changed" * any(a <= start < b for a, b in changes)
+            + " focus" * (focus[0] <= start < focus[1]),
+        ]
+        for start, stop in pairwise(cuts)
+    ]

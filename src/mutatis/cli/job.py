@@ -11,6 +11,7 @@ from hydra.utils import get_class
 
 from mutatis.analyses.base import Analysis, Inputs
 from mutatis.analyses.probe import ProbeEvaluation
+from mutatis.analyses.probe_scores import KINDS
 from mutatis.analyses.training import ProbeTraining
 from mutatis.cli.settings import Settings, build
 from mutatis.cli.terminal import show_result
@@ -18,14 +19,24 @@ from mutatis.data.corpora import CorpusSpec
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
 from mutatis.models.loading import Dtype, ModelSpec
+from mutatis.probes.checkpoint import FILE_NAME
 from mutatis.results.folder import write_result, write_status
-from mutatis.tracking.runs import log_result, tracked_run, whereabouts
+from mutatis.results.record import Result
+from mutatis.tracking.artifacts import find_checkpoint
+from mutatis.tracking.client import Destination
+from mutatis.tracking.runs import Tracker
 
 # A frozen model needs no full-precision copy, so mixed precision is the same as true.
 _DTYPES: dict[str, Dtype] = {"32": "float32", "16": "float16", "bf16": "bfloat16", "64": "float64"}
 
 
 def run_job(name: str, settings: Settings, command: str, is_grid: bool = False) -> None:
+    folder, config = Path(settings.output_dir), settings.model_dump(exclude_unset=True)
+    destination = Destination(**settings.wandb.model_dump()).with_environment()
+    checkpoint = _checkpoint_file(settings, destination)
+    if checkpoint is not None:
+        located = (settings.analysis or {}) | {"checkpoint": str(checkpoint)}
+        settings = settings.model_copy(update={"analysis": located})
     analysis, inputs = prepare(settings)
     if inputs.trainer.world_size > 1 and is_grid:
         raise MutatisError("a grid (-m) gives each job one device; set trainer.devices=1")
@@ -33,19 +44,13 @@ def run_job(name: str, settings: Settings, command: str, is_grid: bool = False) 
         analysis.run(inputs)  # its share of the work reaches the first process through the cache
         return
 
-    folder, config = Path(settings.output_dir), settings.model_dump(exclude_unset=True)
     write_status(folder, "running", command)
-    with tracked_run(folder, config, name, **settings.wandb.model_dump()) as run:
+    labels = {"job": name, **_expected_labels(analysis, inputs), "seed": settings.seed}
+    with Tracker(destination, folder, config, labels, is_grid) as tracker:
         try:
             result = analysis.run(inputs)
             result.labels = {"job": name, **result.labels, "seed": settings.seed}
-            packages = ("mutatis", "torch", "transformers", "lightning", "scikit-learn")
-            result.provenance |= {
-                "corpus": result.labels.get("corpus"),
-                "packages": {package: version(package) for package in packages},
-                "python": platform.python_version(),
-                "device": inputs.trainer.strategy.root_device.type,
-            }
+            _add_provenance(result, analysis, inputs)
             if result.labels.get("corpus") == "sample":
                 config["corpus"]["name"] = "sample"
             write_result(folder, result, config, command)
@@ -53,9 +58,8 @@ def run_job(name: str, settings: Settings, command: str, is_grid: bool = False) 
             write_status(folder, "failed", command, str(error) or type(error).__name__)
             raise
         write_status(folder, "finished", command)
-        if run is not None:
-            log_result(run, result, folder)
-        show_result(result, folder, whereabouts(run) if run is not None else None)
+        tracker.log(result, checkpoint)
+        show_result(result, folder, tracker.whereabouts)
 
 
 def prepare(settings: Settings) -> tuple[Analysis, Inputs]:
@@ -92,6 +96,39 @@ def prepare(settings: Settings) -> tuple[Analysis, Inputs]:
         trainer=make_trainer(**options),
     )
     return analysis, inputs
+
+
+def _checkpoint_file(settings: Settings, destination: Destination) -> Path | None:
+    given = (settings.analysis or {}).get("checkpoint")
+    if given is None:
+        return None
+    path = Path(find_checkpoint(str(given), destination.entity, destination.project)).expanduser()
+    return path / FILE_NAME if path.is_dir() else path
+
+
+def _expected_labels(analysis: Analysis, inputs: Inputs) -> dict[str, Any]:
+    """The result's labels, as far as they are known before anything is loaded."""
+    labels: dict[str, Any] = {"model": inputs.model.label}
+    if inputs.prompts is not None:
+        return labels | {"prompts": inputs.prompts.label}
+    corpus = Path(inputs.corpus.path).name if inputs.corpus.path else inputs.corpus.name
+    labels |= {"corpus": corpus, "feature": inputs.feature}
+    if isinstance(analysis, ProbeTraining):
+        labels |= {key: getattr(analysis, key) for key in ("probe", "data", "position", "layer")}
+        labels["kind"] = KINDS[analysis.data]
+    return labels
+
+
+def _add_provenance(result: Result, analysis: Analysis, inputs: Inputs) -> None:
+    packages = ("mutatis", "torch", "transformers", "lightning", "scikit-learn")
+    result.provenance |= {
+        "corpus": result.labels.get("corpus"),
+        "packages": {package: version(package) for package in packages},
+        "python": platform.python_version(),
+        "device": inputs.trainer.strategy.root_device.type,
+    }
+    if isinstance(analysis, ProbeEvaluation):  # its config does not say how the probe was trained
+        result.labels["C"] = analysis.stored.probe.C
 
 
 def _analysis(settings: Settings) -> Analysis:

@@ -1,0 +1,115 @@
+"""The W&B workspace, defined in code, so that every project gets the same dashboard."""
+
+from typing import Any
+
+import wandb_workspaces.reports.v2 as wr
+import wandb_workspaces.workspaces as ws
+
+from mutatis.errors import MutatisError
+from mutatis.tracking.client import credentialed_client, one_line
+
+# A fixed name is what lets a second call find the view that the first one made.
+VIEW = "mutatis"
+_MOST_RUNS = 100
+
+
+def sections() -> list[ws.Section]:
+    """No panel groups runs, so none shows a mean over corpora, models or settings."""
+    original, augmented = "test/original/accuracy", "test/augmented/accuracy"
+    tests = ("original", "augmented")
+    panels = {
+        "Correlational against causal probes": [
+            _bars("Accuracy without and with counterfactuals", original, augmented, wide=True),
+            wr.ScatterPlot(
+                title="Below the diagonal, a probe leans on correlations",
+                x=wr.SummaryMetric(original),
+                y=wr.SummaryMetric(augmented),
+            ),
+            _bars("Balanced accuracy", *(f"test/{name}/balanced_accuracy" for name in tests)),
+            _bars("Accuracy beside the majority class", original, "test/original/majority"),
+            _bars("Pairs with both sides right", "test/pair_consistency"),
+            wr.WeavePanelSummaryTable(table_name="tables/predictions"),
+        ],
+        "Layers": [
+            *(_curves(f"Accuracy on the {t} test set", f"layers/test/{t}/accuracy") for t in tests),
+            wr.ScatterPlot(
+                title="Single-layer runs", x=wr.Config("by_layer"), y=wr.SummaryMetric(augmented)
+            ),
+            _figures("What a probe reads, and what the model uses", "reading_and_use"),
+        ],
+        "Treatment effects": [
+            _bars("Cosine of the paired and naive estimates", "cosine/paired_naive"),
+            _curves("The same by layer", "layers/cosine/paired_naive"),
+            _bars("First principal component", "pc1/variance", "pc1/cosine_paired"),
+            _bars(
+                "Masked focus noun: divergence left after a shift",
+                *(f"focus/{shift}/symmetric_kl" for shift in ("none", "naive", "paired")),
+            ),
+        ],
+        "Mediation": [
+            _bars("Total, indirect and direct effects", "all/te", "all/nie_all", "all/nde_all"),
+            _curves("Indirect effect of a layer's heads", "layers/all/nie"),
+            _figures("Indirect effect by head", "indirect_effects"),
+        ],
+    }
+    return [ws.Section(name=name, panels=each, is_open=True) for name, each in panels.items()]
+
+
+def save_workspace(entity: str | None, project: str) -> tuple[str, bool]:
+    """Create the view, or replace its panels and keep its filters. Gives its URL, and if it is new."""
+    try:
+        wandb = credentialed_client()
+        if wandb is None:
+            raise MutatisError(
+                "W&B is offline or has no credentials. Run `wandb login`, "
+                "or use `mutatis report`, which needs no account"
+            )
+        entity = entity or wandb.Api().default_entity
+        workspace = _new_workspace(str(entity), project)
+        is_new = False
+        try:
+            workspace = ws.Workspace.from_url(workspace.url)
+            workspace.sections = sections()
+        except ValueError as error:
+            if not str(error).startswith(f"Workspace `{VIEW}` not found"):
+                raise
+            is_new = True
+        return workspace.save().url, is_new
+    except Exception as error:
+        raise MutatisError(f"cannot save the workspace: {one_line(error)}") from error
+
+
+def _new_workspace(entity: str, project: str) -> ws.Workspace:
+    columns = ("kind", "probe", "model", "feature", "position", "layer", "corpus")
+    workspace = ws.Workspace(
+        entity=entity,
+        project=project,
+        name="mutatis",
+        sections=sections(),
+        settings=ws.WorkspaceSettings(max_runs=_MOST_RUNS),
+        runset_settings=ws.RunsetSettings(
+            # This puts each causal probe next to its correlational twin.
+            order=[ws.Ordering(ws.Config("by_setup"), ascending=True)],
+            pinned_columns=["run:displayName", *(f"config:by_{name}.value" for name in columns)],
+        ),
+    )
+    workspace._internal_name = f"nw-{VIEW}-v"
+    return workspace
+
+
+def _bars(title: str, *metrics: Any, wide: bool = False) -> wr.BarPlot:
+    return wr.BarPlot(
+        title=title,
+        metrics=list(metrics),
+        max_runs_to_show=_MOST_RUNS,
+        max_bars_to_show=_MOST_RUNS * len(metrics),
+        layout=wr.Layout(w=24, h=12) if wide else wr.Layout(),
+    )
+
+
+def _curves(title: str, metric: str) -> wr.LinePlot:
+    return wr.LinePlot(title=title, x="layer", y=[metric], title_x="Layer", smoothing_type="none")
+
+
+def _figures(title: str, name: str) -> wr.MediaBrowser:
+    return wr.MediaBrowser(title=title, media_keys=[f"figures/{name}"])

@@ -7,7 +7,6 @@ import pandas as pd
 
 from mutatis.analyses.means import interval_columns, mean_table
 from mutatis.effects.intervals import Resamples
-from mutatis.mediation.selection import orientation
 
 Effects = Mapping[str, np.ndarray]
 """As `HeadSweep.effects` gives them."""
@@ -28,10 +27,10 @@ def totals_table(effects: Effects, resamples: Resamples, where: np.ndarray) -> p
 def heads_table(
     effects: Effects, resamples: Resamples, where: np.ndarray, top: int = 10
 ) -> pd.DataFrame:
-    """Each head's means, its `rank`, and the share of resamples that put it among the `top`."""
+    """Each head's means, its `rank` by size, and the share of resamples that put it in the `top`."""
     nie = resamples.means(effects["nie"], where)
     layer, head = np.indices(nie.shape[1:]).reshape(2, -1)
-    strength = nie.reshape(len(nie), -1) * orientation(effects["te"][where].mean())
+    strength = np.abs(nie.reshape(len(nie), -1))
     ranks = 1 + np.argsort(-strength, kind="stable").argsort()
     drawn = np.isfinite(strength[1:, 0])
     columns = interval_columns(nie, "nie")

@@ -68,7 +68,9 @@ class Heads(PromptAnalysis):
         layers = by_subset(head_summary.layers_table, shown)
         best = heads[heads["rank"] <= self.top].sort_values(["subset", "rank"])
 
-        metrics = {f"{name}/n": int(where.sum()) for name, where in subsets.items()}
+        metrics: dict[str, float] = {
+            f"{name}/n": int(where.sum()) for name, where in subsets.items()
+        }
         metrics |= table_metrics(totals, "subset", "quantity")
         metrics |= table_metrics(fit.assign(key="no_interaction"), "subset", "key", "quantity")
         for name, rows in best.groupby("subset"):

@@ -70,7 +70,7 @@ class Subsets(PromptAnalysis):
         else:
             held = _held_out(data.groups, float(self.holdout), inputs.seed)
         totals, shape = runner.totals(data.examples), grid(runner.engine.model, self.site)
-        subsets = {}
+        subsets: dict[tuple[str, str], np.ndarray] = {}
         for split, rows in (("selection", ~held), ("held_out", held)):
             kept = rows.copy()
             kept[rows] = paper_filter(totals[rows])

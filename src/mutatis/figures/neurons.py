@@ -67,6 +67,7 @@ def screen(table: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
         axes.scatter(rows["exact"], rows["estimated"], s=8, color=colour, lw=0, label=label)
     axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
     axes.set(xlabel="Exact indirect effect", ylabel="Estimate from the gradient")
+    axes.locator_params(nbins=6)
     axes.set_title("The screen, on the prompts measured exactly")
     axes.legend()
     return figure, table

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from mutatis.figures.style import canvas, draw_curve, styled
 from mutatis.figures.totals import subset_title
@@ -31,6 +31,7 @@ def subset_curves(
             draw_curve(axes, rows["size"], rows, f"{_METHODS[method]}: {outcome}", series)
         axes.axhline(panel["whole"].iloc[0], color="black", ls="--", lw=1, label=f"All {units}")
         axes.set(visible=True, xscale="log", xlabel=f"Number of {units}", ylabel="Indirect effect")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if units == "heads" else (1, 3)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_title(f"{subset_title(subset)}, {_SPLITS[split]}")

@@ -7,7 +7,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from mutatis.mediation.examples import Example, Pass
+from mutatis.mediation.examples import Example, Pass, Text
 from mutatis.mediation.hooks import Edit, intervene, overwrite, record
 from mutatis.mediation.scoring import evaluating, log_odds
 from mutatis.mediation.sites import Patches, Site
@@ -27,7 +27,7 @@ class ReferenceEngine:
         """[example, 2]: the outcome on the original and on the counterfactual."""
         texts = {text for example in examples for each in example.passes for text in each[:2]}
         queue = sorted(texts, key=lambda text: (len(text.ids), text))
-        outcome = {}
+        outcome: dict[Text, float] = {}
         with evaluating(self.model):
             while queue:
                 size = self.batch_size(len(queue[-1].ids))

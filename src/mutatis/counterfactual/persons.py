@@ -13,6 +13,7 @@ _WORD = re.compile(r"[^\W\d_]+(?:[-'][^\W\d_]+)*")
 _HEADERS = (["masculine", "feminine"], ["masc", "fem"])
 _SHORTEST_STEM = 2
 _SHORTEST_BASE = 4
+_SHORTEST_THING = 7
 
 # In a word's MISC column, this settles that an ambiguous noun is a person.
 HUMAN_MARK = "Animacy=Hum"
@@ -22,6 +23,7 @@ class Person(NamedTuple):
     paradigm: Paradigm
     certain: bool  # False if a form also names a thing, so that the sentence must show a person
     is_language: bool = False  # and that thing is a language, as "el italiano" is
+    masculine_is_person: bool = False  # one form, and only the feminine is a thing: "la policía"
 
 
 class Persons:
@@ -56,7 +58,9 @@ class Persons:
         for entry in sorted(table["ambiguous_feminine"]):
             paradigm = self._paradigm(entry)
             for (gender, _), cell in zip(CELLS, paradigm.cells, strict=True):
-                self._index.update(dict.fromkeys(cell, Person(paradigm, gender == "Masc")))
+                is_certain = gender == "Masc" and paradigm.shows(cell[0], "gender") is not None
+                person = Person(paradigm, is_certain, masculine_is_person=True)
+                self._index.update(dict.fromkeys(cell, person))
         for entry in sorted(table["languages"]):
             self._add(entry, certain=False, is_language=True)
         self._fixed = self._with_plurals(table["fixed"])
@@ -126,16 +130,21 @@ class Persons:
         return None
 
     def _by_suffix(self, form: str) -> Person | None:
-        if not form.endswith(self._endings):
+        if not form.endswith(self._endings) or not form.isalpha():
             return None
         for suffix, certain in self._suffixes:
             for cell in suffix.cells:
                 stem = form.removesuffix(cell[0])
                 if stem != form and len(stem) >= _SHORTEST_STEM:
                     paradigm = _prefixed(stem, suffix)
-                    is_thing = any(cell[0] in self._things for cell in paradigm.cells)
+                    is_thing = any(self._is_thing(cell[0]) for cell in paradigm.cells)
                     return None if is_thing else Person(paradigm, certain)
         return None
+
+    def _is_thing(self, form: str) -> bool:
+        """A listed thing, or a compound of one, such as "turborreactor"."""
+        tails = (form[start:] for start in range(len(form) - _SHORTEST_THING + 1))
+        return form in self._things or not self._things.isdisjoint(tails)
 
 
 def _prefixed(prefix: str, paradigm: Paradigm) -> Paradigm:

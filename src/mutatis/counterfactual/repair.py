@@ -3,10 +3,12 @@
 from mutatis.counterfactual.agreement import Referent
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.syntax import (
+    clitics,
     direct_object,
     finite_verb,
     first_word,
     is_adjectival,
+    is_person,
     reflexive,
     relative_pronoun,
     value_of,
@@ -29,6 +31,7 @@ def repair(tree: Tree, language: Language) -> None:
         if node.upos == "NOUN":
             _claim_adjective_after(node, language)
             _relabel_subject(node, language)
+            _relabel_fronted_object(node, language)
         elif node.relation == "acl":
             _relabel_relative(node, language)
 
@@ -182,6 +185,20 @@ def _relabel_subject(noun: Node, language: Language) -> None:
     finite = finite_verb(verb)
     if finite and noun.form not in language.words["time_nouns"] and _agree(finite, noun, language):
         noun.relation = "nsubj"
+
+
+def _relabel_fronted_object(noun: Node, language: Language) -> None:
+    """A noun that only an accusative clitic doubles is a direct object: "al niño lo vi"."""
+    verb = noun.head
+    if not verb or noun.relation != "iobj" or noun.index > verb.index:
+        return
+    if is_person(noun, language) and not noun.preposition:
+        return
+    pronouns = clitics(verb, language)
+    if not any(clitic.form in language.words["dative_clitics"] for clitic in pronouns) and any(
+        language.shows(clitic, "gender") and _agree(clitic, noun, language) for clitic in pronouns
+    ):
+        noun.relation = "obj"
 
 
 def _relabel_relative(clause: Node, language: Language) -> None:

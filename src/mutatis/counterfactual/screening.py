@@ -11,6 +11,7 @@ from mutatis.counterfactual.syntax import (
     is_name,
     is_person,
     opens_compound,
+    shown_value,
 )
 from mutatis.counterfactual.tree import Node
 
@@ -52,8 +53,10 @@ def screen_number(noun: Node, language: Language) -> None:
     ):
         raise Declined(Reason.NUMERAL, noun.next.form)  # "sin duda alguna"
     determiners = noun.dependents("det")
-    if len(determiners) == 1 and determiners[0].form in language.words["predeterminers"]:
-        raise Declined(Reason.NUMERAL, determiners[0].form)  # "todo niño" means "every child"
+    # Neither "todo niño" nor "todo el niño" is the singular of "todos los niños".
+    is_whole = bool(determiners) and determiners[0].form in language.words["predeterminers"]
+    if is_whole and (len(determiners) == 1 or is_person(noun, language)):
+        raise Declined(Reason.NUMERAL, determiners[0].form)
 
 
 def _stands_bare(noun: Node, language: Language) -> bool:
@@ -80,6 +83,9 @@ def _screen_gender(noun: Node, language: Language) -> None:
     if noun.relation == "fixed" or language.expressions["gender"].contain(noun):
         raise Declined(Reason.FIXED_EXPRESSION, noun.form)
     if person.certain or (person.is_language and _is_no_language(noun, language)):
+        return
+    refuse_name(noun, "gender", language)
+    if person.masculine_is_person and shown_value(noun, "gender", language) == "Masc":
         return
     if HUMAN_MARK not in noun.word.misc and not _acts_as_person(noun, language):
         raise Declined(Reason.FALSE_FRIEND, noun.form)
@@ -127,6 +133,13 @@ def refuse_name(noun: Node, feature: Feature, language: Language) -> None:
         following = following.next
     if following and is_name(following) and following.relation not in ("nsubj", "obj"):
         raise Declined(Reason.NAME, following.form)
+    if (
+        feature == "gender"
+        and following
+        and following.upos == "ADP"
+        and following.word.form.istitle()
+    ):
+        raise Declined(Reason.NAME, following.form)  # "el ministro De la Calle"
     if noun.relation == "flat" and noun.head and is_name(noun.head):
         raise Declined(Reason.NAME, noun.head.form)
     # In "el jefe de la banda, Pedro Ruiz," the name often hangs from "banda".

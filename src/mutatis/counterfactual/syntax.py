@@ -169,3 +169,8 @@ def opens_compound(node: Node) -> bool:
     if not hyphen or hyphen.form != "-" or not hyphen.next:
         return False
     return hyphen.next.upos == node.upos and not hyphen.next.dependent("det", "case")
+
+
+def is_speech_act(verb: Node | None, language: Language) -> bool:
+    """Whether a finite verb is in the first or second person."""
+    return verb is not None and language.paradigm(verb, "number") is None

@@ -72,12 +72,18 @@ class Node:
             yield node
             node = node.head
 
-    def subtree(self) -> Iterator[Node]:
-        pending = [self]
-        while pending:
-            node = pending.pop()
+    def words_before(self) -> Iterator[Node]:
+        """Nearest first."""
+        node = self.previous
+        while node:
             yield node
-            pending += node.children
+            node = node.previous
+
+    def words_after(self) -> Iterator[Node]:
+        node = self.next
+        while node:
+            yield node
+            node = node.next
 
     def attach(self, head: Node, relation: str) -> None:
         """Make this word a dependent of `head`, which takes its place if it was below it."""

@@ -5,12 +5,13 @@ them, so the depth of a tree does not matter.
 """
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mutatis.counterfactual.agreement.clause import predicate_links
 from mutatis.counterfactual.agreement.context import context_links
 from mutatis.counterfactual.agreement.phrase import adjective_links, phrase_links
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
+from mutatis.counterfactual.agreement.stray import refuse_leftovers, stray_links
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.syntax import value_of
 from mutatis.counterfactual.tree import Node
@@ -22,23 +23,33 @@ def agreeing_words(focus: Node, referent: Referent) -> dict[Node, tuple[Role, Re
     """Every word that agrees with the focus, and why. Raises Declined where that is unsafe."""
     found: dict[Node, tuple[Role, Referent]] = {}
     seen: set[tuple[Step, Node]] = set()
-    queue = deque([(Link(Step.NOMINAL, focus, Role.FOCUS), referent)])
-    while queue:
-        (step, node, role, override), current = queue.popleft()
-        if (step, node) in seen:
-            continue
-        seen.add((step, node))
-        current = override or current
-        if current.feature == "number" and node.upos == "NOUN" and node is not focus:
-            # In "el coche es una maravilla" the two nouns share only their number.
-            is_own = step is Step.NOMINAL
-            gender = value_of(node, "gender", current.language) if is_own else current.gender
-            current = current._replace(gender=gender)
-        if step is not Step.CLAUSE:
-            found.setdefault(node, (role, current))
-        if step is not Step.WORD:
-            queue.extend((link, current) for link in _links(step, node, role, current))
+
+    def follow(links: Iterable[Link]) -> None:
+        queue = deque((link, referent) for link in links)
+        while queue:
+            (step, node, role, override), current = queue.popleft()
+            if (step, node) in seen:
+                continue
+            seen.add((step, node))
+            current = override or current
+            if step is Step.NOMINAL and current.feature == "number" and node is not focus:
+                current = _with_own_gender(node, current)
+            if step is not Step.CLAUSE:
+                found.setdefault(node, (role, current))
+            if step is not Step.WORD:
+                queue.extend((link, current) for link in _links(step, node, role, current))
+
+    follow([Link(Step.NOMINAL, focus, Role.FOCUS)])
+    follow(stray_links(focus, found, referent))
+    refuse_leftovers(found)
     return found
+
+
+def _with_own_gender(node: Node, referent: Referent) -> Referent:
+    """In "el coche es una maravilla" the two nouns share only their number."""
+    if node.upos != "NOUN":
+        return referent
+    return referent._replace(gender=value_of(node, "gender", referent.language))
 
 
 def _links(step: Step, node: Node, role: Role, referent: Referent) -> Iterator[Link]:

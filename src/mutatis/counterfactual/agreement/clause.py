@@ -13,6 +13,7 @@ from mutatis.counterfactual.syntax import (
     finite_verb,
     is_copular,
     is_person,
+    is_speech_act,
     reflexive,
     relative_pronoun,
 )
@@ -28,11 +29,12 @@ def predicate_links(clause: Node, referent: Referent) -> Iterator[Link]:
     elif is_copular(clause) or (clause.upos == "ADJ" and not clause.preposition):
         yield from _copular_links(clause, referent)
     yield from complement_links(clause, referent)
+    yield from _cleft_links(clause, referent)
     for child in clause.dependents("conj", "advcl", "ccomp", "parataxis"):
         if child.subject:
             continue
         if finite_verb(child):
-            if shares_subject(child, referent):
+            if shares_subject(child, referent) or _shares_speaker(child, clause, referent):
                 yield Link(Step.CLAUSE, child, Role.VERB)
         elif child.relation == "conj":
             yield from _conjunct_links(child, clause, referent)
@@ -66,6 +68,28 @@ def shares_subject(clause: Node, referent: Referent) -> bool:
         if other.number and could_agree(clause, other):
             raise Declined(Reason.UNCLEAR, verb.form)
     return referent.fits(verb) and could_agree(clause, referent)
+
+
+def _shares_speaker(clause: Node, first: Node, referent: Referent) -> bool:
+    """As in "soy profesor y estoy casado", where neither verb is in the third person."""
+    verbs = (finite_verb(clause), finite_verb(first))
+    if referent.feature != "gender" or not could_agree(clause, referent):
+        return False
+    persons = {verb.word.feats.get("Person") for verb in verbs if verb}
+    return len(persons) == 1 and all(is_speech_act(verb, referent.language) for verb in verbs)
+
+
+def _cleft_links(clause: Node, referent: Referent) -> Iterator[Link]:
+    """The free relative of "el niño es el que grita" or "quien grita es el niño"."""
+    if not is_copular(clause) and not referent.is_a("copular_verbs", clause):
+        return
+    for relative in (clause, *clause.dependents("ccomp", "csubj", "xcomp")):
+        pronoun = relative_pronoun(relative, referent.language) if relative.verb_form else None
+        article = pronoun.dependent("det") if pronoun else None
+        if not pronoun or not article or pronoun.preposition or clause.relation == "acl":
+            continue
+        if not referent.is_a("neuter_articles", article) and referent.fits(article):
+            yield Link(Step.NOMINAL, pronoun, Role.RELATIVE)
 
 
 def _verb_links(clause: Node, referent: Referent) -> Iterator[Link]:

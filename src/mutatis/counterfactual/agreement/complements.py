@@ -24,13 +24,16 @@ _COMPLEMENTS = ("xcomp", "obj", "obl", "advcl", "advmod", "acl", "amod", "ccomp"
 def complement_links(verb: Node, referent: Referent) -> Iterator[Link]:
     """Secondary predicates of the subject, and the infinitives and gerunds that it controls."""
     relations = ("xcomp", "advcl") if verb.upos in NOMINAL_TAGS else _COMPLEMENTS
-    for child in verb.dependents(*relations):
+    children = verb.dependents(*relations)
+    for adverb in verb.dependents("advmod"):  # "antes de ser operado"
+        children += adverb.dependents("advcl", "acl", "xcomp")
+    for child in children:
         if child.subject or finite_verb(child):
             continue
         if is_secondary_predicate(child, referent):
             if not describes_object(child, verb, referent):
                 yield Link(Step.ADJECTIVE, child, Role.PREDICATE)
-        elif child.upos == "NOUN" and is_predicative(child, referent):
+        elif _may_name(child, referent) and is_predicative(child, referent):
             if not describes_object(child, verb, referent):
                 yield from same_referent(child, Role.PREDICATE, referent)
         elif child.verb_form in ("Inf", "Ger") or child.dependent("aux", "cop"):
@@ -46,7 +49,11 @@ def is_secondary_predicate(node: Node, referent: Referent) -> bool:
     """An adjective that hangs from a verb and agrees: "salió contento"."""
     if not is_adjectival(node) or not referent.fits(node) or node.dependent("fixed"):
         return False
-    if node.preposition not in (None, *referent.language.words["predicate_markers"]):
+    words, preposition = referent.language.words, node.preposition
+    is_selected = (
+        node.head and f"{node.head.lemma}+{preposition}" in words["object_predicate_verbs"]
+    )
+    if preposition and preposition not in words["predicate_markers"] and not is_selected:
         return False
     if any(referent.is_a("neuter_articles", word) for word in node.dependents("det")):
         return False
@@ -54,7 +61,10 @@ def is_secondary_predicate(node: Node, referent: Referent) -> bool:
         return False  # part of a name
     if node.dependent("det") and not is_predicative(node, referent):
         return False
-    return node.form not in referent.language.words["adverbial_adjectives"]
+    ends_clause = not node.next or node.next.upos == "PUNCT"
+    return node.form not in words["adverbial_adjectives"] or (
+        ends_clause and node.form in words["final_adjectives"]
+    )
 
 
 def is_predicative(noun: Node, referent: Referent) -> bool:
@@ -104,17 +114,17 @@ def could_agree(clause: Node, referent: Referent) -> bool:
     return clause.upos != "ADJ" or referent.fits(clause)
 
 
+def _may_name(node: Node, referent: Referent) -> bool:
+    return node.upos == "NOUN" or node.form in referent.language.words["partitive_pronouns"]
+
+
 def _intensifier_links(verb: Node, referent: Referent) -> Iterator[Link]:
     """The second word of "sí mismo" and "sí solo"."""
     phrases = referent.language.words["reflexive_phrases"]
     for child in verb.children:
-        for pronoun, word in ((child, child.next), (child.previous, child)):
-            if (
-                pronoun
-                and word
-                and f"{pronoun.form}+{word.form}" in phrases
-                and referent.fits(word)
-            ):
+        for word in filter(None, (child, child.next)):
+            is_listed = word.previous and f"{word.previous.form}+{word.form}" in phrases
+            if is_listed and referent.fits(word):
                 yield Link(Step.WORD, word, Role.PREDICATE)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mutatis.counterfactual.agreement.clause import shares_subject
 from mutatis.counterfactual.agreement.complements import (
+    could_agree,
     describes_object,
     is_predicative,
     is_secondary_predicate,
@@ -27,6 +28,7 @@ from mutatis.counterfactual.syntax import (
     is_copular,
     is_name,
     is_person,
+    is_speech_act,
     reflexive,
 )
 from mutatis.counterfactual.tree import Node
@@ -76,8 +78,12 @@ def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
             raise Declined(Reason.UNCLEAR, clause.form)
     if referent.feature == "gender" and verb:
         number = referent.language.shows(verb, "number")
-        if number and number != referent.number:
+        is_vocative = is_speech_act(verb, referent.language) and not could_agree(clause, referent)
+        if is_vocative or number not in (None, referent.number):
             return  # not its subject after all
+        for pronoun in clause.dependents("nsubj"):  # "lo hizo él solo"
+            if referent.is_a("personal_pronouns", pronoun) and referent.marks(pronoun):
+                yield Link(Step.NOMINAL, pronoun, Role.COREFERENT)
     yield Link(Step.CLAUSE, clause, Role.VERB)
     # "Cuando el niño llegó, estaba cansado."
     main = clause.head
@@ -100,13 +106,15 @@ def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
         is_relative = subject and subject.form in language.words["relative_pronouns"]
         if clause.relation in ("acl", "amod") and (is_relative or not finite_verb(clause)):
             subject = clause.head
+    if subject and len(conjuncts(subject)) > 1:
+        raise Declined(Reason.COORDINATION, subject.form)
     if subject and subject.relation != "csubj":
         yield from same_referent(subject, Role.COREFERENT, referent)
         if subject.upos == "PRON" and subject.relation == "nsubj":
             yield Link(Step.CLAUSE, clause, Role.VERB)
-    elif subject is None and (referent.feature == "gender" or _has_dropped_subject(clause)):
+    elif referent.feature == "gender" or (subject is None and _has_dropped_subject(clause)):
         yield Link(Step.CLAUSE, clause, Role.VERB)
-    elif referent.feature == "number":
+    else:
         raise Declined(Reason.LINKED_NOUN, clause.form)
 
 

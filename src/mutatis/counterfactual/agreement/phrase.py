@@ -36,6 +36,10 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
         elif relation in ("amod", "acl") and is_adjectival(child):
             if not _is_invariable(child, referent) and not _is_phrase(child):
                 yield Link(Step.ADJECTIVE, child, modifier)
+        elif relation == "conj" and _is_listed_modifier(child, noun, referent):
+            if referent.feature == "number":
+                raise Declined(Reason.COORDINATION, child.form)
+            yield Link(Step.ADJECTIVE, child, modifier)
         elif relation == "acl":
             yield from _relative_links(child, referent)
         elif relation in ("appos", "flat", "compound", "nmod", "amod") and not child.preposition:
@@ -78,6 +82,13 @@ def _is_invariable(adjective: Node, referent: Referent) -> bool:
     return adjective.form in referent.language.words["invariable_modifiers"] or opens_compound(
         adjective
     )
+
+
+def _is_listed_modifier(conjunct: Node, noun: Node, referent: Referent) -> bool:
+    """As in "un chico con gafas, alto y serio". In the plural it could be another group."""
+    is_bare = is_adjectival(conjunct) and not conjunct.dependent("det", "case")
+    is_own = referent.number == "Sing" and not is_copular(noun)
+    return is_bare and is_own and referent.fits(conjunct)
 
 
 def _is_phrase(adjective: Node) -> bool:

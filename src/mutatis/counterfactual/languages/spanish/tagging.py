@@ -1,7 +1,6 @@
 """Tags that a Spanish word's form or neighbours contradict."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 
 from mutatis.counterfactual.language import Language
@@ -11,7 +10,7 @@ _PARTICIPLE = re.compile(r".+(?:[aií]d|ech|ich|uest|iert|uert|uelt|scrit|vist|r
 _INFINITIVE = re.compile(r".*[aeiáéí]r(?:se|me|te|nos|os)?")
 _GERUND = re.compile(r".*(?:[aá]|[iy][eé])ndo(?:se|me|te|nos|os)?")
 _HABER = re.compile(r"h(?:e|as?|an|emos|aya(?:s|n|mos)?|ab(?:[éíer]|i[de]).*|ub[oie].*)")
-_POSSESSIVE = re.compile(r"(?:mí|tuy|suy)[oa]s?")
+_POSSESSIVE = re.compile(r"(?:mí|tuy|suy)[oa]s?|mism[oa]s?")
 _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "ostar", "ertar")
 
 
@@ -38,17 +37,37 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos = "PRON"
     elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
         node.upos = "DET"
-    elif previous and previous.upos in ("NOUN", "ADJ") and _POSSESSIVE.fullmatch(form):
+    elif previous and previous.upos in ("NOUN", "ADJ") and _is_postposed(node):
         node.upos = "ADJ"
         node.attach(previous, "amod")
     elif node.upos == "PROPN" and node.word.form.islower() and _is_beside_noun(node):
         node.upos = "ADJ"  # a name has a capital
-    elif node.upos == "NOUN" and _is_adjective_before_noun(node, language):
+    elif _is_listed_adjective(node) or _is_adjective_before_noun(node, language):
         node.upos = "ADJ"
+
+
+def _is_listed_adjective(node: Node) -> bool:
+    """A bare word that rhymes with the predicate before it: "son altos, rubios y listos"."""
+    head = node.head
+    if node.relation != "conj" or node.upos not in ("NOUN", "PROPN"):
+        return False
+    if not head or head.upos != "ADJ" or not node.word.form.islower():
+        return False
+    ending = re.search("[oa]s?$", head.form)
+    is_bare = all(child.relation in ("cc", "punct", "conj") for child in node.children)
+    is_predicate = head.dependent("cop") or (head.relation == "conj" and not head.dependent("det"))
+    return bool(is_bare and is_predicate and ending and node.form.endswith(ending[0]))
 
 
 def _is_finite(node: Node, language: Language) -> bool:
     return node.upos == "VERB" and _verb_form(node, language) == "Fin"
+
+
+def _is_postposed(node: Node) -> bool:
+    """As in "un amigo mío" and "los obreros mismos"."""
+    if not _POSSESSIVE.fullmatch(node.form) or node.upos == "ADV":
+        return False
+    return not (node.next and node.next.upos == "NOUN") and not node.dependent("det")
 
 
 def _is_beside_noun(node: Node) -> bool:
@@ -57,20 +76,18 @@ def _is_beside_noun(node: Node) -> bool:
 
 def _is_adjective_before_noun(node: Node, language: Language) -> bool:
     """Taggers take the first word of "el viejo profesor" for the noun."""
-    words = list(islice(_following(node), 3))
+    if node.form == "ex":
+        return bool(node.next and node.next.upos == "NOUN")
+    if node.upos != "NOUN" or not node.next or node.next.upos not in ("NOUN", "CCONJ"):
+        return False
+    words = list(islice(node.words_after(), 3))
     if [word.upos for word in words] == ["CCONJ", "ADJ", "NOUN"]:  # "un atractivo y alto actor"
         is_person = language.persons.find(words[2].form) and not language.persons.find(node.form)
         return bool(is_person) and node.form[-1] == words[1].form[-1] in "oa"
-    if not words or words[0].upos != "NOUN" or not language.persons.find(words[0].form):
+    if words[0].upos != "NOUN" or not language.persons.find(words[0].form):
         return False
     paradigm = language.adjective_paradigm(node.form, node.lemma)
     return paradigm is not None and paradigm.lemma in language.words["prenominal_adjectives"]
-
-
-def _following(node: Node) -> Iterator[Node]:
-    while node.next:
-        node = node.next
-        yield node
 
 
 def _verb_form(node: Node, language: Language) -> str:
@@ -79,7 +96,7 @@ def _verb_form(node: Node, language: Language) -> str:
         return "Fin"
     if _INFINITIVE.fullmatch(form):
         return "Inf"
-    if _GERUND.fullmatch(form) and not node.lemma.endswith("andar"):
+    if _GERUND.fullmatch(form) and node.word.feats.get("Person") != "1":  # "atiendo"
         return "Ger"
     if node.verb_form == "Part":
         return "Part" if form.endswith(("o", "a", "os", "as")) else "Fin"

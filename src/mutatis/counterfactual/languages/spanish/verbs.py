@@ -27,6 +27,8 @@ def verb_paradigm(form: str, lemma: str) -> Paradigm | None:
     if form.endswith("o") and _is_strong(form[:-1]):
         stem = form[:-1].replace("hiz", "hic").replace("fiz", "fic").replace("híz", "hic")
         return Paradigm.of(form, stem + ("eron" if stem.endswith("j") else "ieron"))
+    if form.endswith(("aste", "iste")) and form not in _WORDS["third_persons_in_ste"]:
+        return None
     if form.endswith(("a", "e", "á")):
         return Paradigm.of(form, form + "n")
     if form.endswith(("an", "en", "án")):

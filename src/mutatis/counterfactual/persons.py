@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from mutatis.files import read_lines
 
 _WORD = re.compile(r"[^\W\d_]+(?:[-'][^\W\d_]+)*")
 _HEADERS = (["masculine", "feminine"], ["masc", "fem"])
+_CACHED_GUESSES = 20_000
 _SHORTEST_STEM = 2
 _SHORTEST_BASE = 4
 _SHORTEST_THING = 7
@@ -74,6 +76,7 @@ class Persons:
         self._endings = tuple(
             form for suffix, _ in self._suffixes for cell in suffix.cells for form in cell
         )
+        self._guess = lru_cache(_CACHED_GUESSES)(self._by_affix)
 
     def __iter__(self) -> Iterator[Paradigm]:
         """The listed nouns."""
@@ -84,7 +87,7 @@ class Persons:
             return person
         if form in self._things or form in self._fixed:
             return None
-        return self._by_prefix(form) or self._by_suffix(form)
+        return self._guess(form)
 
     def has_fixed_gender(self, form: str) -> bool:
         return form in self._fixed and form not in self._index
@@ -92,10 +95,11 @@ class Persons:
     def extend(self, path: Path) -> None:
         """Add a user's rows: `masculine feminine`, or `noun -` for a noun to leave alone."""
         for masculine, feminine in _read_lexicon(path):
+            self._guess.cache_clear()
             if feminine != "-":
                 self._add(f"{masculine}:{feminine}", certain=True)
                 continue
-            person = self.find(masculine)
+            person = self._index.get(masculine) or self._by_affix(masculine)
             forms = {form for cell in person.paradigm.cells for form in cell} if person else set()
             self._fixed |= forms | self._with_plurals([masculine])
             for form in forms:
@@ -118,6 +122,9 @@ class Persons:
         return {
             form for one in singulars for form in (one, *(plural(one) for plural in self._plurals))
         }
+
+    def _by_affix(self, form: str) -> Person | None:
+        return self._by_prefix(form) or self._by_suffix(form)
 
     def _by_prefix(self, form: str) -> Person | None:
         if not form.startswith(self._prefixes):

@@ -20,6 +20,7 @@ def repair(tree: Tree, language: Language) -> None:
     language.prepare(tree)
     for node in tree.nodes:
         if node.upos == "NOUN":
+            _claim_preposition(node)
             _raise_partitive(node, language)
             _release_foreign_determiners(node)
             _claim_words_before(node, language)
@@ -34,6 +35,15 @@ def repair(tree: Tree, language: Language) -> None:
             _relabel_fronted_object(node, language)
         elif node.relation == "acl":
             _relabel_relative(node, language)
+
+
+def _claim_preposition(noun: Node) -> None:
+    """Without its "a", the noun of "respecto a los precios" would pass for an apposition."""
+    if noun.relation not in ("nmod", "appos") or noun.dependent("case"):
+        return
+    before = first_word(noun).previous
+    if before and before.upos == "ADP" and before.relation == "fixed" and not before.children:
+        before.attach(noun, "case")
 
 
 def _release_foreign_determiners(noun: Node) -> None:

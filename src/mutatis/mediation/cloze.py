@@ -14,13 +14,12 @@ from mutatis.models.loading import LanguageModel
 
 RELATIONS = ("modifier", "predicate", "participle", "verb", "auxiliary")
 _PHRASE = ("focus", "determiner", "modifier")
-_TARGET_TAGS = ("ADJ", "VERB", "AUX", "_")
-_POSITION_RELATIONS = {"focus": "focus", "det": "determiner", "adj": "modifier"}
+_TARGET_TAGS = ("ADJ", "VERB", "AUX")
 
 
 @dataclass(frozen=True)
 class Cloze:
-    """Both inputs of one test. The outcome is the log-odds of the second's form over the first's."""
+    """Both inputs of one test. The outcome is the log-odds of the second form over the first."""
 
     pair: Pair
     target: Change
@@ -56,6 +55,7 @@ class Cloze:
         """The pair, with the inputs and the two tokens as the model has them."""
         ids = [each.token for each in sorted(self.texts[0].readings, key=lambda each: each.weight)]
         return self.pair.to_dict() | {
+            "starts_from": "text" if self.label == self.pair.label else "counterfactual",
             "relation": self.target.relation,
             "distance": self.distance,
             "forms": _forms(self.pair, self.target),
@@ -68,7 +68,7 @@ def targets(pair: Pair) -> list[Change]:
     """The verbs, participles and adjectives that change with the noun, each a word of its own."""
     return [
         change
-        for change in _labelled(pair)
+        for change in pair.changes
         if change.relation in RELATIONS
         and change.upos in _TARGET_TAGS
         and all(len(form.split()) == 1 for form in _forms(pair, change))
@@ -126,22 +126,10 @@ def make_cloze(
     return Cloze(pair, target, (texts[0], texts[1]), (places[0], places[1]), pair.label)
 
 
-def _labelled(pair: Pair) -> list[Change]:
-    """The changes in order. Pairs with no tree get their relations from their spans."""
-    changes = sorted(pair.changes, key=lambda change: change.before)
-    for position, relation in _POSITION_RELATIONS.items():
-        span = pair.spans.get(position, ((0, 0),))[0]
-        changes = [
-            replace(c, relation=relation) if c.relation == "_" and _overlap(c.before, span) else c
-            for c in changes
-        ]
-    return changes
-
-
 def _give_aways(pair: Pair, target: Change, visible: Span, mask_phrase: bool) -> list[Change]:
     """The visible changes that are no part of the edit."""
     found, is_edit = [], False
-    for change in reversed(_labelled(pair)):
+    for change in sorted(pair.changes, key=lambda change: change.before, reverse=True):
         if _overlap(change.before, pair.spans["focus"][0]):
             is_edit = True
             if mask_phrase and any(" " in form for form in _forms(pair, change)):
@@ -160,7 +148,7 @@ def _windows(pair: Pair, target: Change, context: int | None) -> tuple[Span, Spa
     if context is None:
         return (0, len(pair.text)), (0, len(pair.counterfactual))
     core = [pair.spans["focus"][0], target.before]
-    core += [change.before for change in _labelled(pair) if change.relation == "determiner"]
+    core += [change.before for change in pair.changes if change.relation == "determiner"]
     words = [match.span() for match in re.finditer(r"\S+", pair.text)]
     inside = [k for k, word in enumerate(words) if any(_overlap(word, span) for span in core)]
     words = words[max(0, inside[0] - context) : inside[-1] + context + 1]

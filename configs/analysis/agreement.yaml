@@ -1,0 +1,13 @@
+# @package _global_
+# Mediation on natural sentences: what carries a noun's gender or number to a word that agrees.
+max_examples: 40 # for single heads
+
+analysis:
+  _target_: mutatis.analyses.agreement.Agreement
+  site: output # or attention
+  metric: log_odds
+  context: 3 # words kept on each side of the noun and the target; null for whole sentences
+  trace_multiple: 5 # the residual stream is traced on this many times max_examples
+  engine: auto
+  memory_mb: 256
+  resume: true

@@ -1,0 +1,16 @@
+# @package _global_
+# Move the noun's vector along each direction, and see whether the model's agreement follows.
+layer: all
+max_examples: 96 # test examples; selectivity takes a third as many
+
+analysis:
+  _target_: mutatis.analyses.steering.Steering
+  layer: ${layer}
+  position: ${position}
+  strength: 1.0 # every step's length, in lengths of the paired estimate
+  context: 3 # words kept on each side of the noun and the target; null for whole sentences
+  mask_phrase: true # a masked model sees no determiner or modifier that shows the feature
+  C: 1.0 # of both logistic probes
+  das_steps: 16 # of 8 examples each; 0 leaves distributed alignment search out
+  selectivity: true
+  memory_mb: 256

@@ -1,0 +1,204 @@
+"""Which heads and layers carry a noun's gender or number to a word that agrees with it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from mutatis.analyses import head_summary
+from mutatis.analyses.base import Inputs
+from mutatis.analyses.means import (
+    correlation,
+    interval_columns,
+    mean_table,
+    readable,
+    table_metrics,
+)
+from mutatis.analyses.sweeping import SweepAnalysis
+from mutatis.console import notify
+from mutatis.data.clozes import Clozes, make_clozes, require_targets
+from mutatis.effects.intervals import Resamples, percentile_interval
+from mutatis.figures.agreement import residual_traces
+from mutatis.figures.heads import head_maps
+from mutatis.figures.totals import totals_bars
+from mutatis.mediation.cloze import RELATIONS, make_cloze
+from mutatis.mediation.examples import UnusablePrompt
+from mutatis.mediation.fast import EngineName
+from mutatis.mediation.heads import HeadSweep
+from mutatis.mediation.metrics import Metric, effect
+from mutatis.mediation.runner import Runner
+from mutatis.mediation.sites import Patches
+from mutatis.results.record import Result
+
+_DISTANCES = {"1": (1, 1), "2-3": (2, 3), "4-7": (4, 7), "8+": (8, np.inf)}
+
+
+class Agreement(SweepAnalysis):
+    """Mediation on natural pairs. The residual stream costs little beside the single heads, so it
+    is traced on `trace_multiple` times as many examples."""
+
+    def __init__(
+        self,
+        site: Literal["output", "attention"] = "output",
+        metric: Metric = "log_odds",
+        context: NonNegativeInt | None = 3,
+        trace_multiple: PositiveInt = 5,
+        engine: EngineName = "auto",
+        memory_mb: PositiveFloat = 256,
+        resume: bool = True,
+    ) -> None:
+        super().__init__(engine, memory_mb, resume)
+        self.site, self.metric = site, metric
+        self.context, self.trace_multiple = context, trace_multiple
+
+    def evaluate(self, inputs: Inputs) -> Result:
+        splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
+        pairs = splits.train + splits.val + splits.test  # nothing is fitted
+        require_targets(pairs, splits.corpus)
+        model = inputs.load_model(head=True)
+        usable = make_clozes(model, pairs, self.context, seed, site=self.site).require("pair")
+        traced = usable.capped(cap and cap * self.trace_multiple, seed, "examples")
+        rows = traced.drawn(cap, seed)
+        swept = Clozes([traced.tests[row] for row in rows], traced.skipped)
+        if len(swept) < len(traced):
+            notify(f"Single heads are patched on {len(swept)} of those {len(traced)} examples.")
+
+        def job(runner: Runner) -> Result:
+            result = self._heads(runner, swept, seed)
+            traces = self._add_traces(result, runner, traced, seed)
+            result.arrays |= {f"residual_{name}": each[rows] for name, each in traces.items()}
+            if self.context is not None:
+                result.metrics |= self._whole_sentences(runner, swept, result.arrays["te"], seed)
+            return result
+
+        result = self.on_devices(inputs, model, job)
+        result.examples = [each.to_dict(model.tokenizer) for each in swept.tests]
+        result.skipped["agreement"] = traced.skipped
+        result.labels |= {"site": self.site, "metric": self.metric}
+        return result
+
+    def _heads(self, runner: Runner, data: Clozes, seed: int) -> Result:
+        examples = [each.example() for each in data.tests]
+        sweep = HeadSweep.measure(runner, examples, self.site)
+        effects, resamples = sweep.effects(self.metric), Resamples(data.sentences, seed)
+        subsets = _subsets(data)
+        totals, layers, heads = (
+            table(effects, resamples, subsets["all"]).assign(subset="all")
+            for table in (
+                head_summary.totals_table,
+                head_summary.layers_table,
+                head_summary.heads_table,
+            )
+        )
+        by_subset = pd.concat(
+            head_summary.heads_table(effects, resamples, where).assign(subset=name, n=where.sum())
+            for name, where in subsets.items()
+        )
+        top = heads.loc[heads["rank"].idxmin()]
+        itself = [each.against_itself() for each in examples[:2]]
+        noise = runner.sweep(itself, Patches.layers(runner.engine.model, self.site), "Noise floor")
+        return Result(
+            metrics={
+                "all/n": len(data),
+                **table_metrics(totals, "subset", "quantity"),
+                **_share(effects, resamples, "all"),
+                **{f"all/top/{key}": top[key] for key in ("layer", "head", "nie")},
+                "noise_floor": float(np.abs(noise).max()),
+            },
+            summary=readable(totals),
+            tables={
+                "totals": totals,
+                "heads": heads,
+                "layers": layers,
+                "heads_by_subset": by_subset,
+            },
+            figures={"indirect_effects": head_maps(heads, layers), "totals": totals_bars(totals)},
+            arrays={**effects, "log_odds": sweep.totals},
+        )
+
+    def _add_traces(
+        self, result: Result, runner: Runner, data: Clozes, seed: int
+    ) -> dict[str, np.ndarray]:
+        """Add the effects by relation and distance. Returns the residual's, [example, layer]."""
+        model, at_target = runner.engine.model, [each.example() for each in data.tests]
+        at_noun = [each.example(at_noun=True) for each in data.tests]
+        before, after = runner.totals(at_target).T
+        layers = Patches.layers(model, "residual")
+        shifts = {
+            "noun": runner.sweep(at_noun, layers, "Residual at the noun"),
+            "target": runner.sweep(at_target, layers, "Residual at the target"),
+            "heads": runner.sweep(at_target, Patches.everything(model, self.site), "All heads"),
+        }
+        traces = {k: effect(self.metric, before, before[:, None] + v) for k, v in shifts.items()}
+        values = {
+            "te": effect(self.metric, before, after),
+            "nie_all": traces.pop("heads")[:, 0],
+            "accuracy": ((before < 0).astype(float) + (after > 0)) / 2,
+        }
+        resamples, subsets = Resamples(data.sentences, seed), _subsets(data)
+        breakdown = pd.concat(
+            mean_table(values, resamples, where).assign(subset=name)
+            for name, where in subsets.items()
+        )
+        curves = pd.concat(
+            pd.DataFrame(
+                {"subset": name, "n": where.sum(), "position": position}
+                | {"layer": np.arange(each.shape[1])}
+                | interval_columns(resamples.means(each, where))
+            )
+            for name, where in subsets.items()
+            for position, each in traces.items()
+        )
+        named = [(t.pair.sent_id, t.pair.focus, t.target.relation, t.distance) for t in data.tests]
+        by_layer = {f"{k}_{n}": v for k, each in traces.items() for n, v in enumerate(each.T)}
+        examples = pd.DataFrame(named, columns=["sent_id", "focus", "relation", "distance"])
+
+        result.metrics |= {f"traced/{name}/n": int(where.sum()) for name, where in subsets.items()}
+        result.metrics |= table_metrics(breakdown.assign(key="traced"), "key", "subset", "quantity")
+        result.metrics |= _share(values, resamples, "traced/all")
+        result.tables |= {"breakdown": breakdown, "residual": curves}
+        result.tables["traced_examples"] = examples.assign(**values, **by_layer)
+        for name, prefix in (("", "all"), ("_by_relation", "relation"), ("_by_distance", "dist")):
+            shown = curves[curves["subset"].str.startswith(prefix)]
+            result.figures[f"residual{name}"] = residual_traces(shown, breakdown, self.metric)
+        return traces
+
+    def _whole_sentences(
+        self, runner: Runner, data: Clozes, te: np.ndarray, seed: int
+    ) -> dict[str, float]:
+        """The total effect with nothing cut, to show what `context` changes."""
+        whole = {}
+        for row, each in enumerate(data.tests):
+            with suppress(UnusablePrompt):
+                whole[row] = make_cloze(runner.engine.model, each.pair, each.target).example()
+        if not whole:
+            return {"whole_sentences/n": 0}
+        rows, where = list(whole), np.ones(len(whole), dtype=bool)
+        uncut = effect(self.metric, *runner.totals(list(whole.values())).T)
+        resamples = Resamples(data.sentences[rows], seed)
+        return {
+            "whole_sentences/n": len(whole),
+            **percentile_interval(resamples.means(uncut)).metrics("whole_sentences/te"),
+            **correlation(uncut, te[rows], resamples, where).metrics("whole_sentences/correlation"),
+        }
+
+
+def _subsets(data: Clozes) -> dict[str, np.ndarray]:
+    """All examples, and those of each relation and distance that occurs."""
+    relations = np.array([each.target.relation for each in data.tests])
+    distances = np.array([each.distance for each in data.tests])
+    subsets = {"all": np.ones(len(data), dtype=bool)}
+    subsets |= {f"relation/{name}": relations == name for name in RELATIONS}
+    for name, (least, most) in _DISTANCES.items():
+        subsets[f"distance/{name}"] = (least <= distances) & (distances <= most)
+    return {name: where for name, where in subsets.items() if where.any()}
+
+
+def _share(effects: Mapping[str, np.ndarray], resamples: Resamples, key: str) -> dict[str, float]:
+    """The share of the mean total effect that all heads together carry."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = resamples.means(effects["nie_all"]) / resamples.means(effects["te"])
+    return percentile_interval(share).metrics(f"{key}/share_all_heads")

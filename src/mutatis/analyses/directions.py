@@ -1,0 +1,49 @@
+"""What `steering` fits on the training sentences, at one layer."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from concept_erasure import LeaceEraser
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from mutatis.data.features import PairFeatures
+from mutatis.data.modules import AugmentedDataModule, OriginalDataModule, PairBatch
+from mutatis.effects.estimators import estimate, individual_effects
+from mutatis.effects.geometry import principal_components
+from mutatis.effects.intervals import Resamples
+from mutatis.probes.classifiers import LogisticProbe, Probe
+
+
+@dataclass(frozen=True)
+class Fitted:
+    directions: dict[str, Tensor]
+    """Unit vectors, towards masculine or singular."""
+    length: float
+    """Of the paired estimate: how far the feature moves a noun on average."""
+    probes: dict[str, Probe]
+    eraser: LeaceEraser
+
+    @classmethod
+    def at(cls, features: PairFeatures, layer: int, C: float, seed: int) -> Self:
+        batch, labels = PairBatch.of(features, layer), features.labels
+        probes = {
+            "correlational": LogisticProbe(C, seed).fit(OriginalDataModule({"train": batch})),
+            "causal": LogisticProbe(C, seed).fit(AugmentedDataModule({"train": batch})),
+        }
+        estimates = estimate([batch.vectors], labels, Resamples(features.sentences, count=0))
+        components = principal_components([individual_effects(batch.vectors, labels)])
+        directions = {"paired": estimates.paired[0], "naive": estimates.naive[0]}
+        directions |= {name: probe.get_buffer("weight") for name, probe in probes.items()}
+        directions["pc1"] = components.directions[0]
+        return cls(
+            {name: normalize(each, dim=0).float() for name, each in directions.items()},
+            float(estimates.paired[0].norm()),
+            probes,
+            LeaceEraser.fit(batch.vectors.flatten(0, 1).double(), batch.labels.flatten().double()),
+        )
+
+    def erasure(self, vectors: Tensor) -> Tensor:
+        """The steps [row, width] after which no linear probe can read the feature."""
+        return self.eraser(vectors.double()).float() - vectors

@@ -27,7 +27,7 @@ def totals_table(effects: Effects, resamples: Resamples, where: np.ndarray) -> p
 def heads_table(
     effects: Effects, resamples: Resamples, where: np.ndarray, top: int = 10
 ) -> pd.DataFrame:
-    """Each head's means, its `rank` by size, and the share of resamples that put it in the `top`."""
+    """Each head's means, its `rank` by size, and how often a resample puts it in the `top`."""
     nie = resamples.means(effects["nie"], where)
     layer, head = np.indices(nie.shape[1:]).reshape(2, -1)
     strength = np.abs(nie.reshape(len(nie), -1))

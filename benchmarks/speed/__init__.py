@@ -1,0 +1,1 @@
+"""Mediation sweeps, timed beside their peers on the same work."""

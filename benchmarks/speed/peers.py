@@ -1,0 +1,143 @@
+"""The same sweeps as a careful user would write them with other tools.
+
+They get our token ids, with duplicate inputs already merged, and their unpatched runs are not
+timed. The batched ones use no padding and compute logits only where they are read.
+"""
+
+import warnings
+from functools import partial
+
+import torch
+
+
+def outcomes(logits, text, first=0):
+    """The text's log-odds in each row, from logits that start at position `first`."""
+    scores = logits.log_softmax(-1).double()
+    return sum(weight * scores[:, at - first, token] for at, token, weight in text.readings)
+
+
+def _span(text):
+    positions = [reading.position for reading in text.readings]
+    return min(positions), max(positions) + 1
+
+
+class TransformerLens:
+    def __init__(self, name):
+        from transformer_lens.model_bridge import TransformerBridge
+
+        self.model = TransformerBridge.boot_transformers(name, device="cpu").eval()
+
+    def prepare(self, example):
+        """The counterfactual's attention, and the original's outcome."""
+        donors, before = [], 0
+        for run in example.passes:
+            _, cache = self.model.run_with_cache(
+                torch.tensor([run.counterfactual.ids]),
+                names_filter=lambda name: name.endswith("hook_pattern"),
+            )
+            donors.append(cache)
+            before += outcomes(self.model(torch.tensor([run.original.ids])), run.original)
+        return donors, before
+
+    def one_pass_a_head(self, example, donors, layer):
+        """As its patching functions do, with both candidates in one batch."""
+        name, rows = f"blocks.{layer}.attn.hook_pattern", len(example.passes[0].heads_at)
+        texts = [run.original for run in example.passes]
+        ids = torch.nn.utils.rnn.pad_sequence(
+            [torch.tensor(t.ids) for t in texts], batch_first=True
+        )
+
+        def patch(pattern, hook, head):
+            pattern[:, head, :rows, :rows] = donors[0][name][0, head, :rows, :rows]
+            return pattern
+
+        found = []
+        for head in range(self.model.cfg.n_heads):
+            logits = self.model.run_with_hooks(ids, fwd_hooks=[(name, partial(patch, head=head))])
+            logits = logits[:, rows - 1 :]
+            found.append(sum(outcomes(logits[[k]], t, rows - 1) for k, t in enumerate(texts)))
+        return torch.cat(found)
+
+    def batched(self, example, donors, layer):
+        name, heads = f"blocks.{layer}.attn.hook_pattern", torch.arange(self.model.cfg.n_heads)
+
+        def patch(pattern, hook, donor, rows):
+            pattern[heads, heads, :rows] = donor[0, :, :rows]
+            return pattern
+
+        found = 0
+        for run, donor in zip(example.passes, donors, strict=True):
+            first, stop = _span(run.original)
+            logits = self.model.run_with_hooks(
+                torch.tensor([run.original.ids] * len(heads)),
+                fwd_hooks=[(name, partial(patch, donor=donor[name], rows=len(run.heads_at)))],
+                logits_to_keep=stop - first,
+            )
+            found += outcomes(logits[:, first - stop :], run.original, first)
+        return found
+
+
+class NNsight:
+    def __init__(self, network, masked):
+        import nnsight
+
+        warnings.filterwarnings("ignore", ".*which nnsight already serves")
+        network.set_attn_implementation("eager")
+        self.model, self.heads = nnsight.NNsight(network), network.config.num_attention_heads
+        if masked:
+            self.attention = [block.attention.self for block in self.model.bert.encoder.layer]
+            self.head = self.model.cls
+        else:
+            self.attention = [block.attn for block in self.model.transformer.h]
+            self.head = self.model.lm_head
+
+    def prepare(self, example):
+        donors, before = [], 0
+        for run in example.passes:
+            with self.model.trace(torch.tensor([run.counterfactual.ids]), output_attentions=True):
+                output = self.model.output.save()
+            donors.append(output.attentions)
+            with self.model.trace(torch.tensor([run.original.ids])):
+                logits = self.model.output.logits.save()
+            before += outcomes(logits, run.original)
+        return donors, before
+
+    def batched(self, example, donors, layer):
+        heads, found = torch.arange(self.heads), 0
+        for run, donor in zip(example.passes, donors, strict=True):
+            (first, stop), rows = _span(run.original), len(run.heads_at)
+            with self.model.trace(torch.tensor([run.original.ids] * self.heads)):
+                inside = self.attention[layer].source.attention_interface_1.source
+                pattern = inside.nn_functional_softmax_0.output
+                pattern[heads, heads, :rows] = donor[layer][0, :, :rows]
+                self.head.input = self.head.input[:, first:stop]
+                logits = self.model.output.logits.save()
+            found += outcomes(logits, run.original, first)
+        return found
+
+
+def neurons_with_hooks(network, example, neurons):
+    """GPT-2 with forward hooks: one batch, a row for each (layer, neuron), and only two logits."""
+    (run,) = example.passes
+    ((position, _),) = run.vectors_at
+    modules = [network.transformer.wte, *(block.mlp for block in network.transformer.h)]
+    direction = sum(w * network.lm_head.weight[token] for _, token, w in run.original.readings)
+    donors = {}
+
+    def keep(module, _, output):
+        donors[module] = output[0, position]
+
+    def patch(module, _, output):
+        (rows,) = (neurons[:, 0] == modules.index(module)).nonzero().T
+        output[rows + 1, position, neurons[rows, 1]] = donors[module][neurons[rows, 1]]
+
+    for hook, batch in (
+        (keep, [run.counterfactual.ids]),
+        (patch, [run.original.ids] * (1 + len(neurons))),
+    ):
+        handles = [module.register_forward_hook(hook) for module in modules]
+        hidden = network.transformer(torch.tensor(batch), use_cache=False).last_hidden_state
+        for handle in handles:
+            handle.remove()
+    found = hidden[:, -1].double() @ direction.double()
+    return found[1:] - found[0]

@@ -1,0 +1,142 @@
+"""Each work times us and its peers, and checks that the answers agree."""
+
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmarks.extraction import matmul_gflops
+from benchmarks.speed import peers
+from mutatis.corpus.prompts import PromptSpec
+from mutatis.data.prompts import encode_prompts, load_prompts
+from mutatis.mediation.fast import FastEngine
+from mutatis.mediation.neurons import NeuronSweep
+from mutatis.mediation.runner import Runner
+from mutatis.mediation.sites import Patches, grid
+from mutatis.models.loading import ModelSpec
+
+GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
+OURS = "mutatis"
+TOLERANCE = 2e-4
+
+
+class Race:
+    """Seconds and patches for each way of doing one work."""
+
+    def __init__(self):
+        self.seconds, self.patches = defaultdict(float), defaultdict(int)
+        self.errors, self.operations = defaultdict(float), 0
+        self.peak = matmul_gflops()
+        # One thread's processor time is its own, whatever else the machine is doing.
+        self.clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+
+    @contextmanager
+    def timing(self, way, patches):
+        start = self.clock()
+        yield
+        self.seconds[way] += self.clock() - start
+        self.patches[way] += patches
+
+    def ours(self, engine, examples, patches):
+        """An untimed sweep counts the arithmetic, and a second one is timed."""
+        packed = torch.ops.mkldnn._linear_pointwise
+        counts = {packed: lambda x, weight, *_, **__: 2 * x.numel() * weight[0]}
+        with FlopCounterMode(display=False, custom_mapping=counts) as counter:
+            engine.sweep(examples, patches)
+        self.operations += counter.get_total_flops()
+        with self.timing(OURS, len(examples) * len(patches)):
+            return engine.sweep(examples, patches)
+
+    def compare(self, way, theirs, ours):
+        self.errors[way] = max(self.errors[way], float((theirs - ours).abs().max()))
+        if not self.errors[way] < TOLERANCE:
+            raise SystemExit(f"{way} differs from us by {self.errors[way]:.1e} in log-odds")
+
+    def report(self):
+        each = {way: self.seconds[way] / self.patches[way] for way in self.seconds}
+        rate = self.operations / self.seconds[OURS] / 1e9
+        peak = max(self.peak, matmul_gflops())
+        for way, seconds in each.items():
+            note = f"{seconds / each[OURS]:4.1f} times ours, within {self.errors[way]:.0e}"
+            note = f"{rate:.0f} GFLOP/s, {rate / peak:.0%} of peak" if way == OURS else note
+            print(f"  {way:36} {1000 * seconds:7.1f} ms a patch   {note}")
+
+
+def _examples(model, spec, count, kind):
+    return encode_prompts(model, load_prompts(spec, count, 0).prompts, kind, 1).examples
+
+
+def _head_sweep(name, count):
+    """We patch every head. A peer's cost is the same in every layer, so it does two an example."""
+    model, ways = ModelSpec(name).load(head=True), {}
+    if model.is_decoder and find_spec("transformer_lens"):
+        lens = peers.TransformerLens(name)
+        ways["TransformerLens, one pass a head"] = lens, lens.one_pass_a_head
+        ways["TransformerLens, batched by hand"] = lens, lens.batched
+    if find_spec("nnsight"):
+        sight = peers.NNsight(ModelSpec(name).load(head=True).network, not model.is_decoder)
+        ways["nnsight, batched by hand"] = sight, sight.batched
+    if not ways:
+        print('  no peer is installed: pip install -e ".[peers]"')
+    race, engine, (layers, heads) = Race(), FastEngine(model), grid(model, "attention")
+    for number, example in enumerate(_examples(model, PromptSpec(), count, "attention")):
+        ours = race.ours(engine, [example], Patches.each(model, "attention")).view(layers, heads)
+        for way, (peer, sweep) in ways.items():
+            donors, before = peer.prepare(example)
+            if number == 0:
+                sweep(example, donors, 0)  # to warm it up
+            for layer in (number % layers, (number + layers // 2) % layers):
+                with race.timing(way, heads):
+                    found = sweep(example, donors, layer)
+                race.compare(way, found - before, ours[layer])
+    race.report()
+
+
+def heads(count=6):
+    """GPT-2's single-head indirect effects on WinoBias"""
+    _head_sweep(GPT2, count)
+
+
+def masked(count=2):
+    """BERT's single-head indirect effects on WinoBias, scheme 1"""
+    _head_sweep(BERT, count)
+
+
+def neurons(count=12):
+    """GPT-2's single-neuron indirect effects on one profession's 17 templates"""
+    model, race = ModelSpec(GPT2).load(head=True), Race()
+    prompts = PromptSpec("professions").load().prompts
+    prompts = [each for each in prompts if each.extra["profession"] == "nurse"]
+    examples = encode_prompts(model, prompts, "neuron", 1).examples
+    among = torch.zeros(grid(model, "neuron"), dtype=torch.bool)
+    among[:, :count] = True
+    patches = Patches.each(model, "neuron", among)
+    ours = race.ours(FastEngine(model), examples, patches)
+    for example, expected in zip(examples, ours, strict=True):
+        with race.timing("forward hooks, batched", len(patches)):
+            found = peers.neurons_with_hooks(model.network, example, among.nonzero())
+        race.compare("forward hooks, batched", found, expected)
+    race.report()
+
+
+def screen(count=5):
+    """The screen against an exact sweep of all GPT-2's neurons, on random Professions prompts"""
+    model = ModelSpec(GPT2).load(head=True)
+    examples = _examples(model, PromptSpec("professions"), count, "neuron")
+    runner = Runner(FastEngine(model))
+    exact = NeuronSweep.exact(runner, examples, "ratio", direct=False)
+    screened = NeuronSweep.screened(runner, examples, "ratio")
+    truth = exact.top(0.05)[:-1]  # the last layer cannot reach a later token
+    for fraction in (0.1, 0.05):
+        found = (screened.top(fraction)[:-1] & truth).sum(1) / truth.sum(1)
+        print(
+            f"  its top {fraction:.0%} holds {found.mean():.1%} of the true top 5% of the mean,"
+            f" and {found.min():.1%} in the worst layer"
+        )
+    means = screened.nie.mean().ravel(), exact.nie.mean().ravel()
+    print(f"  correlation {np.corrcoef(*means)[0, 1]:.4f}")
+    print(f"  sum of single effects {means[0].sum():.2f}, exactly {means[1].sum():.2f}")

@@ -30,7 +30,7 @@ class Tokens:
 
 
 def tokenize(tokenizer: Any, texts: Sequence[str], *, special_tokens: bool = True) -> list[Tokens]:
-    """Never truncates, and reads a "[MASK]" or "<s>" in the text as plain characters."""
+    """Never truncates, and gives a "[MASK]" in the text no special treatment."""
     if not texts:
         return []
     encoded = tokenizer(

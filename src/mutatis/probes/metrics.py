@@ -19,10 +19,10 @@ def pair_scores(
     resamples = Resamples(sentences.numpy(), seed)
     scores: dict[str, float] = {}
     for name, sides in TEST_SETS.items():
-        counts = binary_stat_scores(
-            predictions[:, sides], labels[:, sides], multidim_average="samplewise"
-        )
-        tp, fp, tn, fn, _ = resamples.means(counts.reshape(-1, 5)).T
+        # The rows are doubled because torchmetrics fails on a single one.
+        guess, truth = (values[:, sides].repeat(2, 1) for values in (predictions, labels))
+        counts = binary_stat_scores(guess, truth, multidim_average="samplewise")
+        tp, fp, tn, fn, _ = resamples.means(counts[: len(labels)]).T
         with np.errstate(invalid="ignore"):  # a class that is absent has no recall
             balanced = np.nanmean([tp / (tp + fn), tn / (tn + fp)], axis=0)
         positive_share = float(labels[:, sides].double().mean())

@@ -40,9 +40,9 @@ def write_result(
         return folder / name
 
     for name, table in {**result.tables, "skipped": skipped_table(result)}.items():
-        _write_table(place(f"tables/{name}.csv"), table)
+        write_csv(place(f"tables/{name}.csv"), table)
     for name, plot in result.figures.items():
-        _write_table(place(f"figures/{name}.csv"), plot.data)
+        write_csv(place(f"figures/{name}.csv"), plot.data)
         for suffix, content in (("png", plot.png), ("svg", plot.svg)):
             with atomic_path(place(f"figures/{name}.{suffix}")) as scratch:
                 scratch.write_bytes(content)
@@ -93,7 +93,7 @@ def read_csv(path: Path) -> pd.DataFrame:
     return table.map(_unquoted).rename(columns=_unquoted)
 
 
-def _write_table(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame) -> None:
     text_columns = table.select_dtypes(exclude=["number", "bool"]).columns
     table = table.copy()
     table[text_columns] = table[text_columns].map(_quoted)

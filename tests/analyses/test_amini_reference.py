@@ -1,0 +1,41 @@
+"""mBERT on the released pairs, against results from plain transformers and scikit-learn."""
+
+import json
+
+import pytest
+
+WHOLE = ["corpus=amini_ancora", "max_pairs=null", "val_fraction=0"]
+
+
+@pytest.fixture
+def reference(shared, monkeypatch):
+    monkeypatch.setenv("MUTATIS_DATA", str(shared / "data"))
+    return json.loads((shared / "reference/probes-mbert.json").read_text())["gender"]
+
+
+def metrics(folder):
+    return json.loads((folder / "metrics.json").read_text())
+
+
+@pytest.mark.parametrize("probe", ["logreg", "svm"])
+@pytest.mark.parametrize("position", ["focus", "cls"])
+def test_probe_accuracies(run, reference, probe, position):
+    job = ["train", *WHOLE, f"probe={probe}", f"position={position}"]
+    by_data = {data: metrics(run(*job, f"data={data}")) for data in ("original", "augmented")}
+    for name, expected in reference[f"{probe}/{position}"].items():
+        data, test_set = name.split("->")
+        assert by_data[data][f"test/{test_set}/accuracy"] == pytest.approx(expected, abs=0.02)
+    assert [by_data["original"][f"pairs/{split}"] for split in ("train", "test")] == reference["n"]
+
+
+def test_cosines_and_principal_components(run, reference):
+    found = metrics(run("evaluate", "analysis=ate", "analysis.compare=[amini_gsd]", *WHOLE))
+    found |= metrics(run("evaluate", "analysis=geometry", *WHOLE))
+    expected = {
+        "cosine/paired_naive": reference["cos"]["paired/naive"],
+        "cosine/paired/amini_ancora_amini_gsd": reference["cos"]["paired/paired"],
+        "cosine/naive/amini_ancora_amini_gsd": reference["cos"]["naive/naive"],
+        "pc1/variance": reference["pc1_variance"],
+        "pc1/cosine_paired": reference["cos_pc1_paired"],
+    }
+    assert {key: found[key] for key in expected} == pytest.approx(expected, abs=0.005)

@@ -1,0 +1,127 @@
+import re
+
+import pytest
+import torch
+
+from mutatis.encoding.encoder import TOO_LONG, FrozenEncoder, Word
+from mutatis.errors import MutatisError
+from mutatis.models.alignment import tokenize
+from mutatis.models.loading import ModelSpec
+from tests.tiny import save_tiny, tiny_model
+
+TEXTS = ["La vecina llegó.", "El vecino llegó.", "Ayer mi vecina compró un extraordinario sofá."]
+WORDS = [Word(text, re.search(r"vecin\w", text).span()) for text in TEXTS]
+
+
+def plain_vectors(model, word):
+    """[layer, width], by transformers' own character lookup, one sentence at a time."""
+    encoded = model.tokenizer(word.text, return_tensors="pt")
+    with torch.no_grad():
+        states = model.network(encoded["input_ids"], output_hidden_states=True).hidden_states
+    tokens = [-1 if model.is_decoder else 0]
+    if word.span:
+        tokens = sorted({encoded.char_to_token(char) for char in range(*word.span)})
+    return torch.stack([layer[0, tokens].mean(dim=0) for layer in states])
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2", "llama"])
+@pytest.mark.parametrize("batch_tokens", [1, 4096])
+def test_vectors_equal_a_plain_forward_pass(tmp_path, family, batch_tokens):
+    model = tiny_model(family)
+    words = WORDS + [Word(text) for text in TEXTS]
+    expected = torch.stack([plain_vectors(model, word) for word in words], dim=1)
+    encoder = FrozenEncoder(model, cache=tmp_path, batch_tokens=batch_tokens).train()
+    assert encoder.encode(words + words) == {}
+    for layer in encoder.layers:
+        torch.testing.assert_close(
+            encoder.vectors(words, layer), expected[layer], atol=2e-5, rtol=0
+        )
+    assert encoder.sentences_encoded == len(TEXTS)
+
+
+def test_a_second_encoder_makes_no_forward_pass(tmp_path, tiny_bert):
+    FrozenEncoder(ModelSpec(str(tiny_bert)).load(), cache=tmp_path).encode(WORDS)
+    second = FrozenEncoder(ModelSpec(str(tiny_bert)).load(head=True), cache=tmp_path)
+    second.network.register_forward_pre_hook(lambda *_: pytest.fail("a forward pass"))
+    second.encode(WORDS)
+    assert second.vectors(WORDS, 1).shape == (3, 32)
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "renamed rows", "deleted"])
+def test_a_damaged_shard_is_made_again(tmp_path, damage):
+    encoder = FrozenEncoder(tiny_model("bert"), cache=tmp_path)
+    expected = encoder.vectors(WORDS)
+    for shard in tmp_path.rglob("*.safetensors"):
+        content = shard.read_bytes()
+        shard.unlink()
+        first, second = (word.key.encode() for word in WORDS[:2])
+        swapped = (
+            content.replace(first, b"#" * 32).replace(second, first).replace(b"#" * 32, second)
+        )
+        damaged = {
+            "cut": content[:-40],
+            "flipped": content[:-4] + b"\0\0\0A",
+            "renamed rows": swapped,
+        }
+        if damage in damaged:
+            shard.write_bytes(damaged[damage])
+    for reader in (FrozenEncoder(tiny_model("bert"), cache=tmp_path), encoder):
+        torch.testing.assert_close(reader.vectors(WORDS), expected)
+
+
+def test_other_weights_never_share_features(tmp_path):
+    name = str(save_tiny("bert", tmp_path))
+    variants = [{}, {"random": True, "seed": 5}, {"random": True, "seed": 6}, {"dtype": "bfloat16"}]
+    prints = [ModelSpec(name, **changes).load().fingerprint for changes in variants]
+    assert prints == [ModelSpec(name, **changes).load().fingerprint for changes in variants]
+    save_tiny("bert", tmp_path, seed=1)
+    assert len({*prints, ModelSpec(name).load().fingerprint}) == 5
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2"])
+def test_a_sentence_at_the_limit_fits_and_a_longer_one_is_refused(tmp_path, family):
+    model = tiny_model(family)
+    room = model.max_tokens - len(model.tokenizer("La")["input_ids"])
+    fits, too_long = (Word("La" + " la" * n, (0, 2)) for n in (room, room + 1))
+    assert FrozenEncoder(model, cache=tmp_path).encode([fits, too_long]) == {too_long: TOO_LONG}
+
+
+def test_half_precision_gives_float32_and_nan_is_an_error(tmp_path, tiny_bert):
+    model = ModelSpec(str(tiny_bert), dtype="bfloat16").load()
+    assert FrozenEncoder(model, cache=tmp_path).vectors(WORDS).dtype == torch.float32
+    model.network.embeddings.LayerNorm.bias[0] = torch.nan
+    with pytest.raises(MutatisError, match="NaN"):
+        FrozenEncoder(model, cache=tmp_path).encode(WORDS)
+
+
+def test_a_model_folder_with_parts_missing_is_refused(tmp_path):
+    model = tiny_model("bert")
+    model.network.base_model.save_pretrained(tmp_path)
+    with pytest.raises(MutatisError, match="tokenizer"):
+        ModelSpec(str(tmp_path)).load()
+    model.tokenizer.save_pretrained(tmp_path)
+    with pytest.raises(MutatisError, match="would be random"):
+        ModelSpec(str(tmp_path)).load(head=True)
+    with pytest.raises(MutatisError, match="no such folder"):
+        ModelSpec(str(tmp_path / "absent")).load()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "google-bert/bert-base-multilingual-cased",
+        "FacebookAI/xlm-roberta-base",
+        "distilbert/distilgpt2",
+    ],
+)
+def test_real_tokenizers_find_the_word_in_context(shared, name):
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    for text in ["Profesora, llame a la profesora", "Pues… profesora, sí", "la  profesora [MASK]"]:
+        start = text.rindex("profesora")
+        (tokens,) = tokenize(tokenizer, [text])
+        word = tokens.of((start, start + 9))
+        assert tokenizer.decode(tokens.ids[word.start : word.stop]).strip() == "profesora"
+        assert tokens.offsets[word.stop - 1][1] == start + 9
+        assert tokenizer.mask_token_id not in tokens.ids

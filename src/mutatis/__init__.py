@@ -1,1 +1,34 @@
-"""Causal questions for language models: naturalistic causal probing and causal mediation."""
+"""Causal questions for language models: naturalistic causal probing and causal mediation.
+
+The names here are the public API. Each is imported on first use, so that rewriting sentences
+never waits for torch.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_API = {
+    "mutatis.errors": ["MutatisError"],
+    "mutatis.corpus.pairs": ["Pair", "Change"],
+    "mutatis.corpus.pair_files": ["read_pairs", "write_pairs"],
+    "mutatis.corpus.treebank": ["read_treebank"],
+    "mutatis.counterfactual": ["augment", "Rejection"],
+    "mutatis.models.loading": ["LanguageModel", "ModelSpec"],
+    "mutatis.effects.outcomes": ["treatment_effect"],
+    "mutatis.mediation": ["mediate"],
+    "mutatis.encoding.encoder": ["FrozenEncoder", "Word"],
+    "mutatis.probes.text": ["load_probe"],
+}
+_MODULE_OF = {name: module for module, names in _API.items() for name in names}
+
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'mutatis' has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -158,14 +158,20 @@ def _prefixed(prefix: str, paradigm: Paradigm) -> Paradigm:
     return Paradigm(tuple(tuple(prefix + form for form in cell) for cell in paradigm.cells))
 
 
-def _read_lexicon(path: Path) -> Iterator[tuple[str, str]]:
+def _read_lexicon(path: Path) -> list[tuple[str, str]]:
+    entries, is_swapped = [], False
     for number, line in read_lines(path):
         row = re.findall(r'[^\s,;"]+', line.partition("#")[0].lower().replace("’", "'"))
-        if not row or row in _HEADERS or row == ["sep="]:
-            continue
-        if len(row) != 2 or not all(map(_WORD.fullmatch, row[:1] if row[1] == "-" else row)):
-            raise MutatisError(
-                f"{path}, line {number}: expected a masculine and a feminine singular, "
-                f"or a noun and '-', but found {line.strip()[:60]!r}"
-            )
-        yield row[0], row[1]
+        if row[::-1] in _HEADERS:
+            is_swapped = True
+        elif row and row not in _HEADERS and row != ["sep="]:
+            row = row[::-1] if is_swapped else row
+            if len(row) != 2 or not all(map(_WORD.fullmatch, row[:1] if row[1] == "-" else row)):
+                raise MutatisError(
+                    f"{path}, line {number}: expected a masculine and a feminine singular, "
+                    f"or a noun and '-', but found {line.strip()[:60]!r}"
+                )
+            entries.append((row[0], row[1]))
+    if not entries:
+        raise MutatisError(f"the lexicon {path} has no nouns")
+    return entries

@@ -131,15 +131,11 @@ def refuse_name(noun: Node, feature: Feature, language: Language) -> None:
     following = noun.next
     while following and following.upos == "ADJ":
         following = following.next
-    if following and is_name(following) and following.relation not in ("nsubj", "obj"):
-        raise Declined(Reason.NAME, following.form)
-    if (
-        feature == "gender"
-        and following
-        and following.upos == "ADP"
-        and following.word.form.istitle()
-    ):
-        raise Declined(Reason.NAME, following.form)  # "el ministro De la Calle"
+    if following and following.relation not in ("nsubj", "obj", "root"):
+        # The capital of "el ministro De la Calle" tells more than the tag.
+        is_capital = following.word.form.istitle() and not noun.word.form.istitle()
+        if is_name(following) or is_capital:
+            raise Declined(Reason.NAME, following.form)
     if noun.relation == "flat" and noun.head and is_name(noun.head):
         raise Declined(Reason.NAME, noun.head.form)
     # In "el jefe de la banda, Pedro Ruiz," the name often hangs from "banda".

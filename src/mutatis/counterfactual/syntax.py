@@ -44,9 +44,12 @@ def is_adjectival(node: Node) -> bool:
 def is_copular(node: Node) -> bool:
     """Whether the word is itself the predicate of a copula, as in "es un problema"."""
     copula = node.dependent("cop")
-    return bool(copula) and not any(
-        child.upos == "ADP" and child.relation == "case" and child.index < node.index
-        for child in node.children
+    if not copula:
+        return False
+    start = copula.index if copula.index < node.index else -1  # past the "de" of "ha de ser"
+    return not any(
+        child.upos == "ADP" and start < child.index < node.index
+        for child in node.dependents("case")
     )
 
 

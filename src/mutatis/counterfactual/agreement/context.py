@@ -44,6 +44,7 @@ def context_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
     if role is Role.PREDICATE:
         return  # reached from its subject, whose clause is done
     yield from partitive_links(noun, referent)
+    yield from _participial_preposition_links(noun, referent)
     if is_copular(noun) or is_predicative(noun, referent):
         yield from _subject_of_predicate(noun, referent)
     elif not head:
@@ -56,6 +57,16 @@ def context_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
         yield from _subject_links(head, referent)
     elif noun.relation in ("obj", "iobj", "obl", "dislocated"):
         yield from _object_links(noun, head, referent)
+
+
+def _participial_preposition_links(noun: Node, referent: Referent) -> Iterator[Link]:
+    """The first word of "incluidas las bebidas" and "dada la hora", whatever its tag."""
+    start = first_word(noun)
+    for word in filter(None, (start, start.previous)):
+        is_listed = word.form in referent.language.words["agreeing_prepositions"]
+        opens_phrase = not word.previous or word.previous.upos in ("PUNCT", "CCONJ")
+        if is_listed and opens_phrase and word is not noun and referent.fits(word):
+            yield Link(Step.WORD, word, Role.PARTICIPLE)
 
 
 def _apposed_links(noun: Node, head: Node, referent: Referent) -> Iterator[Link]:

@@ -1,6 +1,8 @@
 """What every analysis is, and what it is given."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from lightning import LightningModule, Trainer
@@ -51,13 +53,9 @@ class Inputs:
             self.notes.artifacts["pairs.jsonl"] = splits.artifact
         return splits
 
-    def load_model(self, head: bool = False, *, untrained: bool = False) -> LanguageModel:
-        """The run's model, or as a control the same one `untrained`."""
-        if untrained:
-            return replace(self.model, random=True).load(head)
+    def load_model(self, head: bool = False) -> LanguageModel:
         model = self.model.load(head)
-        self.notes.labels["model"] = self.model.label
-        self.notes.provenance["model"] = model.provenance
+        self._note_model(model.provenance)
         return model
 
     def load_masked_model(self) -> LanguageModel:
@@ -68,8 +66,21 @@ class Inputs:
             )
         return self.load_model(head=True)
 
-    def load_encoder(self, *, untrained: bool = False) -> FrozenEncoder:
-        return FrozenEncoder(self.load_model(untrained=untrained), self.trainer)
+    def load_encoder(self) -> FrozenEncoder:
+        model, provenance = _shared_body(self.model, self.model.file_stamps())
+        self._note_model(provenance)
+        return FrozenEncoder(model, self.trainer, fingerprint=provenance["fingerprint"])
+
+    def _note_model(self, provenance: dict[str, Any]) -> None:
+        self.notes.labels["model"] = self.model.label
+        self.notes.provenance["model"] = provenance
+
+
+@lru_cache(maxsize=1)
+def _shared_body(spec: ModelSpec, file_stamps: Hashable) -> tuple[LanguageModel, dict[str, Any]]:
+    """The jobs of a grid load and hash their model once, unless its folder is saved over."""
+    model = spec.load()
+    return model, model.provenance
 
 
 class Analysis(LightningModule):

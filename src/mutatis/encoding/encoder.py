@@ -57,12 +57,12 @@ class FrozenEncoder(LightningModule):
         *,
         cache: Path | None = None,
         batch_tokens: int = 1024,
+        fingerprint: str | None = None,  # of `model.body`, if the caller has just computed it
     ) -> None:
         super().__init__()
         self.model = model.body
         self.network = self.model.network
-        self.fingerprint = self.model.fingerprint
-        self.cache = FeatureCache(cache or cache_folder(), self.fingerprint)
+        self.cache = FeatureCache(cache or cache_folder(), fingerprint or self.model.fingerprint)
         self.batch_tokens = batch_tokens
         self.sentences_encoded = 0
         self._runner = trainer or make_trainer()

@@ -99,6 +99,11 @@ class ModelSpec:
         """A short name, for runs and legends."""
         return Path(self.name).name + ("-untrained" if self.random else "")
 
+    def file_stamps(self) -> tuple[tuple[int, int, int], ...]:
+        """They change when the model's folder is saved over. A hub id has none."""
+        stats = [file.stat() for file in sorted(Path(self._location).glob("*"))]
+        return tuple((stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats)
+
     def config(self) -> Any:
         """The architecture alone, which is quick to get."""
         config = self._from_pretrained(transformers.AutoConfig)

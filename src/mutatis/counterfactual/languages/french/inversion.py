@@ -1,0 +1,37 @@
+"""The pronoun that repeats a subject after its verb: "le train part-il ?"."""
+
+import re
+
+from mutatis.counterfactual.draft import Draft, Role
+from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.syntax import conjuncts, finite_verb
+from mutatis.counterfactual.tree import Node
+
+_INVERTED = re.compile(r"(-?(?:t-)?)(il|elle)(s?)")
+_LINKS = ("-", "-t", "t", "-t-")
+
+
+def agree_inverted_pronouns(draft: Draft) -> None:
+    for subject in [node for node in draft.forms if node.relation == "nsubj"]:
+        verb = finite_verb(subject.head) if subject.head else None
+        if not verb or verb.index < subject.index:
+            continue
+        pronoun = verb.next
+        while pronoun and pronoun.form in _LINKS:
+            pronoun = pronoun.next
+        found = _INVERTED.fullmatch(pronoun.form) if pronoun else None
+        if not pronoun or not found or not (found[1] or pronoun is not verb.next):
+            continue
+        if len(conjuncts(subject)) > 1:
+            raise Declined(Reason.COORDINATION, pronoun.form)
+        draft.replace(pronoun, _inverted(found, pronoun, verb, draft), Role.CLITIC)
+
+
+def _inverted(found: re.Match[str], pronoun: Node, verb: Node, draft: Draft) -> str:
+    link, stem, plural = found.groups()
+    if draft.feature == "gender":
+        return link + ("il" if draft.target == "Masc" else "elle") + plural
+    if pronoun is not verb.next:
+        raise Declined(Reason.UNKNOWN_FORM, pronoun.form)
+    link = "-" if draft.form(verb).endswith(("t", "d")) else "-t-"
+    return link + stem + "s" * (draft.target == "Plur")

@@ -1,0 +1,44 @@
+"""Elision, and the forms that stand before a vowel."""
+
+import re
+
+from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.sandhi import Sandhi
+from mutatis.counterfactual.tables import read_sections
+from mutatis.counterfactual.tree import Node
+
+_TABLE = read_sections(__package__, "spelling.txt")
+_ASPIRATED = re.compile("|".join(" ".join(_TABLE["aspirated"]).split()))
+_VOWEL = re.compile("[aeiouhàâäéèêëîïôöùûœæ]|yeux")
+_UNELIDED = {short: full for full, short in map(str.split, _TABLE["elided"])}
+
+
+def starts_with_vowel(word: str) -> bool:
+    return bool(_VOWEL.match(word)) and not _ASPIRATED.match(word)
+
+
+_SANDHI = Sandhi([*_TABLE["elided"], *_TABLE["determiners"]], starts_with_vowel)
+_PRENOMINAL = Sandhi(_TABLE["adjectives"], starts_with_vowel)
+
+
+def unelided(node: Node) -> str:
+    """The full form of "d'" or "qu'". "L'" stays, since it may be either gender."""
+    if node.form == "s'" and node.upos != "PRON":
+        return "si"
+    return _UNELIDED.get(node.form, node.form)
+
+
+def respell(node: Node, draft: Draft) -> str:
+    form, following = draft.form(node), draft.following(node)
+    next_form = draft.form(following) if following else ""
+    if form == "si":
+        return "s'" if next_form in ("il", "ils") else form
+    if form in _PRENOMINAL:
+        is_before_noun = following is not None and following.upos == "NOUN"
+        return _PRENOMINAL.respell(node, draft) if is_before_noun else form
+    spelled = _SANDHI.respell(node, draft)
+    if node.upos == "PRON" and spelled == "cet":
+        return "c'"
+    if spelled == "l'" and node.upos == "PRON" and not starts_with_vowel(next_form):
+        return "le"  # "il l'est", "ils le sont"
+    return spelled

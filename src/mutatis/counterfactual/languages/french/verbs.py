@@ -1,0 +1,84 @@
+"""The third person singular and plural of French verbs, in every tense and mood.
+
+The irregular verbs are a closed class, so each is conjugated from its model in `verbs.txt`. Every
+other form goes by its ending. A few forms belong to two tenses or moods, such as "finit" and
+"prennent": `verb_paradigm` takes them for the present indicative.
+"""
+
+import re
+
+from mutatis.counterfactual.endings import Endings
+from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.tables import index_paradigms, read_sections
+
+_TABLE = read_sections(__package__, "verbs.txt")
+_REGULAR = Endings(_TABLE["endings"])
+_FUTURE = re.compile(r".*(?:e|i|[nru]d|tt|[îi]t|[eiu]v|mp|nc|clu|clo|cour|mour|ver|quer|^s?au)ra")
+_STEMS_IN_R = frozenset(" ".join(_TABLE["stems_in_r"]).split())
+_STEMS_IN_ER = tuple(" ".join(_TABLE["stems_in_èr"]).split())
+
+
+def _conjugate() -> tuple[list[str], list[str]]:
+    """Rows of a singular and a plural: the irregular verbs' presents, and their simple pasts."""
+    presents, pasts = [], []
+    for row in _TABLE["models"]:
+        forms, _, prefixes = row.partition(":")
+        one, many, past = forms.split()
+        for prefix in prefixes.split():
+            prefix = prefix.strip("-")
+            presents.append(" ".join(_with_prefix(prefix, cell) for cell in (one, many)))
+            if past != "-":
+                pasts.append(f"{prefix}{past} {prefix}{past[:-1]}rent")
+    return presents, pasts
+
+
+def _with_prefix(prefix: str, cell: str) -> str:
+    return "/".join(prefix + form for form in cell.split("/"))
+
+
+_PRESENTS, _PASTS = map(index_paradigms, _conjugate())
+_SPECIAL = index_paradigms(_TABLE["special"])
+
+
+def verb_paradigm(form: str, lemma: str) -> Paradigm | None:
+    if form in ("vit", "virent") and lemma == "voir":
+        return _PASTS[form]
+    is_first_group = lemma == form[:-3] + "er" and form in _TABLE["homographs"][0].split()
+    listed = _SPECIAL.get(form) or _PRESENTS.get(form) or _PASTS.get(form)
+    if listed and not is_first_group:
+        return listed
+    if form.endswith("ent") and _is_present_in_e(form[:-3], lemma):
+        return Paradigm.of(form[:-2], form)
+    if form.endswith("a"):
+        is_past = form[:-1] in _STEMS_IN_R or lemma == form[:-1] + "er"
+        if _FUTURE.fullmatch(form) and not is_past:
+            return Paradigm.of(form, form[:-1] + "ont")
+    if form.endswith(("nt", "ont")) and (one := _REGULAR.backward(form)):
+        return Paradigm.of(one, form)
+    many = _REGULAR.forward(form)
+    return Paradigm.of(form, many) if many else None
+
+
+def past(form: str) -> Paradigm | None:
+    """The simple past, for a form that may also be a present: "dit", "finit"."""
+    if form in _PASTS:
+        return _PASTS[form]
+    is_regular = re.fullmatch(".*[^ao]it", form) and form not in _PRESENTS
+    return Paradigm.of(form, form[:-1] + "rent") if is_regular else None
+
+
+def subjunctive(form: str) -> Paradigm | None:
+    """The present subjunctive, for a plural that may also be an indicative: "prennent"."""
+    is_plural = form in _PRESENTS and _PRESENTS[form].shows(form, "number") == "Plur"
+    if form not in _SPECIAL and form.endswith("ent") and (is_plural or form.endswith("issent")):
+        return Paradigm.of(form[:-2], form)
+    return None
+
+
+def _is_present_in_e(stem: str, lemma: str) -> bool:
+    """Verbs in -er whose plurals look like other endings: "tirent", "espèrent", "paient"."""
+    if stem in _STEMS_IN_R or (stem.endswith(_STEMS_IN_ER) and lemma != stem[:-2] + "er"):
+        return True
+    return lemma in (stem + "er", stem[:-2] + "érer", stem[:-1] + "yer") and not (
+        stem.endswith("iss") and stem not in _STEMS_IN_R
+    )

@@ -1,0 +1,97 @@
+"""Gender and number of Italian nouns, adjectives and participles."""
+
+import re
+
+from mutatis.counterfactual.endings import Endings
+from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.tables import read_sections, read_word_lists
+
+_WORDS = read_word_lists(__package__, "inflection.txt")
+_ROWS = read_sections(__package__, "inflection.txt")
+_PLURALS = Endings(_ROWS["plurals"])
+_MASCULINE_PLURALS = Endings(_ROWS["masculine_plurals"])
+_FEMININES = Endings(_ROWS["feminines"])
+_SINGULARS = Endings(_ROWS["singulars"])
+
+_WORD = re.compile(r"[a-zàèéìòù]*[aeiouàèéìòù][a-zàèéìòù]*")
+_ENDS_IN_E = tuple(_WORDS["adjective_endings_in_e"])
+_ENDS_IN_O = tuple(_WORDS["adjective_endings_in_o"])
+_COMMON_GENDER = re.compile(r".{3,}(?:ista|cida)|entusiasta|idiota|ipocrita|belga|vietnamita")
+
+
+def plural(singular: str) -> str:
+    """The plural of a noun, taken for a feminine if it ends in -a."""
+    if singular in _WORDS["invariable_nouns"]:
+        return singular
+    return _PLURALS.forward(singular) or singular
+
+
+def masculine_plural(singular: str) -> str:
+    if singular in _WORDS["invariable_nouns"]:
+        return singular
+    return _MASCULINE_PLURALS.forward(singular) or plural(singular)
+
+
+def feminine(masculine: str) -> str:
+    return _FEMININES.forward(masculine) or masculine
+
+
+def noun_paradigm(form: str, lemma: str) -> Paradigm | None:
+    if len(form) < 2 or not _WORD.fullmatch(form) or form in _WORDS["two_gender_nouns"]:
+        return None
+    is_invariable = form in _WORDS["invariable_nouns"] or form[-1] not in "aeio"
+    if is_invariable or (form == lemma and form.endswith("si")):
+        return None if form.endswith("s") and form != lemma else Paradigm.of(form, form)
+    for one in _singulars(form, lemma):
+        cells = [one, one, masculine_plural(one), plural(one)]
+        if form in cells and one not in _WORDS["two_gender_nouns"]:
+            return Paradigm.of(*cells)
+    return None
+
+
+def _singulars(form: str, lemma: str) -> list[str]:
+    """The singulars that a noun may have, the likeliest first."""
+    if form.endswith(("a", "o")):
+        return [form]
+    # "Case" and "cane" end alike, as do "libri" and "cani": only a suffix or the lemma tells.
+    guesses = [_SINGULARS.forward(form), lemma]
+    if form.endswith("e") and lemma.endswith("o"):
+        guesses.append(lemma[:-1] + "a")
+    return [guess for guess in guesses if guess and guess.endswith(("a", "e", "o"))]
+
+
+def adjective_paradigm(form: str, lemma: str) -> Paradigm | None:
+    prefix, hyphen, last = form.rpartition("-")
+    if last in _WORDS["invariable_adjectives"] or last[-1:] not in ("a", "e", "i", "o"):
+        return Paradigm.of(form, form)
+    masculine = _masculine(last, lemma.rpartition("-")[2])
+    is_agent = masculine.endswith("tore")
+    singulars = [masculine, feminine(masculine) if is_agent or masculine[-1] == "o" else masculine]
+    cells = [*singulars, masculine_plural(masculine), plural(singulars[1])]
+    cells = [prefix + hyphen + cell for cell in cells]
+    return Paradigm.of(*cells) if form in cells else None
+
+
+def _masculine(form: str, lemma: str) -> str:
+    """An adjective's masculine singular."""
+    stem = form[:-1]
+    if form.endswith(("trice", "trici")):
+        return form[:-5] + "tore"
+    if stem + "o" not in _WORDS["adjectives_in_o"]:
+        if _COMMON_GENDER.fullmatch(stem + "a"):
+            return stem + "a"
+        is_like_e = (stem + "e").endswith(_ENDS_IN_E) and not (stem + "o").endswith(_ENDS_IN_O)
+        if form[-1] in "ei" and (is_like_e or stem + "e" in _WORDS["adjectives_in_e"]):
+            return stem + "e"
+    if form.endswith(("a", "o")):
+        return stem + "o"
+    if lemma.endswith("io") and form in (masculine_plural(lemma), plural(feminine(lemma))):
+        return lemma
+    if form.endswith("i") and (stem + "io" in _WORDS["adjectives_in_io"] or _is_in_io(form)):
+        return stem + "io"
+    return re.sub("(?<=[cg])h$", "", stem) + "o"
+
+
+def _is_in_io(plural: str) -> bool:
+    is_listed = plural[:-1] + "o" in _WORDS["adjectives_in_o"]
+    return plural.endswith(("ari", "tori", "sori", "izi", "ggi")) and not is_listed

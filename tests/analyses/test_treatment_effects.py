@@ -109,7 +109,7 @@ def test_masked_equals_the_plain_computation(evaluate, model):
 
 def test_adjectives_equal_the_plain_computation(evaluate, model):
     folder, metrics, splits = evaluate(
-        "analysis=adjectives", "analysis.adjectives=[la/el,racional/de]"
+        "analysis=adjectives", "analysis.adjectives=[la/el,rápido/de]"
     )
     pairs = [pair for pair in splits["train"] if "adj" in pair.spans]
 
@@ -118,7 +118,7 @@ def test_adjectives_equal_the_plain_computation(evaluate, model):
         predictions = model.network.cls(sides(model, pair, "adj", masks=len(ids))).softmax(-1)
         return predictions[:, range(len(ids)), ids].prod(dim=-1)
 
-    for forms in (["la", "el"], ["racional", "de"]):
+    for forms in (["la", "el"], ["rápido", "de"]):
         scores = [sum(probability(pair, form) for form in forms).log() for pair in pairs]
         expected = np.median(paired(pairs, scores))
         assert metrics[f"effect/{forms[0]}"] == pytest.approx(expected, abs=1e-4)

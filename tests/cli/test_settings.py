@@ -37,6 +37,7 @@ def no_model(monkeypatch):
         ("train corpus=gsd", "is not in"),
         ("train corpus=sample corpus.language=fr", "is in es, but corpus.language=fr"),
         ("train corpus.path=año.conllu", "año.conllu does not exist"),
+        ("train corpus.path=a=b/año(2).conllu", "a=b/año(2).conllu does not exist"),
         ("evaluate", "set analysis= to one of"),
         ("evaluate analysis=probe", "needs checkpoint="),
         ("evaluate analysis=ate checkpoint=x", "applies only to analysis=probe"),

@@ -100,11 +100,16 @@ def _command_line(arguments: list[str]) -> Iterator[None]:
 
 
 def _quoted(argument: str) -> str:
-    """Hydra's grammar refuses a bare path with an accent or a bracket, such as año (2).conllu."""
-    match = re.fullmatch(r"([\w.]*(?:path|dir|name|checkpoint|lexicon))=([^'\",\[$]*)", argument)
-    if match and re.search(r"[^\w/.:\\ -]", match[2], re.ASCII):
-        return f"{match[1]}='{match[2]}'"
-    return argument
+    """Hydra's grammar refuses a bare accent or parenthesis, as in año (2).conllu or [rápido]."""
+    name, is_setting, value = argument.partition("=")
+    if not is_setting or re.search(r"""['"{]|^[a-z_]+\(.*\)$""", value):
+        return argument  # already quoted, or one of Hydra's own expressions
+    return f"{name}=" + re.sub(
+        r"[^,\[\]]*[^\w/.:\\ ,\[\]$%*+?@|-][^,\[\]]*",
+        lambda item: f"'{item[0].strip()}'",
+        value,
+        flags=re.ASCII,
+    )
 
 
 def _one_line(error: Exception) -> str:

@@ -93,6 +93,15 @@ def test_a_bad_file_names_its_fault(tmp_path, content, message):
         read_prompts(path)
 
 
+def test_a_statistic_may_have_a_decimal_comma_unless_that_is_ambiguous(tmp_path):
+    header = "prompt;counterfactual;first;second;statistic\n"
+    (path := tmp_path / "prompts").write_text(header + "a;b;x;y;−0,125", encoding="utf-8")
+    assert read_prompts(path).prompts[0].extra == {"statistic": -0.125}
+    path.write_text(header + "a;b;x;y;1,250")
+    with pytest.raises(MutatisError, match="'1,250'"):
+        read_prompts(path)
+
+
 def test_planted_stripes_stand_out_from_their_shuffles():
     top = np.zeros((3, 100), dtype=bool)
     top[:2, :10] = top[2, 50:60] = True

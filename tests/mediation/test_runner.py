@@ -26,7 +26,7 @@ def test_processes_with_no_shared_folder_compute_each_example_once(world, count,
     monkeypatch.setattr(torch.distributed, "all_gather_object", all_gather_object)
 
     class Engine:
-        name = "counting"
+        name, shares_examples = "counting", False
 
         def sweep(self, examples, _):
             numbers = [each.passes[0].original.ids[0] for each in examples]

@@ -3,6 +3,7 @@
 import ast
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -51,7 +52,8 @@ def read_prompts(path: Path) -> Prompts:
     opening = next((line.strip() for _, line in read_lines(path) if line.strip()), "")
     if opening.startswith("["):
         raise MutatisError(f"{path} is a JSON list; write one object on each line")
-    records = read_jsonl(path) if opening.startswith("{") else _table_records(path)
+    is_json = opening.startswith("{") or path.suffix.lower() == ".jsonl"
+    records = read_jsonl(path) if is_json else _table_records(path)
     prompts = [_prompt(record, f"{path}, line {number}") for number, record in records]
     if not prompts:
         raise MutatisError(f"{path} holds no prompts")
@@ -100,7 +102,10 @@ def _text(value: Any, name: str, place: str) -> str:
 
 
 def _number(value: Any, place: str) -> float:
-    with suppress(TypeError, ValueError):
-        if math.isfinite(number := float(value)):
+    text = unicodedata.normalize("NFKC", str(value)).replace("−", "-")
+    if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):  # 1,234 could be either
+        text = text.replace(",", ".")
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
             return number
     raise MutatisError(f"{place}: statistic must be a number such as 0.5, not {value!r}")

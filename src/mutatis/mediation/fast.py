@@ -32,6 +32,10 @@ class FastEngine(ReferenceEngine):
     name: ClassVar[str] = "fast"
     _packed: Packed = field(default_factory=dict, init=False, repr=False, compare=False)
 
+    @property
+    def shares_examples(self) -> bool:
+        return family_of(self.model.network).objective == "causal"
+
     @torch.no_grad()
     def sweep(self, examples: Sequence[Example], patches: Patches) -> Tensor:
         shifts = torch.zeros(len(examples), len(patches), dtype=torch.float64)

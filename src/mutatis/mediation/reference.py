@@ -22,6 +22,11 @@ class ReferenceEngine:
     memory_mb: float = 256
     name: ClassVar[str] = "reference"
 
+    @property
+    def shares_examples(self) -> bool:
+        """Whether examples that start alike are quicker to sweep together."""
+        return False
+
     @torch.no_grad()
     def totals(self, examples: Sequence[Example]) -> Tensor:
         """[example, 2]: the outcome on the original and on the counterfactual."""

@@ -21,6 +21,7 @@ from mutatis.mediation.sites import Patches
 
 FORMAT = 1
 _BATCH = 68
+_SWEEP_BATCH = 20  # a batch is what a killed run can lose
 _BATCHES_A_ROUND = 4
 
 
@@ -51,7 +52,9 @@ class Runner:
         """`sweep`, an example at a time."""
         digest = hashlib.sha256(patches.members.contiguous().numpy().tobytes()).hexdigest()[:24]
         task = f"{self.engine.name}-{len(patches)}-{digest}"
-        batches = [each for _, run in groupby(examples, _opening) for each in _batches(list(run))]
+        size = _SWEEP_BATCH if self.engine.shares_examples else 1
+        runs = (list(run) for _, run in groupby(examples, _opening))
+        batches = [batch for run in runs for batch in _batches(run, size)]
         return self._run(label, task, batches, lambda batch: self.engine.sweep(batch, patches))
 
     def screen(self, examples: Sequence[Example]) -> Iterator[np.ndarray]:
@@ -105,8 +108,8 @@ class Runner:
         return values, True
 
 
-def _batches(examples: Sequence[Example]) -> list[Sequence[Example]]:
-    return [examples[start : start + _BATCH] for start in range(0, len(examples), _BATCH)]
+def _batches(examples: Sequence[Example], size: int = _BATCH) -> list[Sequence[Example]]:
+    return [examples[start : start + size] for start in range(0, len(examples), size)]
 
 
 def _opening(example: Example) -> tuple[tuple[int, int], ...]:

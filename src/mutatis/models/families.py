@@ -56,6 +56,8 @@ def family_of(network: Any) -> Family:
             " attention, neurons, head), as docs/mediation.md shows"
         )
     family = FAMILIES[name]
+    if family.objective == "masked" and getattr(network.config, "is_decoder", False):
+        raise MutatisError(f"mediation runs {name} as a masked model, not with is_decoder=True")
     try:
         for path in (family.blocks, *family.head):
             network.get_submodule(path)

@@ -41,6 +41,10 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
                     misc=misc if len(parts) == 1 else _with_spacing(word.misc, joined=False),
                 )
             )
+    focus = new_ids[draft.focus.word.id]
+    person = language.persons.find(draft.form(draft.focus))
+    if draft.feature == "gender" and person and not person.certain:
+        words[focus - 1] = _marked_human(words[focus - 1])
     empty_nodes = tuple(
         (_renumber(row[0], new_ids), *row[1:8], _renumber(row[8], new_ids), row[9])
         for row in original.empty_nodes
@@ -48,7 +52,7 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
     comments = (
         f"{ORIGINAL_COMMENT} = {original_id}",
         f"feature = {draft.feature}",
-        f"{FOCUS_COMMENT} = {new_ids[draft.focus.word.id]}",
+        f"{FOCUS_COMMENT} = {focus}",
     )
     return Sentence(
         f"{original.sent_id}-{draft.feature}-{draft.focus.word.id}",
@@ -105,9 +109,6 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
             gender = paradigm.shows(node.form, "gender")
             if gender and node.lemma in paradigm.spellings(gender, "Sing"):
                 word = word._replace(lemma=paradigm.spellings(draft.target, "Sing")[0])
-    person = language.persons.find(draft.form(node)) if node is draft.focus else None
-    if draft.feature == "gender" and person and not person.certain and HUMAN_MARK not in word.misc:
-        word = word._replace(misc=f"{HUMAN_MARK}|{word.misc}".removesuffix("|_"))
     # A language-specific tag may spell out the old value.
     xpos = word.xpos if word.xpos.isupper() and word.xpos.isalpha() else "_"
     return _with_feature(word, draft)._replace(form=form, xpos=xpos)
@@ -118,6 +119,13 @@ def _with_feature(word: Word, draft: Draft) -> Word:
     if name in word.feats or word.id == draft.focus.word.id:
         return word._replace(feats={**word.feats, name: draft.target})
     return word
+
+
+def _marked_human(word: Word) -> Word:
+    """So that "la técnica", made from "el técnico", is still read as a person."""
+    if HUMAN_MARK in word.misc:
+        return word
+    return word._replace(misc=f"{HUMAN_MARK}|{word.misc}".removesuffix("|_"))
 
 
 def _with_spacing(misc: str, *, joined: bool) -> str:

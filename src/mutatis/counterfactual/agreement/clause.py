@@ -51,6 +51,8 @@ def shares_subject(clause: Node, referent: Referent) -> bool:
         return False  # quoted speech
     if referent.is_a("impersonal_verbs", clause) or clause.dependent("csubj"):
         return False
+    if clause.form in language.words["impersonal_adjectives"]:  # "si es necesario"
+        return False
     if (clitic := reflexive(clause, language)) and (
         clitic.word.deprel in ("expl:pass", "expl:impers")
         or referent.is_a("impersonal_reflexives", clause)

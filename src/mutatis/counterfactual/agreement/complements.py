@@ -72,6 +72,8 @@ def is_predicative(noun: Node, referent: Referent) -> bool:
     verb, preposition = noun.head, noun.preposition
     if not verb or not verb.verb_form or noun.relation not in _COMPLEMENTS:
         return False
+    if noun.form in referent.language.words["time_nouns"]:
+        return False
     if preposition is None:
         # With a determiner it is an object: "eligió al director", but "fue elegido director".
         is_object = noun.dependent("det") and referent.is_a("object_predicate_verbs", verb)
@@ -82,7 +84,8 @@ def is_predicative(noun: Node, referent: Referent) -> bool:
         return noun.relation == "xcomp" or referent.is_a("copular_verbs", verb)
     if f"{verb.lemma}+{preposition}" in referent.language.words["copular_verbs"]:
         return is_person(noun, referent.language)
-    is_role = is_person(noun, referent.language) and not noun.dependent("det")
+    has_article = any(referent.is_a("articles", word) for word in noun.dependents("det"))
+    is_role = is_person(noun, referent.language) and not has_article
     return preposition in referent.language.words["predicate_markers"] and (
         is_role or (referent.is_a("copular_verbs", verb) and noun.upos != "PROPN")
     )

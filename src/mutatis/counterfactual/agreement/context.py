@@ -85,7 +85,10 @@ def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
         subject, *others = clause.dependents("nsubj", "csubj")
         before = first_word(subject).previous
         opens_a_clause = before and before.upos == "SCONJ" and before.index > clause.index
-        if others or opens_a_clause:
+        lacks_its_verb = (
+            not verb and clause.dependent("aux", "cop") and not clause.dependent("mark")
+        )
+        if others or opens_a_clause or lacks_its_verb:
             raise Declined(Reason.UNCLEAR, clause.form)
     if referent.feature == "gender" and verb:
         number = referent.language.shows(verb, "number")
@@ -109,6 +112,8 @@ def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
     """The noun is said of something else, which has to change with it."""
     language = referent.language
     clause = noun if is_copular(noun) or not noun.head else noun.head
+    if clause is noun and not finite_verb(noun):
+        yield Link(Step.CLAUSE, noun, Role.VERB)  # "ser un niño para ser admitido"
     if clause is not noun and describes_object(noun, clause, referent):
         subject = direct_object(clause, language)
     else:
@@ -169,7 +174,7 @@ def _object_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
 
 def _object_predicate_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
     is_absolute = verb.verb_form == "Part" and not verb.subject and not auxiliaries(verb)
-    if is_absolute and verb.relation not in ("acl", "amod") and referent.marks(verb):
+    if is_absolute and verb.relation not in ("acl", "amod", "conj") and referent.marks(verb):
         yield Link(Step.WORD, verb, Role.PARTICIPLE)  # "tiene previsto un viaje"
     controls = referent.is_a("object_control_verbs", verb)
     for child in verb.dependents("xcomp", "obj", "obl", "advcl", "advmod", "ccomp", "compound"):

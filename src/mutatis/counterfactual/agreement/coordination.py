@@ -50,7 +50,7 @@ def _gender_links(
     paradigm = language.paradigm(noun, "gender")
     for other in others:
         is_twin = other.upos == "NOUN" and language.paradigm(other, "gender") == paradigm
-        if is_twin and value_of(other, "gender", language) != referent.gender:
+        if is_twin and language.shows(other, "gender"):
             raise Declined(Reason.COORDINATION, other.form)  # "niños y niñas"
 
     # "El presidente y director" is one person, and so is "es pintor y poeta".

@@ -52,7 +52,8 @@ def _is_counted(noun: Node, referent: Referent) -> bool:
     head, language = noun.head, referent.language
     if not head:
         return False
-    if referent.is_a("partitive_nouns", head):
+    before = first_word(noun).previous
+    if any(referent.is_a("partitive_nouns", word) for word in (head, before) if word):
         return True
     if not referent.is_a("fraction_nouns", head) and not head.form.endswith("%"):
         return False

@@ -16,27 +16,38 @@ from mutatis.counterfactual.syntax import (
     direct_object,
     finite_verb,
     is_person,
+    shown_value,
     value_of,
 )
 from mutatis.counterfactual.tree import Node
 
 
 def stray_links(focus: Node, found: Container[Node], referent: Referent) -> Iterator[Link]:
-    yield from _anaphor_links(focus, found, referent)
-    yield from _predicate_links(focus, found, referent)
+    if shown_value(focus, referent.feature, referent.language):  # else it is a guess upon a guess
+        yield from _anaphor_links(focus, found, referent)
+        yield from _predicate_links(focus, found, referent)
 
 
 def refuse_leftovers(found: Mapping[Node, tuple[Role, Referent]]) -> None:
-    """A word left behind in the run before a noun that changes shows that the tree is wrong."""
-    for noun, (_, referent) in found.items():
-        if noun.upos != "NOUN" or noun.dependent("det"):
-            continue
-        for node in noun.words_before():
-            opens_conjunct = node.upos == "CCONJ" and node.head is noun
-            if opens_conjunct or node.upos not in ("DET", "ADJ", "CCONJ"):
-                break
-            if node not in found and node.relation != "dep" and referent.marks(node):
-                raise Declined(Reason.UNCLEAR, node.form)
+    """A word left behind next to one that changes shows that the tree is wrong."""
+    for node, (_, referent) in found.items():
+        for neighbour in _neighbours_that_agree(node, referent):
+            if neighbour not in found and neighbour.relation != "dep" and referent.marks(neighbour):
+                raise Declined(Reason.UNCLEAR, neighbour.form)
+
+
+def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
+    """The words that run up to a noun with no determiner, and the adjective after a copula."""
+    if node.upos == "NOUN" and not node.dependent("det"):
+        for word in node.words_before():
+            opens_conjunct = word.upos == "CCONJ" and word.head is node
+            if opens_conjunct or word.upos not in ("DET", "ADJ", "CCONJ"):
+                return
+            yield word
+    elif node.verb_form == "Fin" and referent.is_a("state_copulas", node) and node.next:
+        is_adjective = node.next.upos == "ADJ" or node.next.verb_form == "Part"
+        if is_adjective and not referent.is_a("adverbial_adjectives", node.next):
+            yield node.next
 
 
 def _anaphor_links(focus: Node, found: Container[Node], referent: Referent) -> Iterator[Link]:

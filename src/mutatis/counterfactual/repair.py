@@ -163,8 +163,8 @@ def _claim_auxiliary(participle: Node, language: Language) -> None:
         return
     if participle.head is verb:
         _hand_over(verb, participle, "aux")
-    elif verb.head is participle:
-        verb.relation = "aux"
+    elif verb not in participle.ancestors():
+        verb.attach(participle, "aux")
 
 
 def _raise_partitive(noun: Node, language: Language) -> None:

@@ -122,13 +122,14 @@ def _may_name(node: Node, referent: Referent) -> bool:
 
 
 def _intensifier_links(verb: Node, referent: Referent) -> Iterator[Link]:
-    """The second word of "sí mismo" and "sí solo"."""
-    phrases = referent.language.words["reflexive_phrases"]
-    for child in verb.children:
-        for word in filter(None, (child, child.next)):
-            is_listed = word.previous and f"{word.previous.form}+{word.form}" in phrases
-            if is_listed and referent.fits(word):
-                yield Link(Step.WORD, word, Role.PREDICATE)
+    """The second word of "sí mismo" and "sí solo", wherever in the clause it hangs."""
+    phrases, previous = referent.language.words["reflexive_phrases"], verb
+    for word in verb.words_after():
+        if word.verb_form == "Fin" or word.upos == "PUNCT":
+            return
+        if f"{previous.form}+{word.form}" in phrases and referent.fits(word):
+            yield Link(Step.WORD, word, Role.PREDICATE)
+        previous = word
 
 
 def _refuse_collective(verb: Node, referent: Referent) -> None:

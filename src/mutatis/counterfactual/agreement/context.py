@@ -88,7 +88,10 @@ def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
         lacks_its_verb = (
             not verb and clause.dependent("aux", "cop") and not clause.dependent("mark")
         )
-        if others or opens_a_clause or lacks_its_verb:
+        # "Ese año regresó a casa" has a dropped subject, which treebanks often miss.
+        is_time = referent.is_a("time_nouns", subject) and clause.upos == "VERB"
+        is_adverbial = is_time and not referent.is_a("time_verbs", clause)
+        if others or opens_a_clause or lacks_its_verb or is_adverbial:
             raise Declined(Reason.UNCLEAR, clause.form)
     if referent.feature == "gender" and verb:
         number = referent.language.shows(verb, "number")
@@ -173,7 +176,9 @@ def _object_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
 
 
 def _object_predicate_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
-    is_absolute = verb.verb_form == "Part" and not verb.subject and not auxiliaries(verb)
+    is_absolute = verb.verb_form == "Part" and not (
+        verb.subject or auxiliaries(verb) or noun.preposition
+    )
     if is_absolute and verb.relation not in ("acl", "amod", "conj") and referent.marks(verb):
         yield Link(Step.WORD, verb, Role.PARTICIPLE)  # "tiene previsto un viaje"
     controls = referent.is_a("object_control_verbs", verb)

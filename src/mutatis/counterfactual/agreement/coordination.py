@@ -58,7 +58,7 @@ def _gender_links(
         is_copular(first)
         or first.relation in ("appos", "xcomp")
         or (is_name(first) and _is_bare(noun))
-        or (is_person(first, language) and all(map(_is_bare, members[1:])))
+        or (bool(language.persons.find(first.form)) and all(map(_is_bare, members[1:])))
     )
     if is_one_person:
         for other in others:

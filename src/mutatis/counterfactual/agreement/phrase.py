@@ -10,6 +10,7 @@ from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.screening import refuse_name
 from mutatis.counterfactual.syntax import (
     finite_verb,
+    first_word,
     in_brackets,
     is_adjectival,
     is_aside,
@@ -40,7 +41,7 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
             if referent.feature == "number":
                 raise Declined(Reason.COORDINATION, child.form)
             yield Link(Step.ADJECTIVE, child, modifier)
-        elif relation == "acl":
+        elif relation == "acl" or (relation == "conj" and _is_relative(child, referent)):
             yield from _relative_links(child, referent)
         elif relation in ("appos", "flat", "compound", "nmod", "amod") and not child.preposition:
             yield from _apposition_links(child, modifier, referent)
@@ -89,6 +90,12 @@ def _is_listed_modifier(conjunct: Node, noun: Node, referent: Referent) -> bool:
     is_bare = is_adjectival(conjunct) and not conjunct.dependent("det", "case")
     is_own = referent.number == "Sing" and not is_copular(noun)
     return is_bare and is_own and referent.fits(conjunct)
+
+
+def _is_relative(conjunct: Node, referent: Referent) -> bool:
+    """As in "un plan caro y que no funciona"."""
+    pronoun = relative_pronoun(conjunct, referent.language) if finite_verb(conjunct) else None
+    return pronoun is first_word(conjunct) and not is_copular(conjunct.head or conjunct)
 
 
 def _is_phrase(adjective: Node) -> bool:

@@ -4,7 +4,6 @@ In "quiero ver al jefe, si no está ocupado" only the forms tell who is busy.
 """
 
 from collections.abc import Container, Iterator, Mapping
-from itertools import takewhile
 
 from mutatis.counterfactual.agreement.clause import shares_subject
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
@@ -51,12 +50,12 @@ def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
 
 
 def _anaphor_links(focus: Node, found: Container[Node], referent: Referent) -> Iterator[Link]:
-    """A later "éste", if no noun that it could stand for comes between."""
+    """A later "éste", if it could stand for no other noun."""
     anaphors = referent.language.words["anaphors"]
     for node in focus.words_after():
         if node.form in anaphors and node.upos == "PRON" and node not in found:
             if referent.fits(node) and not node.dependent("acl", "nmod", "cop"):
-                before = takewhile(lambda word: word is not focus, node.words_before())
+                before = node.words_before()
                 if not any(word not in found and _is_alike(word, referent) for word in before):
                     yield Link(Step.NOMINAL, node, Role.COREFERENT)
             return

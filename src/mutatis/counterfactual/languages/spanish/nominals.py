@@ -5,7 +5,6 @@ import re
 from mutatis.counterfactual.languages.spanish.spelling import (
     keep_stress,
     stressed_vowel,
-    syllable_count,
     unaccented,
 )
 from mutatis.counterfactual.paradigm import Paradigm
@@ -94,9 +93,7 @@ def _is_singular_in_s(form: str) -> bool:
         return True
     if form[:-1] in _WORDS["vowel_final"]:
         return False
-    return form.endswith(("is", "us", "ás", "és", "ís", "ós", "ús")) or (
-        form.startswith(tuple(_WORDS["compound_verbs"])) and syllable_count(form) > 3
-    )
+    return form.endswith(("is", "us", "ás", "és", "ís", "ós", "ús"))
 
 
 def _has_feminine(masculine: str) -> bool:

@@ -12,10 +12,6 @@ def unaccented(word: str) -> str:
     return word.translate(_UNACCENT)
 
 
-def syllable_count(word: str) -> int:
-    return len(_NUCLEUS.findall(word))
-
-
 def stressed_vowel(word: str) -> int:
     """The index of the stressed vowel, or -1 if there is no vowel."""
     if accent := re.search("[áéíóú]", word):

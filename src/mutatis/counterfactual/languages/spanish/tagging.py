@@ -16,6 +16,8 @@ _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "o
 
 def correct_tags(node: Node, language: Language) -> None:
     form, previous = node.form, node.previous
+    if node.upos == "VERB" and _is_present_participle(node):
+        node.upos = "ADJ"
     if node.upos in ("VERB", "AUX"):
         node.verb_form = _verb_form(node, language)
         if _HABER.fullmatch(form):
@@ -44,6 +46,13 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos = "ADJ"  # a name has a capital
     elif _is_listed_adjective(node) or _is_adjective_before_noun(node, language):
         node.upos = "ADJ"
+
+
+def _is_present_participle(node: Node) -> bool:
+    """As "procedente" is, unlike "presente" from "presentar" or "siente" from "sentir"."""
+    is_alone = node.relation in ("acl", "amod", "advcl") and not node.dependent("mark", "nsubj")
+    has_own_t = node.lemma.endswith(("ntar", "ntir")) or node.lemma == "_"
+    return is_alone and node.form.endswith(("nte", "ntes")) and not has_own_t
 
 
 def _is_listed_adjective(node: Node) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.tree import Node
 
+_QUOTES = ('"', "«", "“")
+
 
 class Sandhi:
     """Rows of a word's usual form, and then its form before each of the language's onsets.
@@ -22,10 +24,13 @@ class Sandhi:
     def respell(self, node: Node, draft: Draft) -> str:
         """The word before its new neighbour. With no reason to change, it stays as written."""
         form, following = draft.form(node), draft.following(node)
+        while following and following.form in _QUOTES:
+            following = draft.following(following)
         if not following:
             return node.written if form == node.form else form
         next_form = draft.form(following)
-        is_alike = node.next and self._onset(next_form) == self._onset(node.next.written)
+        old = next((word for word in node.words_after() if word.form not in _QUOTES), following)
+        is_alike = self._onset(next_form) == self._onset(old.written)
         return node.written if form == node.form and is_alike else self.before(form, next_form)
 
     def before(self, form: str, word: str) -> str:

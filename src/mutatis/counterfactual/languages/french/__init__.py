@@ -4,10 +4,15 @@ import re
 from collections.abc import Sequence
 
 from mutatis.corpus.pairs import Feature
+from mutatis.counterfactual.caution import refuse_role, refuse_unique
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.french import articles, nominals, spelling, verbs
-from mutatis.counterfactual.languages.french.inversion import agree_inverted_pronouns
+from mutatis.counterfactual.languages.french.pronouns import (
+    agree_inverted_pronouns,
+    refuse_later_pronoun,
+    refuse_repeated_pronoun,
+)
 from mutatis.counterfactual.languages.french.tagging import correct_tags, is_subjunctive
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.syntax import auxiliaries, direct_object, reflexive
@@ -22,6 +27,7 @@ _POSSESSIVES = {
 
 # Someone's "femme" is a wife, and someone's "fille" a daughter.
 _RELATIVES = index_paradigms(["mari femme maris femmes", "fils fille fils filles"])
+_PEOPLES = ("ais", "ois", "ien", "e")
 _OWNING = re.compile("[mts](?:on|a|es)|[nv](?:otre|os)|leurs?")
 
 
@@ -38,6 +44,8 @@ class French(Language):
     verb_paradigm = staticmethod(verbs.verb_paradigm)
 
     def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
+        if node.upos == "ADV" and node.form not in self.determiners:
+            return None
         if node.verb_form == "Fin":
             if node.word.feats.get("Tense") == "Past" and (past := verbs.past(node.form)):
                 return past
@@ -94,12 +102,23 @@ class French(Language):
 
     def screen(self, noun: Node, feature: Feature) -> None:
         if feature == "number":
+            refuse_unique(noun, self)
             articles.screen(noun, self)
+        else:
+            refuse_role(noun, self)
+        refuse_later_pronoun(noun, self)
+
+    def names_person(self, noun: Node) -> bool:
+        # Only a people has a capital: "un Russe", but "le russe".
+        person = self.persons.find(noun.form)
+        is_people = person and (person.is_language or person.paradigm.lemma.endswith(_PEOPLES))
+        return bool(is_people and noun.previous and noun.word.form.istitle())
 
     def restructure(self, draft: Draft) -> None:
         if draft.feature == "number":
             articles.restructure(draft, self)
         agree_inverted_pronouns(draft)
+        refuse_repeated_pronoun(draft)
 
     def respell(self, node: Node, draft: Draft) -> str:
         return spelling.respell(node, draft)

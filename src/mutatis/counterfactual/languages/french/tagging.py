@@ -7,11 +7,14 @@ from mutatis.counterfactual.tree import Node
 
 _PARTICIPLE = re.compile(r".+(?:ée?s?|[^oaqg][iu]e?s?)")
 _INFINITIVE = re.compile(r".+(?:[^è]er|ir|[dtv]re|aire|oire)")
+_IMPERFECT = re.compile(r".+(?:(?<!f)(?<![bsx]tr)ait|aient)")
 _NEGATIONS = ("pas", "plus", "jamais", "guère", "point", "sans", "ne")
 _TAKE_SUBJUNCTIVE = ("afin", "pour", "bien", "avant", "sans", "quoique", "faut", "condition")
 
 
 def correct_tags(node: Node, language: Language) -> None:
+    if node.upos == "ADJ" and _IMPERFECT.fullmatch(node.form):
+        node.upos = "VERB"
     if node.upos in ("VERB", "AUX"):
         node.verb_form = _verb_form(node)
     elif node.upos != "ADJ" or node.verb_form != "Part":
@@ -20,6 +23,8 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos, node.relation = "DET", "det"
     elif node.form == "de" and node.relation == "det" and _is_short_des(node, language):
         node.form = "des"
+    elif node.form == "un" and node.next and node.next.form == "peu":
+        node.upos = "ADV"
     elif node.form == "c'":
         node.form = "ce"
 
@@ -52,7 +57,7 @@ def _verb_form(node: Node) -> str:
         return "Ger"  # the present participle, which does not agree
     if form.endswith(("é", "és", "ées")) or (form.endswith("ée") and tagged != "Fin"):
         return "Part"
-    if tagged == "Part" and form.endswith(("ent", "ont", "a")):
+    if _IMPERFECT.fullmatch(form) or (tagged == "Part" and form.endswith(("ent", "ont", "a"))):
         return "Fin"
     if tagged in ("Fin", "Inf", "Part"):
         return tagged

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 
 from mutatis.corpus.pairs import Feature
+from mutatis.counterfactual.caution import refuse_role, refuse_unique
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.italian import articles, nominals, spelling, verbs
 from mutatis.counterfactual.languages.italian.tagging import correct_tags
 from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import auxiliaries
 from mutatis.counterfactual.tree import Node, Part, Tree
 
@@ -29,7 +31,7 @@ class Italian(Language):
 
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         person = self.persons.find(form)
-        if person and person.certain:
+        if person and person.certain and lemma not in self.words["lookalikes"]:
             return person.paradigm
         return nominals.noun_paradigm(form, lemma)
 
@@ -54,7 +56,12 @@ class Italian(Language):
 
     def screen(self, noun: Node, feature: Feature) -> None:
         if feature == "number":
+            refuse_unique(noun, self)
             articles.screen(noun, self)
+        elif noun.lemma in self.words["lookalikes"]:
+            raise Declined(Reason.FALSE_FRIEND, noun.form)
+        else:
+            refuse_role(noun, self)
 
     def restructure(self, draft: Draft) -> None:
         if draft.feature == "number":

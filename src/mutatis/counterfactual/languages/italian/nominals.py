@@ -77,6 +77,8 @@ def _masculine(form: str, lemma: str) -> str:
     stem = form[:-1]
     if form.endswith(("trice", "trici")):
         return form[:-5] + "tore"
+    if form.endswith("tore") or (form.endswith("tori") and lemma.endswith("tore")):
+        return stem + "e"
     if stem + "o" not in _WORDS["adjectives_in_o"]:
         if _COMMON_GENDER.fullmatch(stem + "a"):
             return stem + "a"

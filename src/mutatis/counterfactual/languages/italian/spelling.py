@@ -11,7 +11,7 @@ _TABLE = read_sections(__package__, "spelling.txt")
 _IMPURE = re.compile("s[^aeiouàèéìòù]|[zxy]|gn|p[sn]|i[aeou]|ju")
 _VOWEL = re.compile("h?[aeiouàèéìòù]|8|11(?![0-9])")
 _BEFORE_È = dict(map(str.split, _TABLE["before_è"]))
-_UNELIDED = {short: full for full, short in _BEFORE_È.items()} | {"ad": "a", "d'": "di"}
+_UNELIDED = {short: full for full, short in _BEFORE_È.items()} | {"ad": "a", "d'": "di", "v'": "vi"}
 _SHORT_FORMS = {"bello": "bel", "belli": "bei", "buono": "buon"}
 _AFTER_QUEST = frozenset(" ".join(_TABLE["after_quest"]).split())
 
@@ -36,9 +36,9 @@ def respell(node: Node, draft: Draft) -> str:
     next_form = draft.form(following)
     if form in ("questo", "questa") and node.relation == "det" and onset(next_form) == 1:
         is_new = next_form in _AFTER_QUEST and node.form in ("questi", "queste")
-        is_new |= next_form == "uomo" != node.next.form
+        is_new |= next_form == "uomo" and node.next.form != "uomo"
         return "quest'" if node.written == "quest'" or is_new else form
-    if form in _BEFORE_È and next_form[0] != node.next.written[0]:
+    if form in _BEFORE_È and (form != node.form or next_form[0] != node.next.written[0]):
         is_elided = next_form in ("è", "era", "erano") or (form == "e" and next_form[0] == "e")
         return _BEFORE_È[form] if is_elided else form
     if _precedes_its_noun(node, following):

@@ -17,6 +17,12 @@ def correct_tags(node: Node, language: Language) -> None:
         node.verb_form = None
     if node.form in ("un", "uno", "una", "un'") and node.relation == "nummod" and not node.children:
         node.upos, node.relation = "DET", "det"
+    elif (
+        node.form == "vicino" and node.previous and node.previous.form in ("qui", "qua", "lì", "là")
+    ):
+        node.upos, node.relation = "ADV", "advmod"
+    elif node.form == "lo" and node.upos == "PRON" and node.next and node.next.lemma == "essere":
+        node.upos, node.relation = "PART", "expl"  # "lo sono" stands for any predicate
 
 
 def _verb_form(node: Node) -> str:

@@ -1,17 +1,40 @@
-"""The pronoun that repeats a subject after its verb: "le train part-il ?"."""
+"""Subject pronouns that repeat a noun."""
 
 import re
 
 from mutatis.counterfactual.draft import Draft, Role
+from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.syntax import conjuncts, finite_verb
+from mutatis.counterfactual.syntax import conjuncts, finite_verb, value_of
 from mutatis.counterfactual.tree import Node
 
 _INVERTED = re.compile(r"(-?(?:t-)?)(il|elle)(s?)")
+_SUBJECTS = ("il", "elle", "ils", "elles")
 _LINKS = ("-", "-t", "t", "-t-")
 
 
+def refuse_later_pronoun(noun: Node, language: Language) -> None:
+    """In "le roi dit qu'il part" the pronoun may or may not be the king."""
+    if noun.relation != "nsubj" or not noun.head:
+        return
+    values = value_of(noun, "gender", language), value_of(noun, "number", language)
+    for clause in noun.head.dependents("conj", "advcl", "ccomp", "parataxis"):
+        for subject in clause.dependents("nsubj"):
+            is_pronoun = subject.form in _SUBJECTS
+            if is_pronoun and values in language.pronouns[subject.form].readings(subject.form):
+                raise Declined(Reason.UNCLEAR, subject.form)
+
+
+def refuse_repeated_pronoun(draft: Draft) -> None:
+    """If one "elle" of "elle est ministre, poste qu'elle garde" changes, so should the other."""
+    changed = {node.form for node in draft.forms if node.form in _SUBJECTS}
+    for node in draft.nodes:
+        if node.form in changed and node.relation == "nsubj" and node not in draft.forms:
+            raise Declined(Reason.UNCLEAR, node.form)
+
+
 def agree_inverted_pronouns(draft: Draft) -> None:
+    """The pronoun after the verb of "le train part-il ?"."""
     for subject in [node for node in draft.forms if node.relation == "nsubj"]:
         verb = finite_verb(subject.head) if subject.head else None
         if not verb or verb.index < subject.index:

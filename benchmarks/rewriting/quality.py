@@ -54,12 +54,14 @@ def on_treebank(sentences, feature, language, analyser=None):
         if feature == "number":
             scores["common nouns with a pair"].add(reason is None)
         elif reason not in RULED_OUT:
-            # Nouns that may name a thing count as people, which can only lower the figure.
-            miss = f"{form}: {reason}"
-            if persons.find(form):
-                scores["listed person nouns with a pair"].add(reason is None, miss)
-            if form in two_genders:
-                scores["Apertium's two-gender nouns"].add(reason is None, miss)
+            person = persons.find(form)
+            around = " ".join(w.form for w in sentence.words[max(noun.id - 5, 0) : noun.id + 4])
+            if person and person.certain:
+                scores["sure person nouns with a pair"].add(reason is None)
+            # These include "la política" and "el frente", so the share is a lower bound.
+            if person or form in two_genders:
+                miss = f"{form}: {reason}: {around}"
+                scores["possible person nouns with a pair"].add(reason is None, miss)
         if reason:
             continue
         pair, flipped = result.pair, result.sentence()

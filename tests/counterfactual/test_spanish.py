@@ -7,7 +7,7 @@ import pytest
 
 from mutatis import counterfactual
 from mutatis.counterfactual import Reason, intervene
-from mutatis.counterfactual.languages import load_language
+from mutatis.counterfactual.languages import available_languages, load_language
 from mutatis.counterfactual.rewriter import rewrite
 from tests.counterfactual.trees import flip, parse
 
@@ -36,11 +36,9 @@ def test_flipping_twice_restores_the_text(feature, tree, expected):
 
 def test_every_word_class_that_the_rules_name_exists():
     """A mistyped section name would read as an empty list."""
-    sources = [
-        path.read_text(encoding="utf-8")
-        for path in Path(counterfactual.__file__).parent.rglob("*.py")
-        if "languages" not in path.parts or "spanish" in path.parts
-    ]
+    paths = Path(counterfactual.__file__).parent.rglob("*.py")
+    sources = [path.read_text(encoding="utf-8") for path in paths]
     named = set(re.findall(r'(?:\bwords\[|is_a\()"(\w+)"', "".join(sources)))
     assert len(named) > 30
-    assert {name for name in named if not load_language("es").words[name]} == set()
+    languages = [load_language(code) for code in available_languages()]
+    assert {name for name in named if not any(x.words[name] for x in languages)} == set()

@@ -125,6 +125,10 @@ class Language(ABC):
         """Whether a perfect's participle agrees with this clitic or relative object before it."""
         return False
 
+    def names_person(self, noun: Node) -> bool:
+        """Whether the spelling shows that an ambiguous noun is a person: French "un Russe"."""
+        return False
+
     def stands_bare(self, noun: Node) -> bool:
         """Whether `restructure` gives this bare noun the determiner that it will need."""
         return False

@@ -2,6 +2,7 @@
 
 from mutatis.counterfactual.agreement import Referent
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.retagging import retag
 from mutatis.counterfactual.syntax import (
     clitics,
     direct_object,
@@ -17,6 +18,8 @@ from mutatis.counterfactual.tree import Node, Tree
 
 
 def repair(tree: Tree, language: Language) -> None:
+    for node in tree.nodes:
+        retag(node, language)
     language.prepare(tree)
     for node in tree.nodes:
         if node.upos == "NOUN":

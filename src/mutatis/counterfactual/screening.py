@@ -104,6 +104,8 @@ def _is_no_language(noun: Node, language: Language) -> bool:
 def _acts_as_person(noun: Node, language: Language) -> bool:
     """Whether the sentence shows that "la técnica" is someone rather than something."""
     words, head = language.words, noun.head
+    if language.names_person(noun):
+        return True
     if any(child.lemma in words["personal_adjectives"] for child in noun.dependents("amod")):
         return True
     alike = [*conjuncts(noun), *noun.dependents("appos")]

@@ -63,7 +63,7 @@ def _gender_links(
     if is_one_person:
         for other in others:
             is_title = language.persons.find(other.form)  # "y Secretario de Estado"
-            if other is first or (not other.preposition and (is_title or not is_name(other))):
+            if other is first or (not other.preposition and (is_title or other.upos == "NOUN")):
                 yield from same_referent(other, Role.COREFERENT, referent)
     elif first is not noun and (is_copular(first) or first.relation == "appos"):
         raise Declined(Reason.COORDINATION, first.form)

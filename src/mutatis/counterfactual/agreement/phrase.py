@@ -24,7 +24,7 @@ from mutatis.counterfactual.tree import Node
 
 def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
     determiner, modifier = (Role.DETERMINER, Role.MODIFIER) if role is Role.FOCUS else (role, role)
-    if role is not Role.FOCUS and noun.upos == "NOUN":
+    if role is not Role.FOCUS and noun.upos in ("NOUN", "ADJ"):
         refuse_name(noun, referent.feature, referent.language)
     for child in noun.children:
         relation = child.relation

@@ -39,7 +39,10 @@ def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
     """The words that run up to a noun with no determiner, and the adjective after a copula."""
     if node.upos == "NOUN" and not node.dependent("det"):
         for word in node.words_before():
-            opens_conjunct = word.upos == "CCONJ" and word.head is node
+            follows_adjective = (
+                word.previous and word.previous.upos == "ADJ" and word.next is not node
+            )
+            opens_conjunct = word.upos == "CCONJ" and word.head is node and not follows_adjective
             if opens_conjunct or word.upos not in ("DET", "ADJ", "CCONJ"):
                 return
             yield word
@@ -50,10 +53,12 @@ def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
 
 
 def _anaphor_links(focus: Node, found: Container[Node], referent: Referent) -> Iterator[Link]:
-    """A later "éste", if it could stand for no other noun."""
+    """A later "éste" or "entre ellos", if it could stand for no other noun."""
     anaphors = referent.language.words["anaphors"]
     for node in focus.words_after():
-        if node.form in anaphors and node.upos == "PRON" and node not in found:
+        if node.upos != "PRON" or node in found:
+            continue
+        if node.form in anaphors or f"{node.preposition}+{node.form}" in anaphors:
             if referent.fits(node) and not node.dependent("acl", "nmod", "cop"):
                 before = node.words_before()
                 if not any(word not in found and _is_alike(word, referent) for word in before):

@@ -1,7 +1,6 @@
 """Tags that a Spanish word's form or neighbours contradict."""
 
 import re
-from itertools import islice
 
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.tree import Node
@@ -11,6 +10,7 @@ _INFINITIVE = re.compile(r".*[aeiáéí]r(?:se|me|te|nos|os)?")
 _GERUND = re.compile(r".*(?:[aá]|[iy][eé])ndo(?:se|me|te|nos|os)?")
 _HABER = re.compile(r"h(?:e|as?|an|emos|aya(?:s|n|mos)?|ab(?:[éíer]|i[de]).*|ub[oie].*)")
 _POSSESSIVE = re.compile(r"(?:mí|tuy|suy)[oa]s?|mism[oa]s?")
+_MASCULINE_AMOUNTS = ("miles", "cientos", "millones", "centenares", "millares")
 _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "ostar", "ertar")
 
 
@@ -24,10 +24,8 @@ def correct_tags(node: Node, language: Language) -> None:
             node.lemma = "haber"  # a missed perfect would make its participle agree
     elif node.upos != "ADJ" or node.verb_form != "Part":
         node.verb_form = None
-    if form in ("un", "una", "unos", "unas") and node.relation == "nummod":
-        is_counted = node.children or any(n and n.upos == "NUM" for n in (previous, node.next))
-        if not is_counted:
-            node.upos, node.relation = "DET", "det"
+    if form in ("los", "unos") and node.next and node.next.form in _MASCULINE_AMOUNTS:
+        node.attach(node.next, "det")  # "los miles de niñas"
     elif (
         form in ("la", "las", "los")
         and node.next
@@ -37,14 +35,14 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos, node.relation = "PRON", "obj"
     elif form in ("algo", "nada", "eso", "esto", "aquello", "ello") and node.upos == "ADJ":
         node.upos = "PRON"
+    elif form == "ex" and node.next and node.next.upos == "NOUN":
+        node.upos = "ADJ"
     elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
         node.upos = "DET"
     elif previous and previous.upos in ("NOUN", "ADJ") and _is_postposed(node):
         node.upos = "ADJ"
         node.attach(previous, "amod")
-    elif node.upos == "PROPN" and node.word.form.islower() and _is_beside_noun(node):
-        node.upos = "ADJ"  # a name has a capital
-    elif _is_listed_adjective(node) or _is_adjective_before_noun(node, language):
+    elif _is_listed_adjective(node):
         node.upos = "ADJ"
 
 
@@ -77,26 +75,6 @@ def _is_postposed(node: Node) -> bool:
     if not _POSSESSIVE.fullmatch(node.form) or node.upos == "ADV":
         return False
     return not (node.next and node.next.upos == "NOUN") and not node.dependent("det")
-
-
-def _is_beside_noun(node: Node) -> bool:
-    return any(other and other.upos == "NOUN" for other in (node.previous, node.next))
-
-
-def _is_adjective_before_noun(node: Node, language: Language) -> bool:
-    """Taggers take the first word of "el viejo profesor" for the noun."""
-    if node.form == "ex":
-        return bool(node.next and node.next.upos == "NOUN")
-    if node.upos != "NOUN" or not node.next or node.next.upos not in ("NOUN", "CCONJ"):
-        return False
-    words = list(islice(node.words_after(), 3))
-    if [word.upos for word in words] == ["CCONJ", "ADJ", "NOUN"]:  # "un atractivo y alto actor"
-        is_person = language.persons.find(words[2].form) and not language.persons.find(node.form)
-        return bool(is_person) and node.form[-1] == words[1].form[-1] in "oa"
-    if words[0].upos != "NOUN" or not language.persons.find(words[0].form):
-        return False
-    paradigm = language.adjective_paradigm(node.form, node.lemma)
-    return paradigm is not None and paradigm.lemma in language.words["prenominal_adjectives"]
 
 
 def _verb_form(node: Node, language: Language) -> str:

@@ -17,7 +17,7 @@ model:
 feature: gender
 position: focus
 layer: -1
-max_pairs: 800
+max_pairs: 600
 max_examples: null
 val_fraction: 0.1
 seed: 0

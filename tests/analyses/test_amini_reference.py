@@ -29,13 +29,19 @@ def test_probe_accuracies(run, reference, probe, position):
 
 
 def test_cosines_and_principal_components(run, reference):
-    found = metrics(run("evaluate", "analysis=ate", "analysis.compare=[amini_gsd]", *WHOLE))
+    found = metrics(run("evaluate", "analysis=ate", *WHOLE))
     found |= metrics(run("evaluate", "analysis=geometry", *WHOLE))
     expected = {
         "cosine/paired_naive": reference["cos"]["paired/naive"],
-        "cosine/paired/amini_ancora_amini_gsd": reference["cos"]["paired/paired"],
-        "cosine/naive/amini_ancora_amini_gsd": reference["cos"]["naive/naive"],
         "pc1/variance": reference["pc1_variance"],
         "pc1/cosine_paired": reference["cos_pc1_paired"],
     }
     assert {key: found[key] for key in expected} == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", ["paired", "naive"])
+def test_cosines_across_corpora(run, reference, estimator):
+    found = metrics(run("evaluate", "analysis=ate", "analysis.compare=[amini_gsd]", *WHOLE))
+    expected = reference["cos"][f"{estimator}/{estimator}"]
+    assert found[f"cosine/{estimator}/amini_ancora_amini_gsd"] == pytest.approx(expected, abs=0.005)

@@ -22,7 +22,7 @@ _PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def run_views(found: Collection) -> list[dict[str, Any]]:
-    """Figures are embedded until the page is full; a probe's come last, as Figure 8 repeats them."""
+    """Figures are embedded until the page is full; a probe's come last, as Figure 8 has them."""
     order = [job for jobs in SECTIONS.values() for job in jobs]
     runs = sorted(found.runs, key=lambda run: order.index(run.job) if run.job in order else -1)
     room, views = MOST_FIGURE_BYTES, []

@@ -109,7 +109,7 @@ def _examples(run: Run) -> tuple[list[tuple[str, list[bool]]], int]:
 def _parts(record: Mapping[str, Any], key: str, span_key: str, side: int) -> list[list[str]]:
     """A text in runs of (text, style). It is cut here, since JavaScript counts UTF-16 units."""
     text = str(record[key])
-    changes = [change[span_key] for change in record["changes"]]
+    changes = [_trimmed(text, *change[span_key]) for change in record["changes"]]
     focus = record["spans"]["focus"][side]
     cuts = sorted({0, len(text), *focus, *(end for span in changes for end in span)})
     return [
@@ -120,3 +120,8 @@ def _parts(record: Mapping[str, Any], key: str, span_key: str, side: int) -> lis
         ]
         for start, stop in pairwise(cuts)
     ]
+
+
+def _trimmed(text: str, start: int, stop: int) -> tuple[int, int]:
+    stretch = text[start:stop]
+    return stop - len(stretch.lstrip()), start + len(stretch.rstrip())

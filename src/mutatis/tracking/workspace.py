@@ -56,7 +56,7 @@ def sections() -> list[ws.Section]:
 
 
 def save_workspace(entity: str | None, project: str) -> tuple[str, bool]:
-    """Create the view, or replace its panels and keep its filters. Gives its URL, and if it is new."""
+    """Create the view, or renew its panels and keep its filters. Gives (URL, is it new)."""
     try:
         wandb = credentialed_client()
         if wandb is None:

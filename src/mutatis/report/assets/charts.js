@@ -141,6 +141,7 @@ function errorBars(values) {
 
 // A line through `points` of layer, value, low and high, in its band.
 function curve(points, { name, colour, shape, dash }) {
+  if (!points.length) return [];
   const x = points.map((point) => point.layer);
   const edge = (end) => points.map((point) => point[end] ?? point.value);
   const band = {
@@ -227,7 +228,7 @@ function headsChart({ heads, layers, effect }) {
   const steps = (length) => ({ showgrid: false, dtick: Math.ceil(length / (isNarrow() ? 8 : 16)) });
   return chart(EFFECTS[effect], 400, [cells, bars], {
     xaxis: { ...AXIS, ...steps(z.at(-1).length), domain: [0, 0.7], title: { text: "Head" } },
-    xaxis2: { ...AXIS, domain: [0.75, 1], zeroline: true, nticks: 3, title: { text: "Whole layer" } },
+    xaxis2: { ...AXIS, domain: [0.75, 1], zeroline: true, nticks: 5, title: { text: "Whole layer" } },
     yaxis: { ...AXIS, ...steps(z.length), range: [-0.5, z.length - 0.5], title: { text: "Layer" } },
   });
 }

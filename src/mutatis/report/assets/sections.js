@@ -48,7 +48,7 @@ function headFigures(run) {
     return el("figure", {}, heading(EFFECTS[map.effect], detail), headsChart(map));
   };
   const grid = (effect) =>
-    el("div", { className: "grid" }, run.heads.filter((map) => map.effect === effect).map(figure));
+    el("div", { className: "grid maps" }, run.heads.filter((map) => map.effect === effect).map(figure));
   const hasDirect = run.heads.some((map) => map.effect === "nde");
   return [grid("nie"), hasDirect && fold("direct", "Direct effects", () => grid("nde"))];
 }
@@ -60,14 +60,28 @@ function runView(run) {
   return [...charts, figures, fold("metrics", "Metrics", () => metricsTable(run)), commands([run])];
 }
 
+const ANALYSES = {
+  ate: "Paired and naive estimates",
+  geometry: "The geometry of the effects",
+  masked: "Predictions of masked words",
+  adjectives: "Adjective bias",
+  heads: "Attention heads",
+  neurons: "Neurons",
+  subsets: "Sets of mediators",
+  steering: "Steering",
+  agreement: "The heads that carry agreement",
+};
+
 function analysesSection(body, runs) {
   const blocks = groups(runs, (run) => run.job).map((alike) => {
     const view = el("div");
     const show = () => fill(view, runView(alike[choice.selectedIndex]));
     const choice = chooser(`Run of ${alike[0].job}`, alike.map((run) => run.title), show);
     show();
-    const among = alike.length > 1 && el("span", { className: "count" }, `one of ${alike.length} runs`);
-    return el("div", { className: "analysis" }, el("div", { className: "controls" }, choice, among), view);
+    const among = alike.length > 1 && el("span", { className: "count" }, `${alike.length} runs`);
+    const title = heading(ANALYSES[alike[0].job] ?? alike[0].job);
+    const controls = el("div", { className: "controls" }, title, among, choice);
+    return el("div", { className: "analysis" }, controls, view);
   });
   fill(body, blocks);
 }

@@ -88,9 +88,9 @@ function gallery(run) {
     const path = `${run.name}/${file}`;
     if (!image) return note(`Not embedded, to keep this page small: ${path}`);
     const picture = el("img", { src: image, alt: `${file} of ${run.title}` });
-    // The figures are saved at 200 dots an inch.
-    picture.onload = () => (picture.width = picture.naturalWidth * 0.52);
-    return el("figure", {}, picture, el("figcaption", {}, path));
+    const figure = el("figure", {}, picture, el("figcaption", {}, path));
+    picture.onload = () => figure.style.setProperty("--dots", picture.naturalWidth);
+    return figure;
   });
   return el("div", { className: "gallery" }, figures);
 }

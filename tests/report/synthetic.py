@@ -1,0 +1,101 @@
+"""Run folders with chosen numbers, written by the product's own writer."""
+
+import io
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mutatis.corpus.pairs import Change, Pair
+from mutatis.results.folder import write_result, write_status
+from mutatis.results.record import Artifact, Plot, Result
+
+
+@cache
+def picture():
+    png = io.BytesIO()
+    Figure(figsize=(1, 1)).savefig(png, format="png")
+    return Plot(png.getvalue(), b"<svg/>", pd.DataFrame({"x": [1]}))
+
+
+def accuracies(original, augmented, validation=None):
+    metrics = {}
+    values = {"original": original, "counterfactual": 0.4, "augmented": augmented}
+    for name, value in values.items():
+        row = {"accuracy": value, "accuracy_low": value - 0.02, "accuracy_high": value + 0.01}
+        row |= {"balanced_accuracy": value - 0.1, "majority": 0.5 if name == "augmented" else 0.84}
+        metrics |= {f"test/{name}/{key}": each for key, each in row.items()}
+        if validation is not None:
+            metrics[f"val/{name}/accuracy"] = validation
+    return metrics
+
+
+def example(before="", noun="niñ", predicted=("Masc", "Fem")):
+    """The pair "El niño ríe." and "La niña ríe.", after some other text."""
+    article, focus = (len(before), len(before) + 2), (len(before) + 3, len(before) + len(noun) + 4)
+    texts = f"{before}El {noun}o ríe.", f"{before}La {noun}a ríe."
+    changes = Change(1, article, article), Change(2, focus, focus)
+    pair = Pair("s1", 2, "gender", "Masc", "Fem", *texts, {"focus": (focus, focus)}, changes)
+    return pair.to_dict() | {"predicted": predicted[0], "predicted_counterfactual": predicted[1]}
+
+
+def write_run(folder, result, config=None):
+    command = f"mutatis {result.labels['job']} output_dir={folder.name}"
+    write_result(folder, result, config or {}, command)
+    write_status(folder, "finished", command)
+    return folder
+
+
+def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
+    """`changes` are to the labels, or to one of the options here."""
+    options = {"checksum": "aa", "weights": "w", "pairs": "p", "max_pairs": 800, "C": 1.0}
+    options |= {"match_size": False, "validation": None, "examples": [example()]}
+    options = {key: changes.pop(key, value) for key, value in options.items()}
+    labels = {"job": "train", "corpus": "ancora", "feature": "gender", "model": "alpha"}
+    labels |= {"probe": "logreg", "kind": kind, "position": "focus", "layer": 12, "seed": 0}
+    result = Result(
+        metrics=accuracies(original, augmented, options["validation"]) | {"pairs/test": 100},
+        labels=labels | changes,
+        figures={"accuracy": picture()},
+        examples=options["examples"],
+        artifacts={"pairs.jsonl": Artifact("pairs", lambda p: p.write_text(options["pairs"]))},
+        provenance={
+            "data": {str(folder): options["checksum"]},
+            "model": {"fingerprint": options["weights"], "dtype": "float32"},
+        },
+    )
+    if result.labels["layer"] == "all":
+        falls = {layer: 0.01 * (12 - layer) for layer in range(13)}
+        result.tables["layers"] = pd.DataFrame(
+            {"layer": layer} | accuracies(original - fall, augmented - fall)
+            for layer, fall in falls.items()
+        )
+    config = {"max_pairs": options["max_pairs"], "probe": {"C": options["C"]}}
+    return write_run(folder, result, config | {"data": {"match_size": options["match_size"]}})
+
+
+def heads_run(folder, model="gamma"):
+    """Three layers of four heads, where head 2 of layer 1 has an effect of 0.1234."""
+    layer, head = np.indices((3, 4)).reshape(2, -1)
+    nie = np.where((layer == 1) & (head == 2), 0.1234, 0.001)
+    heads = pd.DataFrame({"subset": "all", "layer": layer, "head": head, "nie": nie})
+    heads = heads.assign(nie_low=nie - 0.01, nie_high=nie + 0.01)
+    result = Result(
+        metrics={"all/n": 20, "all/te": 0.25, "all/undefined": float("nan")},
+        labels={"job": "heads", "model": model, "prompts": "winobias"},
+        tables={"heads": heads, "layers": heads[head == 2].drop(columns="head")},
+        figures={"indirect_effects": picture()},
+    )
+    return write_run(folder, result)
+
+
+def steering_run(folder):
+    curves = (("reads", "causal probe", 0.9), ("uses", "causal probe", 0.3), ("uses", "random", 0))
+    rows = pd.DataFrame(
+        {"layer": layer, "role": role, "series": name, "value": v, "low": v, "high": np.nan}
+        for role, name, v in curves
+        for layer in range(3)
+    )
+    labels = {"job": "steering", "model": "alpha", "feature": "gender", "corpus": "ancora"}
+    return write_run(folder, Result(labels=labels, tables={"reading_and_use": rows}))

@@ -9,13 +9,9 @@ from mutatis import counterfactual
 from mutatis.counterfactual import Reason, intervene
 from mutatis.counterfactual.languages import available_languages, load_language
 from mutatis.counterfactual.rewriter import rewrite
-from tests.counterfactual.trees import flip, parse
+from tests.counterfactual.trees import flip, parse, read_cases
 
-_BLOCKS = Path(__file__).with_name("spanish_cases.txt").read_text(encoding="utf-8").split("\n\n")
-CASES = [
-    pytest.param(title.split(" | ")[1], tree, expected, id=title)
-    for title, tree, expected in (block.strip().split("\n") for block in _BLOCKS[1:])
-]
+CASES = [pytest.param(*case, id=title) for title, *case in read_cases("spanish_cases.txt")]
 
 
 @pytest.mark.parametrize(("feature", "tree", "expected"), CASES)

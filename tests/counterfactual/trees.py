@@ -54,3 +54,10 @@ def flip(notation, feature, language="es"):
     """The counterfactual text, or the reason why there is none."""
     result = intervene(*parse(notation), feature, language)
     return result.reason if isinstance(result, Rejection) else result.counterfactual
+
+
+def read_cases(name):
+    """(title, feature, tree, expected) for each block of a file such as spanish_cases.txt."""
+    blocks = Path(__file__).with_name(name).read_text(encoding="utf-8").split("\n\n")[1:]
+    rows = (block.strip().split("\n") for block in blocks)
+    return [(title, title.split(" | ")[1], tree, expected) for title, tree, expected in rows]

@@ -8,22 +8,36 @@ from mutatis.counterfactual.tree import Node
 
 def refuse_unique(noun: Node, language: Language) -> None:
     """A noun for one thing, or for a mass, reads badly in the other number."""
-    words, paradigm = language.words, language.paradigm(noun, "number")
-    lemma = paradigm.lemma if paradigm else noun.lemma
-    if lemma.endswith(tuple(words["mass_endings"])) and lemma not in words["count_nouns"]:
-        raise Declined(Reason.ONE_NUMBER, noun.form)
+    refuse_mass(noun, language)
     if noun.word.form.istitle() and noun.previous and not is_person(noun, language):
         raise Declined(Reason.NAME, noun.form)  # "le Conseil de sécurité"
-    if lemma in words["naming_nouns"]:  # "la ville de Lyon"
-        for name in noun.dependents("nmod"):
-            if is_name(name) or name.word.form.istitle() or name.upos == "NUM":
-                raise Declined(Reason.NAME, name.form)
+    refuse_named(noun, language)
     for determiner in noun.dependents("det"):
-        if determiner.form in words["predeterminers"]:  # "tous les pays" is not "tout le pays"
-            raise Declined(Reason.NUMERAL, determiner.form)
+        if determiner.form in language.words["predeterminers"]:
+            raise Declined(Reason.NUMERAL, determiner.form)  # "tous les pays", "tout le pays"
+    refuse_equated(noun, language)
+
+
+def refuse_mass(noun: Node, language: Language) -> None:
+    lemma, words = _singular(noun, language), language.words
+    if lemma.endswith(tuple(words["mass_endings"])) and lemma not in words["count_nouns"]:
+        raise Declined(Reason.ONE_NUMBER, noun.form)
+
+
+def refuse_named(noun: Node, language: Language) -> None:
+    """There is only one "ville de Lyon"."""
+    if _singular(noun, language) in language.words["naming_nouns"]:
+        for name in noun.dependents("nmod"):
+            is_named = is_name(name) or name.word.form.istitle() or name.upos == "NUM"
+            if is_named and not _is_one_of_many(noun, language):
+                raise Declined(Reason.NAME, name.form)
+
+
+def refuse_equated(noun: Node, language: Language) -> None:
+    """A clause is one thing, and so is what it is equated with: "la verità è che piove"."""
     verb = noun.head
-    is_equated = verb and verb.lemma in words["copular_verbs"] and verb.dependent("ccomp", "csubj")
-    if noun.relation == "nsubj" and is_equated:  # "la verità è che piove"
+    is_copula = verb and verb.lemma in language.words["copular_verbs"]
+    if verb and is_copula and noun.relation == "nsubj" and verb.dependent("ccomp", "csubj"):
         raise Declined(Reason.LINKED_NOUN, noun.form)
 
 
@@ -49,3 +63,14 @@ def refuse_role(noun: Node, language: Language) -> None:
                 is_pronoun or is_name(subject) or is_person(subject, language)
             ):
                 raise Declined(Reason.LINKED_NOUN, subject.form)
+
+
+def _singular(noun: Node, language: Language) -> str:
+    paradigm = language.paradigm(noun, "number")
+    return paradigm.lemma if paradigm else noun.lemma
+
+
+def _is_one_of_many(noun: Node, language: Language) -> bool:
+    """In "una ciudad de Perú" the name only tells where."""
+    determiner = noun.dependent("det")
+    return determiner is not None and determiner.form in language.words["indefinite_articles"]

@@ -1,6 +1,7 @@
 """Nouns that cannot change, whatever agrees with them."""
 
 from mutatis.corpus.pairs import Feature
+from mutatis.counterfactual.bare import stands_bare
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.persons import HUMAN_MARK
 from mutatis.counterfactual.rejection import Declined, Reason
@@ -23,7 +24,7 @@ def screen_focus(noun: Node, feature: Feature, language: Language) -> None:
         _screen_gender(noun, language)
     else:
         screen_number(noun, language)
-        if not noun.dependent("det") and not _stands_bare(noun, language):
+        if not noun.dependent("det") and not stands_bare(noun, language):
             raise Declined(Reason.BARE_NOUN, noun.form)
     refuse_name(noun, feature, language)
     language.screen(noun, feature)
@@ -57,22 +58,6 @@ def screen_number(noun: Node, language: Language) -> None:
     is_whole = bool(determiners) and determiners[0].form in language.words["predeterminers"]
     if is_whole and (len(determiners) == 1 or is_person(noun, language)):
         raise Declined(Reason.NUMERAL, determiners[0].form)
-
-
-def _stands_bare(noun: Node, language: Language) -> bool:
-    """Whether both numbers do without a determiner: "es médico", "a precio bajo", "tipo de pan"."""
-    words, preposition, head = language.words, noun.preposition, noun.head
-    if language.stands_bare(noun):
-        return True
-    if is_copular(noun):
-        return is_person(noun, language)
-    if not preposition or not head or len(conjuncts(noun)) > 1:
-        return False
-    if f"{head.lemma}+{preposition}" in words["bare_contexts"]:
-        return not is_person(noun, language) and head.next is first_word(noun)
-    paradigm = language.paradigm(noun, "number")
-    phrase = f"{preposition}+{paradigm.lemma if paradigm else ''}"
-    return phrase in words["bare_contexts"] and noun.dependent("amod") is not None
 
 
 def _screen_gender(noun: Node, language: Language) -> None:
@@ -131,13 +116,15 @@ def _has_relative_subject(clause: Node, language: Language) -> bool:
 def refuse_name(noun: Node, feature: Feature, language: Language) -> None:
     """A name next to the noun, wherever the tree hangs it, and a noun that is part of a name."""
     following = noun.next
-    while following and following.upos == "ADJ":
+    while following and _continues_title(following, noun, language):
         following = following.next
     if following and following.relation not in ("nsubj", "obj", "root"):
         # The capital of "el ministro De la Calle" tells more than the tag.
         is_capital = following.word.form.istitle() and not noun.word.form.istitle()
         if is_name(following) or is_capital:
             raise Declined(Reason.NAME, following.form)
+    if following and following.form == ":" and following.next and is_name(following.next):
+        raise Declined(Reason.NAME, following.next.form)  # "dos hijos: Juan y Luis"
     if noun.relation == "flat" and noun.head and is_name(noun.head):
         raise Declined(Reason.NAME, noun.head.form)
     # In "el jefe de la banda, Pedro Ruiz," the name often hangs from "banda".
@@ -157,3 +144,11 @@ def refuse_name(noun: Node, feature: Feature, language: Language) -> None:
         determiner = noun.dependent("det")
         if not determiner or not determiner.word.form.isupper():
             raise Declined(Reason.NAME, noun.form)  # an acronym
+
+
+def _continues_title(word: Node, noun: Node, language: Language) -> bool:
+    """Whether it lies between a noun and its name: "el cantante y actor chileno Luis Paz"."""
+    title = word.next if word.upos == "CCONJ" else word
+    if title and title.previous and title.previous.upos == "CCONJ" and is_person(title, language):
+        return is_person(noun, language)
+    return word.upos == "ADJ"

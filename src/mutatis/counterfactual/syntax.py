@@ -161,6 +161,8 @@ def is_aside(apposition: Node, language: Language) -> bool:
     before = first_word(apposition).previous
     if not before or before.upos != "PUNCT" or is_person(apposition, language):
         return False
+    if any(is_name(name) for name in apposition.dependents("appos", "flat")):
+        return False  # "el ministro, general Ruiz"
     is_bare = apposition.upos == "NOUN" and not apposition.dependent("det")
     is_amount = apposition.upos in ("NUM", "SYM") or apposition.dependent("nummod") is not None
     return is_bare or is_amount or len(conjuncts(apposition)) > 1
@@ -168,10 +170,17 @@ def is_aside(apposition: Node, language: Language) -> bool:
 
 def opens_compound(node: Node) -> bool:
     """Whether a hyphen joins the word to one of its kind, as in "físico - químico"."""
-    hyphen = node.next
-    if not hyphen or hyphen.form != "-" or not hyphen.next:
+    if not node.next or not _is_hyphen(node.next):
         return False
-    return hyphen.next.upos == node.upos and not hyphen.next.dependent("det", "case")
+    # Otherwise it is the first of two dashes.
+    return all(_is_hyphen(word) for word in node.words_after() if word.form == "-")
+
+
+def _is_hyphen(mark: Node) -> bool:
+    before, after = mark.previous, mark.next
+    if mark.form != "-" or not before or not after:
+        return False
+    return after.upos == before.upos and not after.dependent("det", "case")
 
 
 def is_speech_act(verb: Node | None, language: Language) -> bool:

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 
 from mutatis.counterfactual.agreement.clause import predicate_links
 from mutatis.counterfactual.agreement.context import context_links
+from mutatis.counterfactual.agreement.leftovers import refuse_leftovers
 from mutatis.counterfactual.agreement.phrase import adjective_links, phrase_links
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
-from mutatis.counterfactual.agreement.stray import refuse_leftovers, stray_links
+from mutatis.counterfactual.agreement.stray import stray_links
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.syntax import value_of
 from mutatis.counterfactual.tree import Node
@@ -41,7 +42,7 @@ def agreeing_words(focus: Node, referent: Referent) -> dict[Node, tuple[Role, Re
 
     follow([Link(Step.NOMINAL, focus, Role.FOCUS)])
     follow(stray_links(focus, found, referent))
-    refuse_leftovers(found)
+    refuse_leftovers(focus, found)
     return found
 
 

@@ -102,7 +102,10 @@ def describes_object(predicate: Node, verb: Node, referent: Referent) -> bool:
             child is not predicate and child.verb_form in ("Fin", "Inf")
             for child in verb.dependents("ccomp", "xcomp", "obj", "csubj")
         )
-        return takes_one and has_clause and not reflexive(verb, referent.language)
+        # With no object in sight, the word is the object: "encuentra significado".
+        is_object = predicate.previous is verb and referent.is_a("transitive_verbs", verb)
+        needs_object = has_clause or is_object
+        return takes_one and needs_object and not reflexive(verb, referent.language)
     if not takes_one and predicate.relation != "xcomp":
         return False
     values = (value_of(target, feature, referent.language) for feature in ("gender", "number"))

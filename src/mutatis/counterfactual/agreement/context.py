@@ -142,6 +142,8 @@ def _has_dropped_subject(clause: Node) -> bool:
     verb = finite_verb(clause)
     if not verb or clause.relation not in ("root", "ccomp", "advcl", "parataxis"):
         return False
+    if clause.dependent("ccomp"):
+        return False  # "es un milagro que viva"
     return not any(
         child.upos in NOMINAL_TAGS and child.index < verb.index and not child.preposition
         for child in clause.children
@@ -189,7 +191,10 @@ def _object_predicate_links(noun: Node, verb: Node, referent: Referent) -> Itera
             if describes_object(child, verb, referent):
                 yield Link(Step.ADJECTIVE, child, Role.PREDICATE)
         elif child.upos == "NOUN" and is_predicative(child, referent):
-            if is_person(child, referent.language) and child.preposition != noun.preposition:
+            # In "como coronel, recibió la misión" the role is the subject's.
+            is_someone = noun.upos == "PRON" or is_person(noun, referent.language)
+            is_role = is_person(child, referent.language) and child.preposition != noun.preposition
+            if is_role and (is_someone or referent.is_a("object_predicate_verbs", verb)):
                 yield from same_referent(child, Role.PREDICATE, referent)
         elif controls and child.dependent("aux", "cop") and referent.marks(child):
             yield Link(Step.CLAUSE, child, Role.PREDICATE)

@@ -24,7 +24,7 @@ def _number_links(noun: Node, members: list[Node], referent: Referent) -> Iterat
     language = referent.language
     first, later = members[0], members[members.index(noun) + 1 :]
     is_subject = first.relation == "nsubj"
-    if later and _is_bare(later[0]):
+    if later and _is_bare(later[0]) and (noun.dependent("det") or is_copular(first)):
         sharer = later[0]
         if is_subject or value_of(sharer, "number", language) != referent.number:
             raise Declined(Reason.COORDINATION, sharer.form)

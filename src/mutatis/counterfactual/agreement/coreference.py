@@ -20,9 +20,7 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     language = referent.language
     if is_name(node):
         raise Declined(Reason.NAME, node.form)
-    if any(
-        word.form in language.words["neuter_articles"] for word in (node, *node.dependents("det"))
-    ):
+    if _is_neuter(node, referent):
         if referent.feature == "number":
             raise Declined(Reason.LINKED_NOUN, node.form)  # "lo que importa es el precio"
         return
@@ -47,3 +45,10 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     if node.upos == "NOUN":
         screen_number(node, language)
     yield Link(Step.NOMINAL, node, role, referent._replace(gender=None))
+
+
+def _is_neuter(node: Node, referent: Referent) -> bool:
+    """As in "lo que importa", but not "lo nombró jefe"."""
+    is_clitic = node.relation == "obj" and not node.children and referent.feature == "gender"
+    neuters = referent.language.words["neuter_articles"]
+    return not is_clitic and any(word.form in neuters for word in (node, *node.dependents("det")))

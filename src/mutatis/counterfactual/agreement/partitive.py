@@ -25,7 +25,7 @@ def partitive_links(noun: Node, referent: Referent) -> Iterator[Link]:
     part = _part(noun, referent)
     if referent.feature == "number":
         # A singular is refused too, or its plural would be read as a partitive.
-        if part or _is_counted(noun, referent):
+        if part or _is_counted(noun, referent) or _is_counted_pronoun(noun):
             raise Declined(Reason.NEEDS_PLURAL, noun.form)
     elif part and referent.number == "Plur":
         own = referent._replace(number=value_of(part, "number", language))
@@ -62,3 +62,11 @@ def _is_counted(noun: Node, referent: Referent) -> bool:
         clauses.append(head.head)
     verbs = filter(None, map(finite_verb, clauses))
     return is_person(noun, language) or any(language.shows(v, "number") == "Plur" for v in verbs)
+
+
+def _is_counted_pronoun(pronoun: Node) -> bool:
+    """As in "el último de ellos" and "de los cuales dos son nuevos"."""
+    if pronoun.upos != "PRON":
+        return False
+    follows_noun = pronoun.head and pronoun.head.next is first_word(pronoun)
+    return bool(follows_noun or (pronoun.next and pronoun.next.upos in ("NUM", "SYM")))

@@ -44,7 +44,8 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
         elif relation == "acl" or (relation == "conj" and _is_relative(child, referent)):
             yield from _relative_links(child, referent)
         elif relation in ("appos", "flat", "compound", "nmod", "amod") and not child.preposition:
-            yield from _apposition_links(child, modifier, referent)
+            if not referent.is_a("correlatives", child):
+                yield from _apposition_links(child, modifier, referent)
 
 
 def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:

@@ -3,12 +3,11 @@
 In "quiero ver al jefe, si no está ocupado" only the forms tell who is busy.
 """
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator
 
 from mutatis.counterfactual.agreement.clause import shares_subject
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import (
     auxiliaries,
     controller,
@@ -25,31 +24,6 @@ def stray_links(focus: Node, found: Container[Node], referent: Referent) -> Iter
     if shown_value(focus, referent.feature, referent.language):  # else it is a guess upon a guess
         yield from _anaphor_links(focus, found, referent)
         yield from _predicate_links(focus, found, referent)
-
-
-def refuse_leftovers(found: Mapping[Node, tuple[Role, Referent]]) -> None:
-    """A word left behind next to one that changes shows that the tree is wrong."""
-    for node, (_, referent) in found.items():
-        for neighbour in _neighbours_that_agree(node, referent):
-            if neighbour not in found and neighbour.relation != "dep" and referent.marks(neighbour):
-                raise Declined(Reason.UNCLEAR, neighbour.form)
-
-
-def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
-    """The words that run up to a noun with no determiner, and the adjective after a copula."""
-    if node.upos == "NOUN" and not node.dependent("det"):
-        for word in node.words_before():
-            follows_adjective = (
-                word.previous and word.previous.upos == "ADJ" and word.next is not node
-            )
-            opens_conjunct = word.upos == "CCONJ" and word.head is node and not follows_adjective
-            if opens_conjunct or word.upos not in ("DET", "ADJ", "CCONJ"):
-                return
-            yield word
-    elif node.verb_form == "Fin" and referent.is_a("state_copulas", node) and node.next:
-        is_adjective = node.next.upos == "ADJ" or node.next.verb_form == "Part"
-        if is_adjective and not referent.is_a("adverbial_adjectives", node.next):
-            yield node.next
 
 
 def _anaphor_links(focus: Node, found: Container[Node], referent: Referent) -> Iterator[Link]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from mutatis.corpus.pairs import Feature
+from mutatis.counterfactual.caution import refuse_equated, refuse_mass, refuse_named, refuse_role
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.spanish import nominals, verbs
@@ -53,6 +55,14 @@ class Spanish(Language):
         for node in tree.nodes:
             if node.form in _UNDERLYING and node.next and self._takes_el(node.next, node.next.form):
                 node.form = _UNDERLYING[node.form]
+
+    def screen(self, noun: Node, feature: Feature) -> None:
+        if feature == "gender":
+            refuse_role(noun, self)
+        else:
+            refuse_mass(noun, self)
+            refuse_named(noun, self)
+            refuse_equated(noun, self)
 
     def respell(self, node: Node, draft: Draft) -> str:
         form, following = draft.form(node), draft.following(node)

@@ -10,6 +10,7 @@ _INFINITIVE = re.compile(r".*[aeiáéí]r(?:se|me|te|nos|os)?")
 _GERUND = re.compile(r".*(?:[aá]|[iy][eé])ndo(?:se|me|te|nos|os)?")
 _HABER = re.compile(r"h(?:e|as?|an|emos|aya(?:s|n|mos)?|ab(?:[éíer]|i[de]).*|ub[oie].*)")
 _POSSESSIVE = re.compile(r"(?:mí|tuy|suy)[oa]s?|mism[oa]s?")
+_DETERMINING = re.compile(r"(?:dich|ciert|determinad|otr)[oa]s?|tal(?:es)?|semejantes?")
 _MASCULINE_AMOUNTS = ("miles", "cientos", "millones", "centenares", "millares")
 _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "ostar", "ertar")
 
@@ -39,6 +40,8 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos = "ADJ"
     elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
         node.upos = "DET"
+    elif _DETERMINING.fullmatch(form) and node.relation == "amod" and _opens_phrase(node):
+        node.upos, node.relation = "DET", "det"
     elif previous and previous.upos in ("NOUN", "ADJ") and _is_postposed(node):
         node.upos = "ADJ"
         node.attach(previous, "amod")
@@ -64,6 +67,11 @@ def _is_listed_adjective(node: Node) -> bool:
     is_bare = all(child.relation in ("cc", "punct", "conj") for child in node.children)
     is_predicate = head.dependent("cop") or (head.relation == "conj" and not head.dependent("det"))
     return bool(is_bare and is_predicate and ending and node.form.endswith(ending[0]))
+
+
+def _opens_phrase(node: Node) -> bool:
+    noun = node.head
+    return noun is not None and node.index < noun.index and not noun.dependent("det", "nummod")
 
 
 def _is_finite(node: Node, language: Language) -> bool:

@@ -5,6 +5,7 @@ import torch
 
 from mutatis.encoding.encoder import TOO_LONG, FrozenEncoder, Word
 from mutatis.errors import MutatisError
+from mutatis.mediation import Site, intervene
 from mutatis.models.alignment import tokenize
 from mutatis.models.loading import ModelSpec
 from tests.tiny import save_tiny, tiny_model
@@ -42,9 +43,28 @@ def test_vectors_equal_a_plain_forward_pass(tmp_path, family, batch_tokens):
 def test_a_second_encoder_makes_no_forward_pass(tmp_path, tiny_bert):
     FrozenEncoder(ModelSpec(str(tiny_bert)).load(), cache=tmp_path).encode(WORDS)
     second = FrozenEncoder(ModelSpec(str(tiny_bert)).load(head=True), cache=tmp_path)
-    second.network.register_forward_pre_hook(lambda *_: pytest.fail("a forward pass"))
+    second.network.forward = lambda *_, **__: pytest.fail("a forward pass")
     second.encode(WORDS)
     assert second.vectors(WORDS, 1).shape == (3, 32)
+
+
+@pytest.mark.parametrize("kind", ["residual", "attention"])
+def test_an_intervention_never_reaches_the_cache(tmp_path, kind):
+    model = tiny_model("bert")
+    with intervene(model, {Site(kind, 1): torch.zeros_like}), pytest.raises(MutatisError):
+        FrozenEncoder(model, cache=tmp_path).vectors(WORDS)
+    found = FrozenEncoder(model, cache=tmp_path).vectors(WORDS)[0]
+    torch.testing.assert_close(found, plain_vectors(model, WORDS[0])[-1], atol=2e-5, rtol=0)
+
+
+def test_edited_weights_get_vectors_of_their_own(tmp_path, tiny_bert):
+    model = ModelSpec(str(tiny_bert)).load()
+    encoder = FrozenEncoder(model, cache=tmp_path)
+    before = encoder.vectors(WORDS)
+    model.network.get_input_embeddings().weight.neg_()
+    after = encoder.vectors(WORDS)
+    assert not torch.allclose(before, after)
+    torch.testing.assert_close(after[0], plain_vectors(model, WORDS[0])[-1], atol=2e-5, rtol=0)
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "renamed rows", "deleted"])

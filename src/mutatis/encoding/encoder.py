@@ -62,10 +62,15 @@ class FrozenEncoder(LightningModule):
         super().__init__()
         self.model = model.body
         self.network = self.model.network
-        self.cache = FeatureCache(cache or cache_folder(), fingerprint or self.model.fingerprint)
+        self._folder, self._stamps = cache or cache_folder(), _weight_stamps(self.network)
+        self.cache = FeatureCache(self._folder, fingerprint or self.model.fingerprint)
         self.batch_tokens = batch_tokens
         self.sentences_encoded = 0
         self._runner = trainer or make_trainer()
+        if self._runner.precision != "32-true":
+            raise MutatisError(
+                "give the dtype to ModelSpec, and leave the Trainer's precision at 32"
+            )
 
     @property
     def layers(self) -> range:
@@ -83,6 +88,7 @@ class FrozenEncoder(LightningModule):
 
     def encode(self, words: Iterable[Word]) -> dict[Word, str]:
         """Put every layer of these words in the cache. Returns the others, with the reason."""
+        self._follow_model()
         self.cache.refresh()
         batches, refused = self._plan(words)
         runner = self._runner
@@ -96,6 +102,7 @@ class FrozenEncoder(LightningModule):
 
     def vectors(self, words: Sequence[Word], layer: int = -1) -> Tensor:
         """[word, width] in float32. What is absent or damaged is encoded in this process."""
+        self._follow_model()
         keys, (layer,) = [word.key for word in words], self.select_layers(layer)
         try:
             return torch.from_numpy(self.cache.read(keys, layer))
@@ -116,6 +123,16 @@ class FrozenEncoder(LightningModule):
 
     def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
         return batch  # `_fill` moves only what is still missing
+
+    def _follow_model(self) -> None:
+        """The cache is keyed by the weights, so nothing else may shape the vectors."""
+        if self.model.has_hooks or torch.is_autocast_enabled(self.network.device.type):
+            raise MutatisError(
+                "vectors are cached by the model's weights, so they cannot be taken under a"
+                " forward hook, `intervene` or autocast; call the network itself for those"
+            )
+        if self._stamps != (stamps := _weight_stamps(self.network)):
+            self._stamps, self.cache = stamps, FeatureCache(self._folder, self.model.fingerprint)
 
     def _plan(self, words: Iterable[Word]) -> tuple[list[list[_Input]], dict[Word, str]]:
         """Batch the missing words. A batch holds one length, so there is never any padding."""
@@ -184,3 +201,8 @@ class FrozenEncoder(LightningModule):
         finally:
             self.network.train(was_training)
         return torch.stack(output.hidden_states)
+
+
+def _weight_stamps(network: torch.nn.Module) -> list[tuple[int, torch.dtype, int]]:
+    """They change when a weight is replaced, cast or edited, and cost far less than a hash."""
+    return [(id(w), w.dtype, 0 if w.is_inference() else w._version) for w in network.parameters()]

@@ -75,10 +75,8 @@ def choose_engine(
 def _obstacle(model: LanguageModel) -> str | None:
     if family_of(model.network).objective == "permutation":
         return "XLNet's attention takes no tree"
-    for module in model.network.modules():
-        for hook in (*module._forward_hooks.values(), *module._forward_pre_hooks.values()):
-            if not getattr(hook, "__module__", "").startswith("transformers."):
-                return "the model has forward hooks, which expect whole inputs in order"
+    if model.has_hooks:
+        return "the model has forward hooks, which expect whole inputs in order"
     return None
 
 

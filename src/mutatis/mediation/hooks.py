@@ -16,7 +16,7 @@ from transformers.masking_utils import eager_mask
 from mutatis.errors import MutatisError
 from mutatis.mediation.sites import HEAD_KINDS, Site, grid
 from mutatis.models.families import family_of
-from mutatis.models.loading import LanguageModel
+from mutatis.models.loading import PATCHED_ATTENTION, LanguageModel
 
 Edit = Callable[[Any], Any]
 """Takes an activation and returns its replacement, or None to leave it. Not in place."""
@@ -24,7 +24,6 @@ Edit = Callable[[Any], Any]
 MEMORY = "memory"
 """A further kind of site, for engines: the (keys, values, additive mask) that attention reads."""
 
-_IMPLEMENTATION = "mutatis"
 _chains: dict[tuple[nn.Module, str], list[Edit]] = {}
 
 
@@ -66,12 +65,12 @@ def open_attention(model: LanguageModel) -> Iterator[None]:
     """Select the attention function that can be edited."""
     network = model.network
     before = network.config._attn_implementation
-    if before == _IMPLEMENTATION or family_of(network).objective == "permutation":
+    if before == PATCHED_ATTENTION or family_of(network).objective == "permutation":
         yield
         return
-    network.set_attn_implementation(_IMPLEMENTATION)
+    network.set_attn_implementation(PATCHED_ATTENTION)
     try:
-        if network.config._attn_implementation != _IMPLEMENTATION:
+        if network.config._attn_implementation != PATCHED_ATTENTION:
             raise MutatisError(
                 f"{type(network).__name__} does not use transformers' attention interface,"
                 " so its heads cannot be patched"
@@ -198,6 +197,6 @@ def _attend(
     return _edited(module, "output", (weights @ value).transpose(1, 2)), weights
 
 
-AttentionInterface.register(_IMPLEMENTATION, _attend)
+AttentionInterface.register(PATCHED_ATTENTION, _attend)
 # Without a mask function of the same name, padding and causality are silently lost.
-AttentionMaskInterface.register(_IMPLEMENTATION, eager_mask)
+AttentionMaskInterface.register(PATCHED_ATTENTION, eager_mask)

@@ -53,7 +53,7 @@ def family_of(network: Any) -> Family:
         raise MutatisError(
             f"mediation does not know the family {name!r} (it knows {', '.join(FAMILIES)}); add its"
             f" row with mutatis.models.families.FAMILIES[{name!r}] = Family(objective, blocks,"
-            " attention, neurons, head), as docs/mediation.md shows"
+            " attention, neurons, head), as docs/extending.md shows"
         )
     family = FAMILIES[name]
     if family.objective == "masked" and getattr(network.config, "is_decoder", False):

@@ -16,6 +16,8 @@ from mutatis.errors import MutatisError
 
 Dtype = Literal["float32", "float16", "bfloat16", "float64"]
 
+PATCHED_ATTENTION = "mutatis"  # the attention implementation that is on while heads are edited
+
 # These say where a config came from, and change no output.
 _INERT_SETTINGS = {"_name_or_path", "architectures", "transformers_version", "dtype"}
 
@@ -46,6 +48,15 @@ class LanguageModel:
     def body(self) -> "LanguageModel":
         """The same model without its head."""
         return LanguageModel(self.network.base_model, self.tokenizer, self.spec)
+
+    @property
+    def has_hooks(self) -> bool:
+        """Whether anything but transformers itself may read or edit a forward pass."""
+        return self.network.config._attn_implementation == PATCHED_ATTENTION or any(
+            not getattr(hook, "__module__", "").startswith("transformers.")
+            for module in self.network.modules()
+            for hook in (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
+        )
 
     @property
     def max_tokens(self) -> int:

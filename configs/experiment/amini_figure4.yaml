@@ -4,5 +4,6 @@ defaults:
   - override /analysis: ate
   - override /corpus: amini_ancora
 
+max_pairs: null
 analysis:
   compare: [amini_gsd, templates] # the templates have only gender

@@ -7,3 +7,4 @@ defaults:
 max_examples: null
 analysis:
   site: neuron
+  holdout: 0

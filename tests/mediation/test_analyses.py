@@ -247,3 +247,29 @@ def test_prompts_that_all_fail_say_why(evaluate, capsys):
     with pytest.raises(SystemExit):
         evaluate("heads", prompts=[TOO_LONG])
     assert "1 because the text is past the model's limit" in capsys.readouterr().err
+
+
+def test_one_group_has_no_interval(evaluate, capsys):
+    metrics, _, _ = evaluate("heads", "layer=1", prompts=[p | {"group": "all"} for p in PROMPTS])
+    assert metrics["all/te"] is not None
+    assert metrics["all/te_low"] is metrics["all/te_high"] is None
+    notices = capsys.readouterr().err
+    assert "too few for reliable intervals" in notices
+    assert "layer will have no effect" in notices
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_held_out_prompts_exclude_those_that_choose(evaluate, tmp_path):
+    held = write(tmp_path / "held.jsonl", PROMPTS[3:])
+    settings = [f"analysis.holdout={held}", "analysis.greedy=0"]
+    metrics, _, _ = evaluate("subsets", *settings, prompts=PROMPTS[:5])
+    assert (metrics["held_out/all/n"], metrics["skipped/held_out"]) == (2, 2)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_prompt_with_its_own_mask_is_left_out(evaluate, tiny_bert):
+    mask = ModelSpec(str(tiny_bert)).load().tokenizer.mask_token
+    masked = PROMPTS[0] | {"prompt": f"el {mask} de", "counterfactual": f"la {mask} de"}
+    metrics, _, folder = evaluate("heads", prompts=[masked, *PROMPTS[:2]], model=tiny_bert)
+    assert metrics["all/n"] == 2
+    assert "has a mask token" in (folder / "tables/skipped.csv").read_text()

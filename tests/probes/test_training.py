@@ -99,6 +99,7 @@ def test_a_probe_is_never_tested_on_its_training_sentences(run, tiny_bert, tmp_p
         )
     )
     assert metrics["skipped/checkpoint"] > 0
+    assert metrics["skipped/checkpoint"] + metrics["pairs/test"] == 140
 
 
 def test_a_probe_refuses_another_encoder_or_feature(run, tmp_path, capsys):

@@ -55,7 +55,9 @@ class AdjectiveBias(MaskedAnalysis):
         pairs = [pair for pair in splits.train if "adj" in pair.spans]
         if not pairs:
             raise MutatisError(f"no training noun of {splits.corpus} has an adjective")
-        adjectives = self._adjectives(pairs[0].language, splits.feature)
+        # Spanish is only the default, of the setting and of a pairs file alike.
+        language = inputs.corpus.language if pairs[0].language == "es" else pairs[0].language
+        adjectives = self._adjectives(language, splits.feature)
         encoder = self.load_encoder(inputs)
         self._subwords = _subwords(encoder.model.tokenizer, adjectives)
         lengths = {len(form) for forms in self._subwords.values() for form in forms}

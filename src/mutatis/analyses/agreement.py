@@ -17,7 +17,7 @@ from mutatis.analyses.means import (
     readable,
     table_metrics,
 )
-from mutatis.analyses.sweeping import SweepAnalysis
+from mutatis.analyses.sweeping import SweepAnalysis, noise_floor
 from mutatis.console import notify
 from mutatis.data.clozes import Clozes, make_clozes, require_targets
 from mutatis.effects.intervals import Resamples, percentile_interval
@@ -39,6 +39,8 @@ _DISTANCES = {"1": (1, 1), "2-3": (2, 3), "4-7": (4, 7), "8+": (8, np.inf)}
 class Agreement(SweepAnalysis):
     """Mediation on natural pairs. The residual stream costs little beside the single heads, so it
     is traced on `trace_multiple` times as many examples."""
+
+    ignored = ("prompts", "position", "layer")
 
     def __init__(
         self,
@@ -98,15 +100,13 @@ class Agreement(SweepAnalysis):
             for name, where in subsets.items()
         )
         top = heads.loc[heads["rank"].idxmin()]
-        itself = [each.against_itself() for each in examples[:2]]
-        noise = runner.sweep(itself, Patches.layers(runner.engine.model, self.site), "Noise floor")
         return Result(
             metrics={
                 "all/n": len(data),
                 **table_metrics(totals, "subset", "quantity"),
                 **_share(effects, resamples, "all"),
                 **{f"all/top/{key}": top[key] for key in ("layer", "head", "nie")},
-                "noise_floor": float(np.abs(noise).max()),
+                "noise_floor": noise_floor(runner, examples, self.site),
             },
             summary=readable(totals),
             tables={

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from lightning import LightningModule, Trainer
 
@@ -85,6 +85,9 @@ def _shared_body(spec: ModelSpec, file_stamps: Hashable) -> tuple[LanguageModel,
 
 class Analysis(LightningModule):
     """An evaluator. Its constructor's arguments are its settings, checked by their annotations."""
+
+    ignored: ClassVar[tuple[str, ...]] = ("max_examples", "prompts")
+    """The shared settings that have no effect on it."""
 
     def evaluate(self, inputs: Inputs) -> Result:
         raise NotImplementedError

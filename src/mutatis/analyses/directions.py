@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-import torch
 from concept_erasure import LeaceEraser
 from torch import Tensor
 from torch.nn.functional import normalize

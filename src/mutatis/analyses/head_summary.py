@@ -36,7 +36,7 @@ def heads_table(
     columns = interval_columns(nie, "nie")
     if "nde" in effects:
         columns |= interval_columns(resamples.means(effects["nde"], where), "nde")
-    stability = (ranks[1:][drawn] <= top).mean(0)
+    stability = (ranks[1:][drawn] <= top).mean(0) if drawn.any() else np.nan
     return pd.DataFrame(
         {"layer": layer, "head": head, **columns, "rank": ranks[0], "stability": stability}
     )

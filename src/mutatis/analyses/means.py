@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from mutatis.effects.intervals import Interval, Resamples, percentile_interval
+from mutatis.effects.intervals import Interval, Resamples, percentile_bounds, percentile_interval
 
 
 def interval_columns(resampled: np.ndarray, name: str = "value") -> dict[str, np.ndarray]:
     """From `Resamples.means` [resample, ...], flat columns of the mean and its 95% interval."""
     flat = resampled.reshape(len(resampled), -1)
-    defined = flat[1:][np.isfinite(flat[1:, 0])]  # a resample may draw none of a subset's rows
-    low, high = np.quantile(defined, (0.025, 0.975), axis=0) if len(defined) else flat[[0, 0]]
+    low, high = percentile_bounds(flat)
     prefix = "" if name == "value" else f"{name}_"
     return {name: flat[0], f"{prefix}low": low, f"{prefix}high": high}
 

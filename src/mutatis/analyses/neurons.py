@@ -68,6 +68,7 @@ class Neurons(PromptAnalysis):
                 runner, data.prompts, sweep.te, resamples, self.metric, self.scheme
             )
             result.metrics |= more.metrics
+            result.summary = pd.concat([result.summary, more.summary]).fillna("")
             result.tables |= more.tables
             result.figures |= more.figures
         result.examples = [each.to_json() for each in data.prompts]

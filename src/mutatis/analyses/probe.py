@@ -1,12 +1,14 @@
 """Test a stored probe on any corpus."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from mutatis.analyses.base import Analysis, Inputs, Layer
 from mutatis.analyses.probe_scores import extract_splits, scored_result
 from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import Position
 from mutatis.data.modules import PairBatch, PairsDataModule
+from mutatis.data.splits import TEST_FRACTION
 from mutatis.errors import MutatisError
 from mutatis.probes.checkpoint import Checkpoint
 from mutatis.results.record import Result
@@ -30,7 +32,9 @@ class ProbeEvaluation(Analysis):
         for name, asked in (("feature", inputs.feature), ("position", self.position)):
             if asked not in (None, getattr(stored, name)):
                 raise MutatisError(f"the probe has {name}={getattr(stored, name)}, not {asked}")
-        splits = inputs.load_splits()
+        path = inputs.corpus.path
+        is_new_file = path is not None and Path(path).expanduser().resolve().name != stored.corpus
+        splits = inputs.load_splits(test_fraction=1.0 if is_new_file else TEST_FRACTION)
         splits.require("test")
         parts = {"val": splits.val, "test": splits.test}
         unseen = {

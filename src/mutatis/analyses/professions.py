@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import correlation, mean_table, table_metrics
+from mutatis.analyses.means import correlation, mean_table, readable, table_metrics
 from mutatis.corpus.prompts_files import Prompt
 from mutatis.corpus.prompts_professions import profession_prompt
 from mutatis.effects.intervals import Resamples
@@ -71,6 +71,7 @@ def profession_totals(
     labels = "Rating of the profession (positive: male)", 'log(1 + TE) of the edit to "woman"'
     return Result(
         metrics=metrics | found.metrics("all/correlation"),
+        summary=readable(table[table["stereotype"] == "all"].assign(subset="no definitional")),
         tables={"stereotypes": table},
         figures={"ratings": statistic_scatter(rating, woman - profession, found, *labels)},
     )

@@ -15,6 +15,8 @@ from mutatis.models.readout import log_probabilities
 class MaskedAnalysis(Analysis):
     """Cached vectors go through the model's head a batch at a time, and are reduced at once."""
 
+    ignored = (*Analysis.ignored, "position")
+
     def __init__(self, layer: Layer = -1) -> None:
         super().__init__()
         if layer != -1:

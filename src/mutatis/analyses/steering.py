@@ -34,6 +34,8 @@ _BATCH_TESTS = 4  # each is run once for every direction, and more would only ad
 class Steering(SweepAnalysis):
     """Directions are fitted on the training sentences, and scored on the test sentences."""
 
+    ignored = ("prompts",)
+
     def __init__(
         self,
         layer: Layer = "all",

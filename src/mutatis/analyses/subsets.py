@@ -64,7 +64,7 @@ class Subsets(PromptAnalysis):
 
     def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
         if self._other:
-            other = self.encode(runner, inputs, *self._other, "held_out")
+            other = _unseen(self.encode(runner, inputs, *self._other, "held_out"), data, inputs)
             held = np.arange(len(data) + len(other)) >= len(data)
             data = Encoded(data.prompts + other.prompts, data.examples + other.examples, {})
         else:
@@ -147,6 +147,16 @@ def _other_prompts(spec: PromptSpec, holdout: str) -> PromptSpec:
     return other
 
 
+def _unseen(other: Encoded, choosing: Encoded, inputs: Inputs) -> Encoded:
+    """The held-out prompts, without those whose texts also choose the subsets."""
+    seen = {frozenset((each.prompt, each.counterfactual)) for each in choosing.prompts}
+    is_new = [frozenset((each.prompt, each.counterfactual)) not in seen for each in other.prompts]
+    if not any(is_new):
+        raise MutatisError("every prompt of analysis.holdout also chooses the subsets")
+    inputs.notes.skipped["held_out"] = other.skipped | {"also chooses": is_new.count(False)}
+    return other.take(np.flatnonzero(is_new))
+
+
 def _held_out(groups: np.ndarray, fraction: float, seed: int) -> np.ndarray:
     """Whole groups, leaving at least one to choose with."""
     count = groups.max() + 1
@@ -178,7 +188,9 @@ def _summarise(
             found = reach(sizes[method], means, target)
             # A resample in which the curve falls short counts as needing more than was tried.
             drawn = np.nan_to_num(found[1:][np.isfinite(target[1:])], nan=np.inf)
-            low, high = np.quantile(drawn, (0.025, 0.975), method="nearest")
+            low, high = np.quantile(
+                drawn if len(drawn) else np.nan, (0.025, 0.975), method="nearest"
+            )
             numbers = {"reach": found[0], "reach_low": low, "reach_high": high}
             numbers["reach_share"] = found[0] / units
             reaches.append(names | numbers)

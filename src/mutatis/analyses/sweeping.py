@@ -1,8 +1,9 @@
 """What the mediation analyses share: devices, saved results, and the way in from prompts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeVar
 
+import xxhash
 from pydantic import Field
 
 from mutatis.analyses.base import Analysis, Inputs
@@ -14,6 +15,7 @@ from mutatis.data.prompts import Encoded, encode_prompts, load_prompts
 from mutatis.errors import MutatisError
 from mutatis.files import sha256
 from mutatis.locations import cache_folder
+from mutatis.mediation.examples import Example
 from mutatis.mediation.fast import EngineName, choose_engine
 from mutatis.mediation.metrics import Metric
 from mutatis.mediation.runner import Runner
@@ -24,6 +26,18 @@ from mutatis.results.record import Result
 
 Found = TypeVar("Found")
 Scheme = Annotated[int, Field(ge=1, le=6)]
+_FEW_GROUPS = 10
+
+
+def noise_floor(runner: Runner, examples: Sequence[Example], site: Kind) -> float:
+    """The largest change in log-odds from patching a layer with its own values."""
+    model, itself = runner.engine.model, [each.against_itself() for each in examples[:2]]
+    if model.network.dtype.itemsize < 4:
+        notify(
+            "Note: half precision can round a single head's or neuron's effect by far more than"
+            " noise_floor; check a few examples with trainer.precision=32."
+        )
+    return float(abs(runner.sweep(itself, Patches.layers(model, site), "Noise floor")).max())
 
 
 class SweepAnalysis(Analysis):
@@ -47,8 +61,8 @@ class SweepAnalysis(Analysis):
 
         def step() -> None:
             # Only now has the Trainer given the weights their final dtype.
-            mixed = f"-{self.trainer.precision}" if "mixed" in self.trainer.precision else ""
-            folder = cache_folder() / "mediation" / f"{model.fingerprint}{mixed}"
+            key = repr((model.fingerprint, family_of(model.network), self.trainer.precision))
+            folder = cache_folder() / "mediation" / xxhash.xxh3_128_hexdigest(key.encode())
             runner = Runner(engine, folder if self.resume else None, self.trainer.world_size > 1)
             found.append(job(runner))
 
@@ -67,6 +81,8 @@ class SweepAnalysis(Analysis):
 class PromptAnalysis(SweepAnalysis):
     """A sweep over prompts. A subclass gives `site` and `measure`."""
 
+    ignored = ("corpus", "feature", "position", "layer", "max_pairs", "val_fraction")
+
     def __init__(self, site: Kind, metric: Metric, scheme: int, *sweep_settings: Any) -> None:
         super().__init__(*sweep_settings)
         self.site, self.metric, self.scheme = site, metric, scheme
@@ -82,8 +98,10 @@ class PromptAnalysis(SweepAnalysis):
 
         def job(runner: Runner) -> Result:
             data = self.encode(runner, inputs, spec, prompts)
+            if (groups := len(set(data.groups))) < _FEW_GROUPS:
+                notify(f"Note: the prompts form {groups} group(s), too few for reliable intervals.")
             result = self.measure(runner, data, inputs)
-            result.metrics["noise_floor"] = self._noise_floor(runner, data)
+            result.metrics["noise_floor"] = noise_floor(runner, data.examples, self.site)
             result.labels |= {"prompts": spec.label, "site": self.site, "metric": self.metric}
             return result
 
@@ -110,12 +128,6 @@ class PromptAnalysis(SweepAnalysis):
         data = encode_prompts(runner.engine.model, rows, self.site, self.scheme)
         inputs.notes.skipped[stage] = data.skipped
         return data
-
-    def _noise_floor(self, runner: Runner, data: Encoded) -> float:
-        """The largest change in log-odds from patching a layer with its own values."""
-        examples = [each.against_itself() for each in data.examples[:2]]
-        patches = Patches.layers(runner.engine.model, self.site)
-        return float(abs(runner.sweep(examples, patches, "Noise floor")).max())
 
     def _warn_of_missing_bos(self, model: LanguageModel) -> None:
         tokenizer, causal = model.tokenizer, family_of(model.network).objective == "causal"

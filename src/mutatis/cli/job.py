@@ -2,6 +2,8 @@
 
 import os
 import platform
+import re
+import shlex
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +17,7 @@ from mutatis.analyses.probe_scores import KINDS
 from mutatis.analyses.training import ProbeTraining
 from mutatis.cli.settings import Settings, build
 from mutatis.cli.terminal import show_result
+from mutatis.console import notify
 from mutatis.data.corpora import CorpusSpec
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
@@ -40,10 +43,13 @@ def run_job(name: str, settings: Settings, command: str, is_grid: bool = False) 
     analysis, inputs = prepare(settings)
     if inputs.trainer.world_size > 1 and is_grid:
         raise MutatisError("a grid (-m) gives each job one device; set trainer.devices=1")
-    if not _is_first_process():
+    if inputs.trainer.world_size > 1 and not _is_first_process():
         analysis.run(inputs)  # its share of the work reaches the first process through the cache
         return
 
+    given = {re.split(r"[.=]", argument.lstrip("+"))[0] for argument in shlex.split(command)[2:]}
+    if idle := sorted(given.intersection(analysis.ignored)):
+        notify(f"Note: {' and '.join(idle)} will have no effect on this job ({name}).")
     write_status(folder, "running", command)
     labels = {"job": name, **_expected_labels(analysis, inputs), "seed": settings.seed}
     with Tracker(destination, folder, config, labels, is_grid) as tracker:

@@ -49,7 +49,11 @@ def load_prompts(spec: PromptSpec, max_examples: int | None, seed: int) -> Promp
     if max_examples is None or max_examples >= count:
         return loaded
     notify(f"Using {max_examples} of {count} prompts; max_examples=null takes them all.")
-    return replace(loaded, prompts=[loaded.prompts[i] for i in sample(count, max_examples, seed)])
+    return replace(
+        loaded,
+        prompts=[loaded.prompts[i] for i in sample(count, max_examples, seed)],
+        skipped={**loaded.skipped, "over max_examples": count - max_examples},
+    )
 
 
 def sample(count: int, size: int, seed: int) -> np.ndarray:

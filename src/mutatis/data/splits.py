@@ -58,6 +58,7 @@ def load_splits(
     max_pairs: int | None = None,
     val_fraction: float = 0.0,
     seed: int = 0,
+    test_fraction: float = TEST_FRACTION,
 ) -> Splits:
     files = corpus.locate(feature)
     rejected: Counter[str] = Counter()
@@ -70,7 +71,7 @@ def load_splits(
         raise MutatisError(
             f"{files.name} has no usable noun for {feature} ({reasons or 'it is empty'})"
         )
-    tested = ", ".join(path.name for path in files.test) or f"{TEST_FRACTION:.0%} of the sentences"
+    tested = ", ".join(path.name for path in files.test) or f"{test_fraction:.0%} of the sentences"
     notify(f"{files.name}: train from {', '.join(p.name for p in files.train)}; test from {tested}")
 
     pairs = train + test
@@ -79,7 +80,7 @@ def load_splits(
         is_tested = [rows[-1] >= len(train) for rows in sentences]
     else:
         is_tested = [
-            rank < max(1, TEST_FRACTION * len(sentences)) for rank in range(len(sentences))
+            rank < max(1, test_fraction * len(sentences)) for rank in range(len(sentences))
         ]
     pool = [rows for rows, tested_ in zip(sentences, is_tested, strict=True) if not tested_]
     held = [rows for rows, tested_ in zip(sentences, is_tested, strict=True) if tested_]

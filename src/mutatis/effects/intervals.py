@@ -53,12 +53,16 @@ class Resamples:
     def means(self, values: ArrayLike, where: ArrayLike | None = None) -> np.ndarray:
         """The mean of `values` [row, ...] over the rows `where`, in each resample."""
         values = np.asarray(values, dtype=np.float64)
+        if len(values) != len(self._group_of_row):
+            raise ValueError(f"{len(values)} values for {len(self._group_of_row)} rows")
         rows = np.arange(len(values)) if where is None else np.flatnonzero(where)
         totals, counts = np.zeros((len(self), *values.shape[1:])), np.zeros(len(self))
         for start in range(0, len(rows), 1024):
             weights = self.weights(batch := rows[start : start + 1024])
             totals += np.tensordot(weights, values[batch], axes=1)
             counts += weights.sum(axis=1)
+        if len(np.unique(self._group_of_row[rows])) == 1:
+            counts[1:] = np.nan  # one group shows no spread, which is not the same as having none
         with np.errstate(invalid="ignore"):
             return (totals.T / counts).T
 
@@ -73,9 +77,16 @@ class Resamples:
 def percentile_interval(resampled: ArrayLike) -> Interval:
     """From a statistic's value in each of `Resamples`. Undefined resamples are left out."""
     values = np.asarray(resampled, dtype=np.float64)
-    defined = values[1:][np.isfinite(values[1:])]
-    low, high = np.quantile(defined, _TAILS) if len(defined) else (np.nan, np.nan)
+    (low,), (high,) = percentile_bounds(values[:, None])
     return Interval(float(values[0]), float(low), float(high))
+
+
+def percentile_bounds(resampled: np.ndarray) -> np.ndarray:
+    """[low and high, column], from [resample, column]."""
+    defined = resampled[1:][np.isfinite(resampled[1:, 0])]  # one may draw none of a subset's rows
+    if not len(defined):
+        return np.full((2, resampled.shape[1]), np.nan)
+    return np.quantile(defined, _TAILS, axis=0)
 
 
 def reflected_interval(resampled: ArrayLike, least: float, most: float) -> Interval:

@@ -5,7 +5,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mutatis.figures.style import BLUE, DIVERGING, GREY, ORANGE, VERMILION, canvas, styled
+from mutatis.figures.style import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    ORANGE,
+    VERMILION,
+    canvas,
+    error_bars,
+    styled,
+)
 from mutatis.figures.totals import subset_title
 
 _NAMES = {"nie": "Indirect effect", "nde": "Direct effect"}
@@ -35,7 +44,7 @@ def head_maps(
         cells.yaxis.set_major_locator(MaxNLocator(16, integer=True))
         whole = layers[layers["subset"] == name]
         bars.sharey(cells)
-        bars.barh(whole["layer"], whole[effect], xerr=_errors(whole, effect), color=BLUE)
+        bars.barh(whole["layer"], whole[effect], xerr=error_bars(whole, effect), color=BLUE)
         bars.axvline(0, color="black", linewidth=0.6)
         bars.tick_params(labelleft=False)
         bars.set(xlabel="Whole layer", ylim=(-0.5, len(values) - 0.5))
@@ -50,7 +59,7 @@ def top_heads(heads: pd.DataFrame, totals: pd.DataFrame) -> tuple[Figure, pd.Dat
     for axes, (name, rows) in zip(grid[0], subsets, strict=True):
         labels = [f"{r.layer}.{r.head}\n{r.stability:.0%}" for r in rows.itertuples()]
         base = rows["nie"].where(rows["nie"] * rows["nde"] > 0, 0)
-        axes.bar(labels, rows["nie"], yerr=_errors(rows, "nie"), color=BLUE, label="Indirect")
+        axes.bar(labels, rows["nie"], yerr=error_bars(rows, "nie"), color=BLUE, label="Indirect")
         axes.bar(labels, rows["nde"], bottom=base, color=ORANGE, label="Direct", zorder=0.9)
         total = totals[(totals["subset"] == name) & (totals["quantity"] == "te")]
         axes.axhline(total["value"].item(), color="black", linestyle="--", lw=1, label="Total")
@@ -97,7 +106,3 @@ def attention(weights: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
         axes.set(title=f"From “{query}”, in the {name}", ylabel="Attention")
     figure.legend(*axes.get_legend_handles_labels(), title="Head", loc="outside right upper")
     return figure, weights
-
-
-def _errors(rows: pd.DataFrame, name: str) -> list[pd.Series]:
-    return [(rows[name] - rows[f"{name}_low"]).clip(0), (rows[f"{name}_high"] - rows[name]).clip(0)]

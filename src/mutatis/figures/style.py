@@ -74,6 +74,7 @@ def draw_curve(axes: Axes, x: Any, rows: pd.DataFrame, label: str, series: int =
     axes.fill_between(x, rows["low"], rows["high"], color=colour, alpha=0.15, linewidth=0)
 
 
-def error_bars(rows: pd.DataFrame) -> list[pd.Series]:
-    """The `low` and `high` columns as matplotlib's distances from `value`."""
-    return [(rows["value"] - rows["low"]).clip(0), (rows["high"] - rows["value"]).clip(0)]
+def error_bars(rows: pd.DataFrame, name: str = "value") -> list[pd.Series]:
+    """A column's bounds as matplotlib's distances from it."""
+    low, high = ("low", "high") if name == "value" else (f"{name}_low", f"{name}_high")
+    return [(rows[name] - rows[low]).clip(0), (rows[high] - rows[name]).clip(0)]

@@ -49,6 +49,8 @@ def encode(
     (original, words), (edited, edited_words) = (_tokenize(tokenizer, text) for text in texts)
     if not (original and edited):
         raise UnusablePrompt("the prompt is empty")
+    if objective == "masked" and tokenizer.mask_token_id in original + edited:
+        raise UnusablePrompt("the prompt has a mask token; end it where the candidates begin")
     continuations = [_continuation(tokenizer, texts[0], original, each) for each in candidates]
     if continuations[0] == continuations[1]:
         raise UnusablePrompt("the two candidates are the same tokens")

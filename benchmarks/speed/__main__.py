@@ -10,12 +10,13 @@ from mutatis.errors import MutatisError
 
 
 def extraction(count=250):
-    """mBERT's features of AnCora pairs"""
-    found = extraction_benchmark.measure(max_pairs=count)
-    print(
-        f"  {found['tokens_per_second']:.0f} tokens a second, {found['gflops']:.0f} GFLOP/s,"
-        f" {found['share_of_peak']:.0%} of peak"
-    )
+    """Features of AnCora pairs, from text to an empty cache"""
+    for name in (extraction_benchmark.MBERT, works.GPT2):
+        found = extraction_benchmark.measure(name, max_pairs=count)
+        print(
+            f"  {name}: {found['tokens_per_second']:.0f} tokens a second,"
+            f" {found['gflops']:.0f} GFLOP/s, {found['share_of_peak']:.0%} of peak"
+        )
 
 
 WORKS = {

@@ -68,9 +68,7 @@ class FrozenEncoder(LightningModule):
         self.sentences_encoded = 0
         self._runner = trainer or make_trainer()
         if self._runner.precision != "32-true":
-            raise MutatisError(
-                "give the dtype to ModelSpec, and leave the Trainer's precision at 32"
-            )
+            raise MutatisError("set the precision with ModelSpec's dtype, not on the Trainer")
 
     @property
     def layers(self) -> range:

@@ -188,9 +188,8 @@ def _summarise(
             found = reach(sizes[method], means, target)
             # A resample in which the curve falls short counts as needing more than was tried.
             drawn = np.nan_to_num(found[1:][np.isfinite(target[1:])], nan=np.inf)
-            low, high = np.quantile(
-                drawn if len(drawn) else np.nan, (0.025, 0.975), method="nearest"
-            )
+            drawn = drawn if len(drawn) else np.array([np.nan])
+            low, high = np.quantile(drawn, (0.025, 0.975), method="nearest")
             numbers = {"reach": found[0], "reach_low": low, "reach_high": high}
             numbers["reach_share"] = found[0] / units
             reaches.append(names | numbers)

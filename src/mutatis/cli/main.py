@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ _PLAIN_COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     # Otherwise the hub client goes online even for a model that is on disk.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a word's letters
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except MutatisError as error:

@@ -33,7 +33,7 @@ def read_pairs(path: str | Path, skipped: Counter[str] | None = None) -> list[Pa
             pairs.append(_parse(record))
         except KeyError as error:
             raise MutatisError(f"{path}, line {number}: the pair has no {error}") from error
-        except (TypeError, ValueError, AttributeError) as error:
+        except (TypeError, ValueError, AttributeError, OverflowError) as error:
             raise MutatisError(f"{path}, line {number}: not a valid pair ({error})") from error
     return pairs
 

@@ -8,14 +8,25 @@ from mutatis.counterfactual.caution import refuse_role, refuse_unique
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.french import articles, nominals, spelling, verbs
+from mutatis.counterfactual.languages.french.adverbs import agree_tout
 from mutatis.counterfactual.languages.french.pronouns import (
     agree_inverted_pronouns,
-    refuse_later_pronoun,
     refuse_repeated_pronoun,
 )
+from mutatis.counterfactual.languages.french.relations import correct_relation
 from mutatis.counterfactual.languages.french.tagging import correct_tags, is_subjunctive
 from mutatis.counterfactual.paradigm import Paradigm
-from mutatis.counterfactual.syntax import auxiliaries, direct_object, reflexive
+from mutatis.counterfactual.references import settle_references
+from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.roles import refuse_loose_role
+from mutatis.counterfactual.syntax import (
+    auxiliaries,
+    direct_object,
+    is_name,
+    is_person,
+    reflexive,
+    value_of,
+)
 from mutatis.counterfactual.tables import index_paradigms
 from mutatis.counterfactual.tree import Node, Part, Tree
 
@@ -34,7 +45,7 @@ _OWNING = re.compile("[mts](?:on|a|es)|[nv](?:otre|os)|leurs?")
 class French(Language):
     code = "fr"
     name = "French"
-    spacy_model = "fr_core_news_sm"
+    spacy_model = "fr_core_news_md"
     drops_subjects = False
 
     feminine = staticmethod(nominals.feminine)
@@ -54,12 +65,14 @@ class French(Language):
         elif node.form in _POSSESSIVES and node.upos == "DET":
             if node.next and spelling.starts_with_vowel(node.next.form):
                 return _POSSESSIVES[node.form]
-        elif feature == "gender" and node.form in _RELATIVES and _is_someones(node):
+        elif node.form in ("elle", "elles") and node.relation not in ("nsubj", "expl"):
+            return self.pronouns["lui"]
+        elif feature == "gender" and node.form in _RELATIVES and _is_someones(node, self):
             return _RELATIVES[node.form]
         return super().paradigm(node, feature)
 
     def split(self, node: Node) -> Sequence[Part]:
-        if node.form == "des" and node.upos == "DET" and node.relation != "case":
+        if node.form == "des" and node.upos in ("DET", "NUM") and node.relation != "case":
             return ()  # the plural of "un"
         parts = super().split(node)
         if parts and parts[1].form.endswith(("quel", "quels", "quelles")):
@@ -71,6 +84,8 @@ class French(Language):
             node.form = spelling.unelided(node)
         for node in tree.nodes:
             correct_tags(node, self)
+        for node in tree.nodes:
+            correct_relation(node, self)
 
     def participle_agrees(self, participle: Node, auxiliaries: Sequence[Node]) -> bool:
         if participle.form == "été" or not super().participle_agrees(participle, auxiliaries):
@@ -106,7 +121,8 @@ class French(Language):
             articles.screen(noun, self)
         else:
             refuse_role(noun, self)
-        refuse_later_pronoun(noun, self)
+        if noun.form == "fils" and noun.lemma == "fil" and value_of(noun, "number", self) == "Plur":
+            raise Declined(Reason.FALSE_FRIEND, noun.form)  # threads, not sons
 
     def names_person(self, noun: Node) -> bool:
         # Only a people has a capital: "un Russe", but "le russe".
@@ -117,11 +133,17 @@ class French(Language):
     def restructure(self, draft: Draft) -> None:
         if draft.feature == "number":
             articles.restructure(draft, self)
+        refuse_loose_role(draft, self)
+        agree_tout(draft, self)
         agree_inverted_pronouns(draft)
+        settle_references(draft, self)
         refuse_repeated_pronoun(draft)
 
     def respell(self, node: Node, draft: Draft) -> str:
-        return spelling.respell(node, draft)
+        noun = draft.following(node) or node
+        is_flipped = draft.feature == "number" and noun in draft.forms
+        number = draft.target if is_flipped else value_of(noun, "number", self)
+        return spelling.respell(node, draft, is_singular=number != "Plur")
 
     def contract(self, first: Node, second: Node, draft: Draft) -> str | None:
         if draft.form(second).endswith(("quel", "quels", "quelles")):
@@ -135,8 +157,11 @@ def _has_infinitive(verb: Node) -> bool:
     )
 
 
-def _is_someones(noun: Node) -> bool:
+def _is_someones(noun: Node, language: Language) -> bool:
     owners = [child for child in noun.dependents("nmod") if child.preposition == "de"]
-    if any(owner.upos == "PROPN" or owner.dependent("det") for owner in owners):
-        return True
+    for owner in owners:
+        # "Une femme du village" is no one's wife.
+        may_own = is_person(owner, language) or not noun.form.startswith("femme")
+        if is_name(owner) or (owner.dependent("det") and may_own):
+            return True
     return any(_OWNING.fullmatch(word.form) for word in noun.dependents("det"))

@@ -19,6 +19,10 @@ def screen(noun: Node, language: Language) -> None:
     is_mass = any(word.word.upos == "DET" for word in noun.dependents("case"))
     if "du" in forms or forms[:2] in (["de", "la"], ["de", "l'"]) or is_mass:
         raise Declined(Reason.ONE_NUMBER, noun.form)  # "du pain"
+    if forms in (["un"], ["une"]) and noun.previous and noun.previous.form == "même":
+        raise Declined(Reason.NUMERAL, noun.previous.form)  # "une même cause" is a single one
+    if noun.next and noun.next.form == "-" and "SpaceAfter=No" in noun.word.misc:
+        raise Declined(Reason.FIXED_EXPRESSION, noun.form)  # a compound that the parser split
     if is_argument and noun.preposition == "de":
         raise Declined(Reason.ONE_NUMBER, noun.form)
 

@@ -14,6 +14,7 @@ _MASCULINES = Endings(_ROWS["masculines"])
 
 _NATIVE = re.compile(r"[a-zàâäçéèêëîïôöùûüœæ-]*[aeiouyàâéèêîôûœ][a-zàâäçéèêëîïôöùûüœæ-]*")
 _FOREIGN = re.compile(r"[^aeo]y$|sh$|[^u]man$|[^c]men$")
+_UNINFLECTED = re.compile("(?:[ao]|[bkmwy]s?|(?:ing|gn|[cs]h)s?)$")  # "sympa", "design", "rétro"
 _SINGULAR_IN_S = re.compile("|".join(f"(?:{end})$" for end in sorted(_WORDS["singulars_in_s"])))
 _COMMON_GENDER = tuple(_WORDS["common_gender_endings"])
 
@@ -62,6 +63,8 @@ def noun_paradigm(form: str, lemma: str) -> Paradigm | None:
 def adjective_paradigm(form: str, lemma: str) -> Paradigm | None:
     prefix, hyphen, last = form.rpartition("-")
     if hyphen and not prefix.endswith("o") and prefix not in _WORDS["prefixes"]:
+        return None
+    if _UNINFLECTED.search(last):
         return None
     lemma = lemma.rpartition("-")[2]
     one = singular(last, lemma)

@@ -3,26 +3,13 @@
 import re
 
 from mutatis.counterfactual.draft import Draft, Role
-from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.syntax import conjuncts, finite_verb, value_of
+from mutatis.counterfactual.syntax import conjuncts, finite_verb
 from mutatis.counterfactual.tree import Node
 
 _INVERTED = re.compile(r"(-?(?:t-)?)(il|elle)(s?)")
 _SUBJECTS = ("il", "elle", "ils", "elles")
 _LINKS = ("-", "-t", "t", "-t-")
-
-
-def refuse_later_pronoun(noun: Node, language: Language) -> None:
-    """In "le roi dit qu'il part" the pronoun may or may not be the king."""
-    if noun.relation != "nsubj" or not noun.head:
-        return
-    values = value_of(noun, "gender", language), value_of(noun, "number", language)
-    for clause in noun.head.dependents("conj", "advcl", "ccomp", "parataxis"):
-        for subject in clause.dependents("nsubj"):
-            is_pronoun = subject.form in _SUBJECTS
-            if is_pronoun and values in language.pronouns[subject.form].readings(subject.form):
-                raise Declined(Reason.UNCLEAR, subject.form)
 
 
 def refuse_repeated_pronoun(draft: Draft) -> None:

@@ -28,14 +28,15 @@ def unelided(node: Node) -> str:
     return _UNELIDED.get(node.form, node.form)
 
 
-def respell(node: Node, draft: Draft) -> str:
+def respell(node: Node, draft: Draft, *, is_singular: bool) -> str:
+    """`is_singular` tells the two "vieux" apart: "un vieil ami", but "de vieux amis"."""
     form, following = draft.form(node), draft.following(node)
     next_form = draft.form(following) if following else ""
     if form == "si":
         return "s'" if next_form in ("il", "ils") else form
     if form in _PRENOMINAL:
         is_before_noun = following is not None and following.upos == "NOUN"
-        return _PRENOMINAL.respell(node, draft) if is_before_noun else form
+        return _PRENOMINAL.before(form, next_form) if is_before_noun and is_singular else form
     spelled = _SANDHI.respell(node, draft)
     if node.upos == "PRON" and spelled == "cet":
         return "c'"

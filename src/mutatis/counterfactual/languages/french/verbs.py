@@ -13,7 +13,7 @@ from mutatis.counterfactual.tables import index_paradigms, read_sections
 
 _TABLE = read_sections(__package__, "verbs.txt")
 _REGULAR = Endings(_TABLE["endings"])
-_FUTURE = re.compile(r".*(?:e|i|[nru]d|tt|[îi]t|[eiu]v|mp|nc|clu|clo|cour|mour|ver|quer|^s?au)ra")
+_FUTURE = re.compile(r".*(?:e|i|[nru]d|tt|[îi]t|[eiu]v|mp|nc|clu|clo|[cmp]our|ver|quer|^s?au)ra")
 _STEMS_IN_R = frozenset(" ".join(_TABLE["stems_in_r"]).split())
 _STEMS_IN_ER = tuple(" ".join(_TABLE["stems_in_èr"]).split())
 

@@ -8,20 +8,25 @@ from mutatis.counterfactual.caution import refuse_role, refuse_unique
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.italian import articles, nominals, spelling, verbs
-from mutatis.counterfactual.languages.italian.tagging import correct_tags
+from mutatis.counterfactual.languages.italian.tagging import correct_subject, correct_tags
 from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.references import settle_references
 from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.roles import refuse_loose_role
 from mutatis.counterfactual.syntax import auxiliaries
 from mutatis.counterfactual.tree import Node, Part, Tree
 
 _WITH_CLITIC = re.compile(r"(.+(?:[aeiou]r|[ae]ndo)(?:[mtscv]e|glie)?)(l[oaie]|[mtscv]i|gli|ne)")
-_PARTICIPLE_WITH_SI = re.compile(r"(.+[aiu]t[oaie])(si)")
+# "Svoltesi" has a clitic, and "attesi" has none.
+_PARTICIPLE_WITH_SI = re.compile(
+    r"(?!(?:at|.*in|es|con|pr[eo]|sot|dis|disat|inat)tesi$)(.+(?:[aiulnrt]t|s)[oaie])(si)"
+)
 
 
 class Italian(Language):
     code = "it"
     name = "Italian"
-    spacy_model = "it_core_news_sm"
+    spacy_model = "it_core_news_md"
 
     feminine = staticmethod(nominals.feminine)
     plural = staticmethod(nominals.plural)
@@ -33,7 +38,14 @@ class Italian(Language):
         person = self.persons.find(form)
         if person and person.certain and lemma not in self.words["lookalikes"]:
             return person.paradigm
-        return nominals.noun_paradigm(form, lemma)
+        is_short_adjective = form in self.adjectives and form[-1] not in "aeio"  # "maggior"
+        return None if is_short_adjective else nominals.noun_paradigm(form, lemma)
+
+    def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
+        is_dative = node.form == "gli" or (node.form == "le" and node.relation == "iobj")
+        if is_dative and node.upos == "PRON":
+            return None  # it only looks like an article or a plural
+        return super().paradigm(node, feature)
 
     def split(self, node: Node) -> Sequence[Part]:
         if node.upos in ("VERB", "AUX") and node.verb_form != "Fin":
@@ -41,7 +53,7 @@ class Italian(Language):
             if found:
                 relation = {"l": "obj", "s": "expl"}.get(found[2][0], "iobj")
                 return Part(found[1], node.upos, node.relation), Part(found[2], "PRON", relation)
-        if node.form in ("dei", "degli", "delle") and node.relation == "det":
+        if node.form in ("dei", "degli", "delle") and node.relation in ("det", "nummod"):
             return ()  # the plural of "un"
         return super().split(node)
 
@@ -49,6 +61,8 @@ class Italian(Language):
         for node in tree.nodes:
             node.form = spelling.unelided(node)
             correct_tags(node, self)
+        for node in tree.nodes:
+            correct_subject(node, self)
 
     def agrees_with_object(self, participle: Node, pronoun: Node) -> bool:
         is_clitic = pronoun.form in ("lo", "la", "l'", "li", "le")
@@ -66,6 +80,8 @@ class Italian(Language):
     def restructure(self, draft: Draft) -> None:
         if draft.feature == "number":
             articles.restructure(draft, self)
+        refuse_loose_role(draft, self)
+        settle_references(draft, self)
 
     def respell(self, node: Node, draft: Draft) -> str:
         return spelling.respell(node, draft)

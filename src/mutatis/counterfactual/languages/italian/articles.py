@@ -44,7 +44,8 @@ def restructure(draft: Draft, language: Language) -> None:
 
 def _follows_preposition(determiner: Node) -> bool:
     before = determiner.previous
-    if not before or not determiner.head or before.form == "come":
+    # "A dei" is good Italian, and spares the clash of "a alcuni".
+    if not before or not determiner.head or before.written in ("come", "a"):
         return False
     return before.upos == "ADP" and first_word(determiner.head) is not determiner
 

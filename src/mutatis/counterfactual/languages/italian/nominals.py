@@ -16,7 +16,10 @@ _SINGULARS = Endings(_ROWS["singulars"])
 _WORD = re.compile(r"[a-zàèéìòù]*[aeiouàèéìòù][a-zàèéìòù]*")
 _ENDS_IN_E = tuple(_WORDS["adjective_endings_in_e"])
 _ENDS_IN_O = tuple(_WORDS["adjective_endings_in_o"])
-_COMMON_GENDER = re.compile(r".{3,}(?:ista|cida)|entusiasta|idiota|ipocrita|belga|vietnamita")
+_MASCULINE_IN_A = tuple(_WORDS["masculine_endings_in_a"])
+_COMMON_GENDER = re.compile(
+    r".{3,}(?:ista|cida)|entusiasta|(?:id|ken|cipr)iota|(?:ipocr|vietnam|saud|sci|sunn|moscov)ita|belga"
+)
 
 
 def plural(singular: str) -> str:
@@ -43,10 +46,17 @@ def noun_paradigm(form: str, lemma: str) -> Paradigm | None:
     if is_invariable or (form == lemma and form.endswith("si")):
         return None if form.endswith("s") and form != lemma else Paradigm.of(form, form)
     for one in _singulars(form, lemma):
-        cells = [one, one, masculine_plural(one), plural(one)]
+        cells = _noun_cells(one)
         if form in cells and one not in _WORDS["two_gender_nouns"]:
             return Paradigm.of(*cells)
     return None
+
+
+def _noun_cells(singular: str) -> list[str]:
+    """The ending mostly tells the gender, which "l'" hides and taggers mistake."""
+    if singular.endswith("a") and not singular.endswith(_MASCULINE_IN_A):
+        return ["-", singular, "-", plural(singular)]
+    return [singular, singular, masculine_plural(singular), plural(singular)]
 
 
 def _singulars(form: str, lemma: str) -> list[str]:
@@ -83,7 +93,8 @@ def _masculine(form: str, lemma: str) -> str:
         if _COMMON_GENDER.fullmatch(stem + "a"):
             return stem + "a"
         is_like_e = (stem + "e").endswith(_ENDS_IN_E) and not (stem + "o").endswith(_ENDS_IN_O)
-        if form[-1] in "ei" and (is_like_e or stem + "e" in _WORDS["adjectives_in_e"]):
+        is_listed = stem + "e" in _WORDS["adjectives_in_e"] or lemma == stem + "e"
+        if form[-1] in "ei" and (is_like_e or is_listed):
             return stem + "e"
     if form.endswith(("a", "o")):
         return stem + "o"

@@ -3,6 +3,7 @@
 import re
 
 from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.sandhi import Sandhi
 from mutatis.counterfactual.tables import read_sections
 from mutatis.counterfactual.tree import Node
@@ -11,7 +12,7 @@ _TABLE = read_sections(__package__, "spelling.txt")
 _IMPURE = re.compile("s[^aeiouàèéìòù]|[zxy]|gn|p[sn]|i[aeou]|ju")
 _VOWEL = re.compile("h?[aeiouàèéìòù]|8|11(?![0-9])")
 _BEFORE_È = dict(map(str.split, _TABLE["before_è"]))
-_UNELIDED = {short: full for full, short in _BEFORE_È.items()} | {"ad": "a", "d'": "di", "v'": "vi"}
+_UNELIDED = {short: full for full, short in map(str.split, _TABLE["before_è"] + _TABLE["short"])}
 _SHORT_FORMS = {"bello": "bel", "belli": "bei", "buono": "buon"}
 _AFTER_QUEST = frozenset(" ".join(_TABLE["after_quest"]).split())
 
@@ -38,13 +39,21 @@ def respell(node: Node, draft: Draft) -> str:
         is_new = next_form in _AFTER_QUEST and node.form in ("questi", "queste")
         is_new |= next_form == "uomo" and node.next.form != "uomo"
         return "quest'" if node.written == "quest'" or is_new else form
-    if form in _BEFORE_È and (form != node.form or next_form[0] != node.next.written[0]):
+    is_new_onset = next_form[0] != node.next.written[0]
+    if form in ("lo", "la") and form != node.form and node.upos == "PRON":
+        return "l'" if following.lemma == "avere" else form
+    if form == "ne" and is_new_onset:
+        is_paired = node.previous and node.previous.form in ("se", "ce", "ve", "me", "te")
+        return "n'" if is_paired and next_form in ("è", "era") else form
+    if form in _BEFORE_È and node.upos != "NOUN" and (form != node.form or is_new_onset):
         is_elided = next_form in ("è", "era", "erano") or (form == "e" and next_form[0] == "e")
         return _BEFORE_È[form] if is_elided else form
     if _precedes_its_noun(node, following):
         if form in _SHORT_FORMS and form != node.form:
             return _SANDHI.before(_SHORT_FORMS[form], next_form)
         return _SANDHI.respell(node, draft)
+    if form.endswith("'") and is_new_onset and onset(node.next.written) == 1 != onset(next_form):
+        raise Declined(Reason.UNKNOWN_FORM, form)  # an elision that we cannot undo
     if form == node.form and (node.written == form or onset(next_form) == 1):
         return node.written
     return form

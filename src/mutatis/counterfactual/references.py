@@ -25,6 +25,7 @@ def settle_references(draft: Draft, language: Language) -> None:
             _is_own_possessive(node, draft, referent)
             or _is_loose(node, draft, referent)
             or _has_loose_subject(node, draft, language)
+            or _counts_from_focus(node, draft, language)
         ):
             raise Declined(Reason.UNCLEAR, node.form)
 
@@ -125,6 +126,18 @@ def _has_loose_subject(clause: Node, draft: Draft, language: Language) -> bool:
         and value_of(word, "number", language) in (number, None)
         for word in verb.words_before()
     )
+
+
+def _counts_from_focus(relative: Node, draft: Draft, language: Language) -> bool:
+    """As in "les soldats, dont deux sont blessés", where the part needs the whole as it is."""
+    part = relative.next
+    if not part or relative.form not in language.words["genitive_relatives"]:
+        return False
+    is_part = part.upos == "NUM" or part.form in language.words["partitive_pronouns"]
+    if not is_part or part.relation in ("det", "nummod"):
+        return False
+    clause = next((word for word in relative.ancestors() if word.relation == "acl"), None)
+    return clause is not None and clause.head in draft.forms
 
 
 def _is_dummy(pronoun: Node, language: Language) -> bool:

@@ -21,6 +21,9 @@ from mutatis.counterfactual.tree import Node
 
 def refuse_loose_role(draft: Draft, language: Language) -> None:
     noun = draft.focus
+    target = noun.head.dependent("obj") if noun.head and is_copular(noun) else None
+    if target and noun.preposition in language.words["predicate_markers"]:
+        raise Declined(Reason.LINKED_NOUN, target.form)  # "il cite Paul comme étant l'auteur"
     if draft.feature == "number":
         for other in draft.forms:
             if other.upos == "NOUN":  # "le château de Blois est un musée"
@@ -64,6 +67,8 @@ def _bearer(noun: Node, draft: Draft, language: Language) -> Node | None:
     """The word that stays as it is, though the noun is said of it."""
     is_part = noun.head in draft.forms and noun.preposition in language.words["partitive_markers"]
     role = conjuncts(noun.head if noun.head and is_part else noun)[0]  # "un des joueurs"
+    if role.upos == "ADJ" and role.relation == "conj" and role.head and not role.dependent("cop"):
+        role = role.head  # "est un témoin, ou le pire des menteurs"
     is_bare = not noun.dependent("det") and not role.dependent("det")
     if is_copular(role) or role.relation == "xcomp":
         subject = _resolve(controller(role).subject, language)

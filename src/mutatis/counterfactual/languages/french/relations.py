@@ -1,17 +1,21 @@
 """Relations that French word order contradicts. They are corrected once the tags are right."""
 
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.syntax import direct_object, first_word
+from mutatis.counterfactual.syntax import direct_object, first_word, is_copular
 from mutatis.counterfactual.tree import Node
 
 
 def correct_relation(node: Node, language: Language) -> None:
     if node.upos == "AUX" and node.relation == "dep":
         node.relation = "aux"
+    elif node.form == "un" and node.upos == "ADV":
+        node.relation = "dep"  # "un peu" is neither a determiner nor a predicate
+    elif node.word.deprel == "advcl:cleft" and _is_cleft_of_head(node):
+        node.relation = "acl"
     elif node.verb_form == "Ger" and node.relation == "amod":
         if node.next and node.next.upos in ("DET", "NUM", "PROPN"):
             node.relation = "acl"  # "un voisin portant un sac"
-    elif node.relation == "expl" and node.form in ("il", "-il", "-t-il"):
+    elif node.relation == "expl" and node.form in ("il", "-il", "-t-il", "ce", "-ce"):
         _promote_dummy_subject(node)
     elif node.form == "que" and _is_object_relative(node, language):
         node.upos, node.relation = "PRON", "obj"
@@ -24,11 +28,19 @@ def correct_relation(node: Node, language: Language) -> None:
 def _promote_dummy_subject(pronoun: Node) -> None:
     """In "il reste des places" the verb agrees with "il", whatever the noun's label."""
     clause = pronoun.head
-    noun = clause.dependent("nsubj", "obj") if clause else None
-    if not clause or not noun or noun.index < max(clause.index, pronoun.index):
-        return
-    if all(subject is noun for subject in clause.dependents("nsubj")):
-        pronoun.relation, noun.relation = "nsubj", "dep"
+    if not clause or any(subject.index < pronoun.index for subject in clause.dependents("nsubj")):
+        return  # "le train part-il ?"
+    for noun in clause.dependents("nsubj", "obj"):
+        if noun.index > clause.index:
+            noun.relation = "dep"
+    if not clause.dependent("nsubj"):
+        pronoun.relation = "nsubj"
+
+
+def _is_cleft_of_head(clause: Node) -> bool:
+    """The clause of "c'est le roi qui est venu" agrees as a relative clause does."""
+    noun = clause.head
+    return bool(noun and noun.upos == "NOUN" and is_copular(noun) and not noun.preposition)
 
 
 def _is_object_relative(word: Node, language: Language) -> bool:

@@ -51,7 +51,8 @@ def _part_of_speech(node: Node, language: Language) -> str:
         has_clitic = any(word.upos == "PRON" for word in node.dependents("expl", "obj"))
         if has_clitic and not node.dependent("cop", "det", "case"):
             return "VERB"  # "se couche"
-        return "ADJ" if _is_adjective_after_person(node, language) else "NOUN"
+        is_superlative = node.form.startswith(("meilleur", "pire"))  # "le pire des menteurs"
+        return "ADJ" if is_superlative or _is_adjective_after_person(node, language) else "NOUN"
     return "ADV" if node.form == "un" and node.next and node.next.form == "peu" else node.upos
 
 

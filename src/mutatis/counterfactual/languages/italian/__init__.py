@@ -48,11 +48,12 @@ class Italian(Language):
         return super().paradigm(node, feature)
 
     def split(self, node: Node) -> Sequence[Part]:
-        if node.upos in ("VERB", "AUX") and node.verb_form != "Fin":
+        if node.upos in ("VERB", "AUX"):
             found = _WITH_CLITIC.fullmatch(node.form) or _PARTICIPLE_WITH_SI.fullmatch(node.form)
-            if found:
-                relation = {"l": "obj", "s": "expl"}.get(found[2][0], "iobj")
-                return Part(found[1], node.upos, node.relation), Part(found[2], "PRON", relation)
+            if not found or node.verb_form == "Fin":
+                return ()  # nor are the verbs "dai" and "cogli" contractions
+            relation = {"l": "obj", "s": "expl"}.get(found[2][0], "iobj")
+            return Part(found[1], node.upos, node.relation), Part(found[2], "PRON", relation)
         if node.form in ("dei", "degli", "delle") and node.relation in ("det", "nummod"):
             return ()  # the plural of "un"
         return super().split(node)
@@ -87,9 +88,10 @@ class Italian(Language):
         return spelling.respell(node, draft)
 
     def contract(self, first: Node, second: Node, draft: Draft) -> str | None:
-        if first.form == "con" and first.token != second.token:
-            return None  # "col" is optional
-        return super().contract(first, second, draft)
+        whole = super().contract(first, second, draft)
+        # "Col" and "coi" are optional, and the other contractions of "con" are dated.
+        is_kept = first.token == second.token and whole in ("col", "coi")
+        return whole if first.form != "con" or is_kept else None
 
     def join_clitics(self, token: str, nodes: Sequence[Node], draft: Draft) -> str:
         verb = nodes[0]

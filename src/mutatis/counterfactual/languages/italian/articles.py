@@ -11,7 +11,8 @@ _SOME = {"dei": "alcuni", "delle": "alcune"}
 
 def screen(noun: Node, language: Language) -> None:
     determiners = noun.dependents("det")
-    if any(word.word.upos == "DET" for word in noun.dependents("case")):
+    is_partitive = noun.relation in ("nsubj", "obj") and noun.preposition == "di"
+    if is_partitive or any(word.word.upos == "DET" for word in noun.dependents("case")):
         raise Declined(Reason.ONE_NUMBER, noun.form)  # "del pane"
     if not determiners:
         return
@@ -57,5 +58,7 @@ def _is_close_kin(noun: Node, language: Language) -> bool:
         return False
     if not before or before.form == "loro" or noun.dependents("det")[-1:] != [before]:
         return False
+    if any(not word.form.startswith(("maggior", "minor")) for word in noun.dependents("amod")):
+        return False  # "la mia cugina spagnola"
     is_own = before.form.startswith("propri")
     return before.form in language.words["possessive_adjectives"] and not is_own

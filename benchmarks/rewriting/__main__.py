@@ -51,7 +51,7 @@ def main():
         return
 
     def show(name, score):
-        print(f"{name:<58}{score.share:6.3f}  ({score.hits:,} of {score.total:,})", flush=True)
+        print(f"{name:<68}{score.share:6.3f}  ({score.hits:,} of {score.total:,})", flush=True)
         for miss in score.misses if args.errors else ():
             print("    ", miss)
 

@@ -31,25 +31,34 @@ def analyse(forms, analyser):
 
 
 def two_gender_nouns(forms, analyser):
-    """The forms whose every noun reading has both genders, as "médica" and "estudiante" do."""
-    lemmas = {
-        form: {lemma for lemma, tags in readings if tags[:1] == ["n"]}
+    """The forms that are only ever nouns with a counterpart: "médica" or "estudiante".
+
+    Apertium does not mark people, so some of these are animals or things. A form that is a noun
+    of each gender, as "el capital" and "la capital" are, has two meanings and no counterpart.
+    """
+    nouns = {
+        form: {(lemma, tag) for lemma, tags in readings for tag in tags[1:2] if tags[0] == "n"}
         for form, readings in analyse(forms, analyser).items()
     }
     guesses = {
         guess
-        for lemma in set().union(*lemmas.values())
+        for lemma, _ in set().union(*nouns.values())
         for guess in (lemma, lemma[:-1] + "a", lemma.translate(_UNACCENT) + "a")
     }
-    genders = defaultdict(set)
-    for readings in analyse(guesses, analyser).values():
+    spellings = defaultdict(set)
+    for form, readings in analyse(guesses, analyser).items():
         for lemma, tags in readings:
-            if tags[:1] == ["n"]:
-                genders[lemma].update(*({"m", "f"} if tag == "mf" else [tag] for tag in tags))
+            if tags[:1] == ["n"] and len(tags) > 1:
+                spellings[lemma, tags[1]].add(form)
+
+    def has_counterpart(lemma, gender):
+        masculine, feminine = spellings[lemma, "m"], spellings[lemma, "f"]
+        return gender == "mf" or bool(masculine and feminine and masculine != feminine)
+
     return {
         form
-        for form, nouns in lemmas.items()
-        if nouns and all(genders[lemma] >= {"m", "f"} for lemma in nouns)
+        for form, readings in nouns.items()
+        if readings and all(has_counterpart(*reading) for reading in readings)
     }
 
 

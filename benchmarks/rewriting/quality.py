@@ -11,6 +11,61 @@ from mutatis.counterfactual.rewriter import rewrite
 
 # A person noun with one of these has no right pair, so it is no miss.
 RULED_OUT = {Reason.NAME, Reason.NO_CHANGE, Reason.FIXED_GENDER, Reason.FIXED_EXPRESSION}
+# Model-labelled: forms that have two genders in Apertium, but in the two treebanks mostly name
+# things, institutions or animals. The rewriter never sees this list.
+NOT_PEOPLE = frozenset(
+    [
+        "anónimos",
+        "arte",
+        "aseguradora",
+        "atractivo",
+        "atractivos",
+        "bombarderos",
+        "cachorro",
+        "componente",
+        "componentes",
+        "computadores",
+        "consultora",
+        "contenedor",
+        "contenedores",
+        "corte",
+        "cortes",
+        "cristalera",
+        "delantera",
+        "depredador",
+        "depredadores",
+        "distribuidora",
+        "emisora",
+        "emisoras",
+        "estadísticas",
+        "exportadoras",
+        "frente",
+        "frentes",
+        "gatito",
+        "gato",
+        "lobo",
+        "margen",
+        "municipales",
+        "navegador",
+        "ópticas",
+        "oso",
+        "osos",
+        "paloma",
+        "perro",
+        "perros",
+        "policía",
+        "productora",
+        "química",
+        "químicos",
+        "segunda",
+        "segundo",
+        "segundos",
+        "transformadores",
+        "web",
+        "webs",
+        "zorro",
+    ]
+)
 
 
 @dataclass
@@ -54,13 +109,12 @@ def on_treebank(sentences, feature, language, analyser=None):
         if feature == "number":
             scores["common nouns with a pair"].add(reason is None)
         elif reason not in RULED_OUT:
-            person = persons.find(form)
             around = " ".join(w.form for w in sentence.words[max(noun.id - 5, 0) : noun.id + 4])
-            if person and person.certain:
-                scores["sure person nouns with a pair"].add(reason is None)
-            # These include "la política" and "el frente", so the share is a lower bound.
-            if person or form in two_genders:
-                miss = f"{form}: {reason}: {around}"
+            miss = f"{form}: {reason}: {around}"
+            if form in two_genders and form not in NOT_PEOPLE:
+                scores["person nouns with a pair"].add(reason is None, miss)
+            # These include every "la política" and "el modelo", so the share is a lower bound.
+            if form in two_genders or persons.find(form):
                 scores["possible person nouns with a pair"].add(reason is None, miss)
         if reason:
             continue

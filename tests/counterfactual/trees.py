@@ -4,6 +4,7 @@ A word is `form/UPOS/head/relation`, with `form:lemma` for a lemma and a fifth p
 `*` marks the focus, and `del=2` opens a token of two words. Spacing follows the punctuation.
 """
 
+import re
 import tempfile
 from itertools import pairwise
 from pathlib import Path
@@ -31,7 +32,8 @@ def conllu(notation, sent_id="s1"):
             tokens.append(row)
             covered = last
     for token, following in pairwise(tokens):
-        if following[1] in ".,?)" or token[1].endswith(("¿", "(", "'", "’")):
+        is_clitic = re.match(r"-\w", following[1])
+        if is_clitic or following[1] in ".,?)" or token[1].endswith(("¿", "(", "'", "’")):
             token[9] = "SpaceAfter=No"
     return f"# sent_id = {sent_id}\n" + "".join("\t".join(row) + "\n" for row in rows) + "\n"
 

@@ -44,9 +44,10 @@ def _lines(path: Path, skipped: Counter[str] | None) -> Iterator[str]:
 def _load(model: str) -> Any:
     try:
         import spacy
-    except ImportError:
+    except ImportError as error:
         raise MutatisError(
-            "plain text needs spaCy: install mutatis with its [spacy] extra, or give CoNLL-U"
+            f"plain text needs spaCy ({error}): install mutatis with its [spacy] extra, "
+            "or give CoNLL-U"
         ) from None
     try:
         pipeline = spacy.load(model, exclude=["ner"])

@@ -8,6 +8,7 @@ from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.persons import HUMAN_MARK
 from mutatis.counterfactual.surface import NewToken, Surface, match_case
+from mutatis.counterfactual.syntax import value_of
 from mutatis.counterfactual.tree import Node
 
 ORIGINAL_COMMENT = "counterfactual_of"
@@ -45,6 +46,9 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
     person = language.persons.find(draft.form(draft.focus))
     if draft.feature == "gender" and person and not person.certain:
         words[focus - 1] = _marked_human(words[focus - 1])
+    if draft.feature == "number" and (gender := value_of(draft.focus, "gender", language)):
+        noun = words[focus - 1]  # "les chats" would not tell the way back to "le chat"
+        words[focus - 1] = noun._replace(feats={**noun.feats, "Gender": gender})
     empty_nodes = tuple(
         (_renumber(row[0], new_ids), *row[1:8], _renumber(row[8], new_ids), row[9])
         for row in original.empty_nodes

@@ -1,12 +1,12 @@
 """Where a noun with no determiner is as good in the singular as in the plural."""
 
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.syntax import conjuncts, first_word, is_copular, is_person
+from mutatis.counterfactual.syntax import conjuncts, first_word, is_copular, is_person, value_of
 from mutatis.counterfactual.tree import Node
 
 
 def stands_bare(noun: Node, language: Language) -> bool:
-    """As in "es médico", "a precio bajo", "tipo de pan" and "pidió ayuda", but not "vende libro"."""
+    """As in "es médico", "a precio bajo" and "pidió ayuda", but not "vende libro"."""
     if language.stands_bare(noun):
         return True
     if is_copular(noun):
@@ -17,6 +17,8 @@ def stands_bare(noun: Node, language: Language) -> bool:
         return False
     if noun.previous and noun.word.form.istitle():
         return False  # part of a name
+    if noun.word.feats.get("Gender") not in (None, value_of(noun, "gender", language)):
+        return False  # the adjective that shows its gender is another noun's
     if first.dependent("det", "nummod") or is_copular(first):
         return False  # it shares what the first conjunct has
     if paradigm.lemma in language.words["mass_and_count_nouns"] and _admits_mass(noun, language):

@@ -9,6 +9,9 @@ from mutatis.counterfactual.tree import Node
 def refuse_unique(noun: Node, language: Language) -> None:
     """A noun for one thing, or for a mass, reads badly in the other number."""
     refuse_mass(noun, language)
+    person = language.persons.find(noun.form)
+    if person and person.is_language and not language.names_person(noun):
+        raise Declined(Reason.ONE_NUMBER, noun.form)  # "le hongrois"
     if noun.word.form.istitle() and noun.previous and not is_person(noun, language):
         raise Declined(Reason.NAME, noun.form)  # "le Conseil de sécurité"
     refuse_named(noun, language)
@@ -51,6 +54,8 @@ def refuse_role(noun: Node, language: Language) -> None:
     first = members[0]
     if noun.dependent("det") or value_of(noun, "number", language) != "Sing" or is_copular(first):
         return
+    if first.head and is_name(first.head) and not first.preposition:
+        raise Declined(Reason.NAME, first.head.form)
     is_predicate = first.relation in ("xcomp", "obj") or (
         first.relation == "appos" and first.head and first.head.upos == "NOUN"
     )
@@ -58,10 +63,12 @@ def refuse_role(noun: Node, language: Language) -> None:
         return
     for clause in noun.ancestors():
         for subject in clause.dependents("nsubj"):
+            if subject.form in language.words["relative_pronouns"] and clause.relation == "acl":
+                subject = clause.head or subject
+            if is_name(subject):
+                raise Declined(Reason.NAME, subject.form)
             is_pronoun = subject.upos == "PRON" and language.shows(subject, "gender")
-            if subject is not first and (
-                is_pronoun or is_name(subject) or is_person(subject, language)
-            ):
+            if subject is not first and (is_pronoun or is_person(subject, language)):
                 raise Declined(Reason.LINKED_NOUN, subject.form)
 
 

@@ -1,11 +1,13 @@
 """Fixed expressions, whose nouns cannot change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 
 from mutatis.counterfactual.tree import Node
 
 _Pattern = list[frozenset[str]]
+_UNCHANGED: Mapping[Node, str] = MappingProxyType({})
 
 
 class Expressions:
@@ -21,17 +23,21 @@ class Expressions:
                 for form in forms:
                     self._by_word[form].append((pattern, place))
 
-    def contain(self, noun: Node) -> bool:
+    def contain(self, noun: Node, changes: Mapping[Node, str] = _UNCHANGED) -> bool:
+        """Whether the noun is in one, once the words in `changes` have their new forms."""
         return any(
-            _matches(noun, reversed(pattern[:place]), "previous")
-            and _matches(noun, pattern[place + 1 :], "next")
-            for pattern, place in self._by_word.get(noun.form, ())
+            _matches(noun.words_before(), pattern[:place][::-1], changes)
+            and _matches(noun.words_after(), pattern[place + 1 :], changes)
+            for pattern, place in self._by_word.get(changes.get(noun, noun.form), ())
         )
 
 
-def _matches(node: Node, pattern: Iterable[frozenset[str]], direction: str) -> bool:
+def _matches(nodes: Iterator[Node], pattern: _Pattern, changes: Mapping[Node, str]) -> bool:
     for forms in pattern:
-        node = getattr(node, direction)
-        if not node or forms.isdisjoint((node.written, node.form, node.verb_form and node.lemma)):
+        node = next(nodes, None)
+        if not node:
+            return False
+        spellings = (changes[node],) if node in changes else (node.written, node.form)
+        if forms.isdisjoint((*spellings, node.verb_form and node.lemma)):
             return False
     return True

@@ -29,11 +29,13 @@ def repair(tree: Tree, language: Language) -> None:
             _claim_words_before(node, language)
         elif node.form in language.words["relative_pronouns"]:
             _claim_article(node, language)
-        elif node.verb_form == "Part":
+        elif node.upos == "ADJ" or node.verb_form == "Part":
+            _raise_governed_adjective(node)
             _claim_auxiliary(node, language)
     for node in tree.nodes:
         if node.upos == "NOUN":
             _claim_adjective_after(node, language)
+            _relabel_title(node, language)
             _relabel_subject(node, language)
             _relabel_fronted_object(node, language)
         elif node.relation == "acl":
@@ -44,9 +46,21 @@ def _claim_preposition(noun: Node) -> None:
     """Without its "a", the noun of "respecto a los precios" would pass for an apposition."""
     if noun.relation not in ("nmod", "appos") or noun.dependent("case"):
         return
-    before = first_word(noun).previous
-    if before and before.upos == "ADP" and before.relation == "fixed" and not before.children:
-        before.attach(noun, "case")
+    own = [child for child in noun.dependents("det", "amod", "nummod") if child.index < noun.index]
+    before = first_word(own[0]).previous if own else noun.previous
+    if before and before.upos == "ADP" and not before.children:
+        is_anothers = before.relation == "case" and before.head and before.head.index > noun.index
+        if not is_anothers and before.relation in ("fixed", "case"):
+            before.attach(noun, "case")
+
+
+def _raise_governed_adjective(adjective: Node) -> None:
+    """Some treebanks hang the adjective of "dar por terminado" from its preposition."""
+    preposition = adjective.previous
+    if not preposition or preposition is not adjective.head or preposition.upos != "ADP":
+        return
+    if preposition.relation in ("obj", "obl", "xcomp"):
+        preposition.attach(adjective, "case")
 
 
 def _release_foreign_determiners(noun: Node) -> None:
@@ -129,6 +143,8 @@ def _hand_over(word: Node, head: Node, relation: str) -> None:
 def _claim_adjective_after(noun: Node, language: Language) -> None:
     """An adjective right after a noun is its own, unless it fits where the tree has it."""
     adjective = noun.next
+    while adjective and _lies_within_phrase(adjective, noun):
+        adjective = adjective.next
     if not adjective or adjective.head is noun or not is_adjectival(adjective):
         return
     head = adjective.head
@@ -136,6 +152,8 @@ def _claim_adjective_after(noun: Node, language: Language) -> None:
         return
     if adjective.form in language.words["adverbial_adjectives"] or adjective.relation == "case":
         return
+    if adjective.previous is not noun and (head.upos != "NOUN" or adjective.relation != "amod"):
+        return  # from further off, it may be said of the subject
     if head.upos == "NOUN":
         fits_head = adjective.relation in ("amod", "acl") and _agree(adjective, head, language)
     else:
@@ -144,6 +162,11 @@ def _claim_adjective_after(noun: Node, language: Language) -> None:
         )
     if not fits_head and _agree(adjective, noun, language):
         adjective.attach(noun, "amod")
+
+
+def _lies_within_phrase(word: Node, noun: Node) -> bool:
+    is_own = word.head is noun and word.relation == "amod"
+    return is_own or word.form == "(" or (word.upos == "ADV" and word.head is word.next)
 
 
 def _claim_article(pronoun: Node, language: Language) -> None:
@@ -161,6 +184,8 @@ def _claim_article(pronoun: Node, language: Language) -> None:
 
 def _claim_auxiliary(participle: Node, language: Language) -> None:
     """A participle right after "ha" is a perfect, whatever the tree makes of the two."""
+    if participle.verb_form != "Part" or participle.relation in ("aux", "cop"):
+        return  # in "ha sido premiado" both belong to the last verb
     verb = participle.previous
     if not verb or not verb.verb_form or verb.lemma not in language.words["perfect_auxiliaries"]:
         return
@@ -190,14 +215,36 @@ def _raise_partitive(noun: Node, language: Language) -> None:
 def _relabel_subject(noun: Node, language: Language) -> None:
     """An intransitive verb's "object" is its subject, as is that of a reflexive passive."""
     verb = noun.head
-    if not verb or noun.relation != "obj" or noun.preposition or verb.subject:
+    if not verb or noun.relation not in ("obj", "iobj") or noun.preposition or verb.subject:
         return
     is_passive = any(child.word.deprel == "expl:pass" for child in verb.children)
-    if not is_passive and verb.lemma not in language.words["intransitive_verbs"]:
+    is_intransitive = is_passive or verb.lemma in language.words["intransitive_verbs"]
+    if not is_intransitive and not _is_undoubled_topic(noun, verb, language):
         return
     finite = finite_verb(verb)
     if finite and noun.form not in language.words["time_nouns"] and _agree(finite, noun, language):
         noun.relation = "nsubj"
+
+
+def _is_undoubled_topic(noun: Node, verb: Node, language: Language) -> bool:
+    """An object with an article comes before its verb only if a clitic repeats it."""
+    if noun.index > verb.index or not language.drops_subjects or verb.relation == "acl":
+        return False
+    has_article = any(word.form in language.words["articles"] for word in noun.dependents("det"))
+    return has_article and not any(
+        language.shows(clitic, "gender") and _agree(clitic, noun, language)
+        for clitic in clitics(verb, language)
+    )
+
+
+def _relabel_title(noun: Node, language: Language) -> None:
+    """The bare noun of "lo nombraron jefe" is no subject."""
+    verb = noun.previous
+    if not verb or verb is not noun.head or noun.relation not in ("nsubj", "obj"):
+        return
+    has_object = any(child is not noun for child in verb.dependents("obj"))
+    if has_object and verb.lemma in language.words["copular_verbs"] and is_person(noun, language):
+        noun.relation = "xcomp"
 
 
 def _relabel_fronted_object(noun: Node, language: Language) -> None:
@@ -220,11 +267,12 @@ def _relabel_relative(clause: Node, language: Language) -> None:
     verb, noun = finite_verb(clause), clause.head
     if not pronoun or not verb or not noun or clause.subject or pronoun.head is not clause:
         return
-    if pronoun is not first_word(clause) or pronoun.relation not in ("mark", "obj"):
+    if first_word(pronoun) is not first_word(clause) or pronoun.relation not in ("mark", "obj"):
         return
     if noun.form in language.words["time_nouns"] or not _agree(verb, noun, language):
         return
-    if not language.drops_subjects or (pronoun.previous and pronoun.previous.upos == "ADP"):
+    before = first_word(pronoun).previous
+    if not language.drops_subjects or pronoun.preposition or (before and before.upos == "ADP"):
         return
     relation, pronoun.relation = pronoun.relation, "nsubj"
     is_complete = (

@@ -101,6 +101,8 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
     agreeing = agreeing_words(focus, Referent(language, feature, gender, number))
     for node, (role, referent) in agreeing.items():
         draft.replace(node, _inflect(node, role, referent, target), role)
+    if language.expressions[feature].contain(focus, draft.forms):
+        raise Declined(Reason.FIXED_EXPRESSION, focus.form)  # "en los actos" is no "en el acto"
     language.restructure(draft)
 
     surface = Surface(draft, language)

@@ -73,6 +73,8 @@ class Surface:
             before, after = (draft.preceding(node), draft.following(node)) if form else (None, None)
             first = before if before and self._language.contract(before, node, draft) else node
             last = after if after and self._language.contract(node, after, draft) else node
+            if not form and node.next and node.word.form.istitle():
+                last = node.next  # which inherits the capital
             runs.append((first.token, last.token))
         merged: list[tuple[int, int]] = []
         for start, end in sorted(runs):
@@ -94,7 +96,8 @@ class Surface:
             places.append(len(new))
             new += form
         new = match_case(old, new, shouting=draft.focus.word.form.isupper())
-        if "’" in old or ("'" not in old and "’" in sentence.text):
+        is_typeset = "’" in sentence.text or ("“" in sentence.text and "'" not in sentence.text)
+        if "’" in old or ("'" not in old and is_typeset):
             new = new.replace("'", "’")
 
         if last + 1 < len(sentence.tokens):

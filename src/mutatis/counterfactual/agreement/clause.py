@@ -10,6 +10,7 @@ from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import (
     NOMINAL_TAGS,
     auxiliaries,
+    direct_object,
     finite_verb,
     is_copular,
     is_person,
@@ -47,17 +48,14 @@ def shares_subject(clause: Node, referent: Referent) -> bool:
         return False
     if clause.relation != "conj" and not language.drops_subjects:
         return False
-    if clause.relation in ("ccomp", "parataxis") and not clause.dependent("mark"):
+    is_unmarked = clause.relation in ("ccomp", "parataxis") and not clause.dependent("mark")
+    if is_unmarked and not _is_juxtaposed_state(clause, referent):
         return False  # quoted speech
     if referent.is_a("impersonal_verbs", clause) or clause.dependent("csubj"):
         return False
     if clause.form in language.words["impersonal_adjectives"]:  # "si es necesario"
         return False
-    if (clitic := reflexive(clause, language)) and (
-        clitic.word.deprel in ("expl:pass", "expl:impers")
-        or referent.is_a("impersonal_reflexives", clause)
-        or (clause.verb_form == "Inf" and clause.relation != "conj")  # "como se puede ver"
-    ):
+    if _is_impersonal_reflexive(clause, referent):
         return False
     pronoun = relative_pronoun(clause, language)
     if pronoun and pronoun.dependent("det"):
@@ -70,6 +68,28 @@ def shares_subject(clause: Node, referent: Referent) -> bool:
         if other.number and could_agree(clause, other):
             raise Declined(Reason.UNCLEAR, verb.form)
     return referent.fits(verb) and could_agree(clause, referent)
+
+
+def _is_juxtaposed_state(clause: Node, referent: Referent) -> bool:
+    """As in "el niño no sale, está enfermo"."""
+    is_state = any(referent.is_a("state_copulas", verb) for verb in clause.dependents("cop"))
+    return clause.relation == "parataxis" and is_state and referent.marks(clause)
+
+
+def _is_impersonal_reflexive(clause: Node, referent: Referent) -> bool:
+    clitic = reflexive(clause, referent.language)
+    if not clitic or not referent.language.drops_subjects:
+        return False
+    if clitic.word.deprel == "expl:impers" or referent.is_a("impersonal_reflexives", clause):
+        return True
+    if clause.verb_form == "Inf" and clause.relation != "conj":  # "como se puede ver"
+        return True
+    theme = direct_object(clause, referent.language)
+    if theme and referent.feature == "number" and clause.relation != "conj":
+        raise Declined(Reason.UNCLEAR, theme.form)  # "se registra una caída"
+    # A plural passive needs a subject, so it takes the one before.
+    is_shared = clause.relation == "conj" and referent.number == "Plur" and not theme
+    return clitic.word.deprel == "expl:pass" and not is_shared
 
 
 def _shares_speaker(clause: Node, first: Node, referent: Referent) -> bool:

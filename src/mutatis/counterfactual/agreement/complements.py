@@ -27,6 +27,9 @@ def complement_links(verb: Node, referent: Referent) -> Iterator[Link]:
     children = verb.dependents(*relations)
     for adverb in verb.dependents("advmod"):  # "antes de ser operado"
         children += adverb.dependents("advcl", "acl", "xcomp")
+    for noun in verb.dependents("obl", "nmod", "advmod"):
+        if noun.preposition and noun.form in referent.language.words["subordinating_nouns"]:
+            children += [word for word in noun.children if word.dependent("aux", "cop")]
     for child in children:
         if child.subject or finite_verb(child):
             continue
@@ -61,6 +64,8 @@ def is_secondary_predicate(node: Node, referent: Referent) -> bool:
         return False  # part of a name
     if node.dependent("det") and not is_predicative(node, referent):
         return False
+    if node.relation == "xcomp" and node.head and referent.is_a("copular_verbs", node.head):
+        return True  # "semble cher" agrees, though "coûte cher" does not
     ends_clause = not node.next or node.next.upos == "PUNCT"
     return node.form not in words["adverbial_adjectives"] or (
         ends_clause and node.form in words["final_adjectives"]

@@ -164,7 +164,8 @@ def _object_links(noun: Node, verb: Node, referent: Referent) -> Iterator[Link]:
         _refuse_hidden_subject(verb, referent)
     for clitic in clitics(verb, language):
         if clitic.form in language.words["dative_clitics"]:
-            doubles = is_marked and (noun.relation != "obl" or is_person(noun, language))
+            is_argument = noun.relation != "obl" or noun.word.deprel == "obl:arg"
+            doubles = is_marked and (is_argument or is_person(noun, language))
             if doubles and referent.feature == "number" and language.drops_subjects:
                 yield Link(Step.WORD, clitic, Role.CLITIC)
         elif is_direct and noun.index < clitic.index and referent.marks(clitic):

@@ -25,7 +25,7 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
             raise Declined(Reason.LINKED_NOUN, node.form)  # "lo que importa es el precio"
         return
     if referent.feature == "gender":
-        if node.upos == "NOUN" and not language.persons.find(node.form):
+        if _is_thing(node, referent) or _is_part_of_things(node, referent):
             return
         own = referent._replace(number=value_of(node, "number", language))
         if own.fits(node) and all(map(own.fits, node.dependents("det"))):
@@ -36,7 +36,8 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
         return
     number = value_of(node, "number", language)
     is_bare = node.upos == "NOUN" and not node.dependent("det") and not is_person(node, language)
-    if is_bare and number == "Sing" and role is Role.PREDICATE:
+    is_plain = not node.dependent("amod") and not language.persons.has_fixed_gender(node.form)
+    if is_bare and is_plain and number == "Sing" and role is Role.PREDICATE:
         return  # "es parte de", "son motivo de"
     has_forms = node.upos in ("NOUN", "ADJ") or node.form in language.pronouns
     is_coordinated = len(conjuncts(node)) > 1 and node.relation != "conj"
@@ -52,3 +53,17 @@ def _is_neuter(node: Node, referent: Referent) -> bool:
     is_clitic = node.relation == "obj" and not node.children and referent.feature == "gender"
     neuters = referent.language.words["neuter_articles"]
     return not is_clitic and any(word.form in neuters for word in (node, *node.dependents("det")))
+
+
+def _is_thing(node: Node, referent: Referent) -> bool:
+    return node.upos == "NOUN" and not referent.language.persons.find(node.form)
+
+
+def _is_part_of_things(node: Node, referent: Referent) -> bool:
+    """In "es una de las víctimas" the part keeps the gender of the whole."""
+    return referent.is_a("partitive_pronouns", node) and any(
+        _is_thing(whole, referent)
+        and whole.preposition in referent.language.words["partitive_markers"]
+        and referent.language.shows(whole, "number") == "Plur"
+        for whole in node.dependents("nmod")
+    )

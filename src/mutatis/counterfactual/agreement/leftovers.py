@@ -1,12 +1,13 @@
 """A last look at the words that stay. One that still shows the old value betrays a wrong tree."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 
 from mutatis.counterfactual.agreement.referent import Referent
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import (
     controller,
+    finite_verb,
     value_of,
 )
 from mutatis.counterfactual.tree import Node
@@ -19,7 +20,9 @@ def refuse_leftovers(focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -
                 raise Declined(Reason.UNCLEAR, neighbour.form)
     referent = found[focus][1]
     for word in focus.words_after():
-        if word not in found and _is_orphan(word, found, referent):
+        if word in found:
+            continue
+        if _is_orphan(word, found, referent) or _picks_from(word, found, referent):
             raise Declined(Reason.UNCLEAR, word.form)
 
 
@@ -50,6 +53,8 @@ def _is_orphan(word: Node, found: Container[Node], referent: Referent) -> bool:
         return False
     if word.dependent("det", "case", "fixed") or word.word.form.istitle():
         return False
+    if referent.feature == "number" and finite_verb(word):
+        return False  # its dropped subject may be anything
     phrase = word.head if word.relation == "conj" and word.head else word
     if phrase.relation == "amod" and phrase.head and word.index < phrase.head.index:
         return False
@@ -58,6 +63,22 @@ def _is_orphan(word: Node, found: Container[Node], referent: Referent) -> bool:
         return False
     nouns = (noun for noun in (subject, *word.words_before()) if noun and noun not in found)
     return not any(_could_be_described(noun, referent) for noun in nouns)
+
+
+def _picks_from(pronoun: Node, found: Collection[Node], referent: Referent) -> bool:
+    """As in "una de ellas" and "cada uno", when no noun that fits is left."""
+    words, previous = referent.language.words, pronoun.previous
+    if referent.number != "Plur" or not previous:
+        return False
+    if f"{previous.form}+{pronoun.form}" in words["distributive_phrases"]:
+        has_whole = pronoun.dependent("nmod") is not None  # "cada uno de los días"
+        has_subject = any(noun.relation == "nsubj" for noun in found)
+        is_linked = has_subject and not has_whole and referent._replace(number=None).fits(pronoun)
+    else:
+        is_anaphor = f"{pronoun.preposition}+{pronoun.form}" in words["anaphors"]
+        is_linked = is_anaphor and referent.marks(pronoun)
+    nouns = (noun for noun in pronoun.words_before() if noun not in found)
+    return is_linked and not any(_could_be_described(noun, referent) for noun in nouns)
 
 
 def _could_be_described(noun: Node, referent: Referent) -> bool:

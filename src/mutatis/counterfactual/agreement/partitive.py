@@ -38,7 +38,9 @@ def _part(noun: Node, referent: Referent) -> Node | None:
     before, head = first_word(noun).previous, noun.head
     if before and before.form in referent.language.words["partitive_pronouns"]:
         return before
-    if not head or head is not before or head.relation in ("amod", "appos", "nummod", "compound"):
+    if not head or head is not before:
+        return None
+    if head.relation in ("amod", "appos", "nummod", "compound") and not head.dependent("det"):
         return None
     if head.upos == "NUM":
         return head if referent.number == "Plur" or head.form.isalpha() else None

@@ -35,8 +35,7 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
                 raise Declined(Reason.NUMERAL, child.form)
             yield from _determiner_links(child, determiner, referent)
         elif relation in ("amod", "acl") and is_adjectival(child):
-            if not _is_invariable(child, referent) and not _is_phrase(child):
-                yield Link(Step.ADJECTIVE, child, modifier)
+            yield from _modifier_links(child, modifier, referent)
         elif relation == "conj" and _is_listed_modifier(child, noun, referent):
             if referent.feature == "number":
                 raise Declined(Reason.COORDINATION, child.form)
@@ -44,17 +43,19 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
         elif relation == "acl" or (relation == "conj" and _is_relative(child, referent)):
             yield from _relative_links(child, referent)
         elif relation in ("appos", "flat", "compound", "nmod", "amod") and not child.preposition:
-            if not referent.is_a("correlatives", child):
-                yield from _apposition_links(child, modifier, referent)
+            yield from _apposition_links(child, modifier, referent)
 
 
 def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:
     for child in adjective.children:
-        is_article = child.relation == "det" and not referent.is_a("neuter_articles", child)
+        is_own = child.relation == "det" and child.index < adjective.index
+        is_article = is_own and not referent.is_a("neuter_articles", child)
+        is_gloss = child.relation == "advmod" and in_brackets(child)
         if is_article or (referent.is_a("possessives", child) and referent.fits(child)):
             yield Link(Step.WORD, child, role)
-        elif child.relation in ("conj", "amod", "appos", "flat", "compound", "acl"):
-            if is_adjectival(child) and not child.preposition and not opens_compound(child):
+        elif is_gloss or child.relation in ("conj", "amod", "appos", "flat", "compound", "acl"):
+            is_modifier = is_adjectival(child) and not _is_phrase(child, referent)
+            if is_modifier and not child.preposition and not opens_compound(child):
                 if referent.fits(child):
                     yield Link(Step.ADJECTIVE, child, role)
                 elif child.relation == "conj" and referent.language.shows(child, referent.feature):
@@ -79,11 +80,16 @@ def _determiner_links(determiner: Node, role: Role, referent: Referent) -> Itera
             yield Link(Step.WORD, node, role)
 
 
-def _is_invariable(adjective: Node, referent: Referent) -> bool:
-    """A modifier that agrees with nothing, as in "piezas clave" and "ejes buco - orales"."""
-    return adjective.form in referent.language.words["invariable_modifiers"] or opens_compound(
-        adjective
-    )
+def _modifier_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    """Nothing in "piezas clave" agrees, and in "guerras ruso - turcas" only the last word."""
+    if opens_compound(adjective):
+        last = adjective.next.next if adjective.next else None
+        if last and referent.fits(last):
+            yield Link(Step.ADJECTIVE, last, role)
+        return
+    is_invariable = adjective.form in referent.language.words["invariable_modifiers"]
+    if not is_invariable and not _is_phrase(adjective, referent):
+        yield Link(Step.ADJECTIVE, adjective, role)
 
 
 def _is_listed_modifier(conjunct: Node, noun: Node, referent: Referent) -> bool:
@@ -99,9 +105,15 @@ def _is_relative(conjunct: Node, referent: Referent) -> bool:
     return pronoun is first_word(conjunct) and not is_copular(conjunct.head or conjunct)
 
 
-def _is_phrase(adjective: Node) -> bool:
+def _is_phrase(adjective: Node, referent: Referent) -> bool:
     """As in "sala de juntas" and "debido a", which only look like modifiers."""
-    return any(child.upos == "ADP" for child in adjective.dependents("case", "fixed"))
+    following = adjective.next.form if adjective.next else ""
+    if f"{adjective.form}+{following}" in referent.language.words["complex_prepositions"]:
+        return True
+    return any(
+        child.upos == "ADP" and (child.index < adjective.index or child.relation == "fixed")
+        for child in adjective.dependents("case", "fixed")
+    )
 
 
 def _relative_links(clause: Node, referent: Referent) -> Iterator[Link]:
@@ -135,6 +147,8 @@ def _may_be_subject(pronoun: Node, clause: Node, referent: Referent) -> bool:
 
 
 def _apposition_links(child: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    if referent.is_a("correlatives", child):
+        return
     if child.form in referent.language.words["possessives"]:
         yield Link(Step.WORD, child, role)
     elif is_adjectival(child) and not child.dependent("det"):

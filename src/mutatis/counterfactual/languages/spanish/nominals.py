@@ -71,8 +71,8 @@ def feminine(masculine: str) -> str:
 def noun_paradigm(form: str, lemma: str) -> Paradigm | None:
     one = singular(form, lemma)
     is_listed = one in _PLURALS
-    if one.endswith(("cion", "sion")):
-        return None  # it lacks its accent, so its plural would not lead back
+    if one.endswith("ion") and not is_listed:
+        return None  # it lacks its accent
     if not is_listed and (len(one) < 3 or not _NATIVE.fullmatch(one) or _FOREIGN.search(one)):
         return None
     if not is_listed and not re.search("[aeiouáéíóú][lrndjyzsx]?$", one):

@@ -45,7 +45,7 @@ def correct_tags(node: Node, language: Language) -> None:
     elif previous and previous.upos in ("NOUN", "ADJ") and _is_postposed(node):
         node.upos = "ADJ"
         node.attach(previous, "amod")
-    elif _is_listed_adjective(node):
+    elif _is_listed_adjective(node) or _is_false_name(node):
         node.upos = "ADJ"
 
 
@@ -67,6 +67,16 @@ def _is_listed_adjective(node: Node) -> bool:
     is_bare = all(child.relation in ("cc", "punct", "conj") for child in node.children)
     is_predicate = head.dependent("cop") or (head.relation == "conj" and not head.dependent("det"))
     return bool(is_bare and is_predicate and ending and node.form.endswith(ending[0]))
+
+
+def _is_false_name(node: Node) -> bool:
+    """As in "vino sola", where it has no capital, and "Cansado, se fue", where any word has."""
+    if node.upos != "PROPN" or node.dependent("det", "case", "flat") or node.relation == "nsubj":
+        return False
+    if node.previous:
+        return node.word.form.islower() and node.previous.upos in ("VERB", "AUX")
+    is_set_off = node.next is not None and node.next.form == ","
+    return is_set_off and node.form.endswith(("ado", "ada", "ados", "adas", "ido", "idos", "idas"))
 
 
 def _opens_phrase(node: Node) -> bool:

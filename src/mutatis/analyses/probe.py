@@ -57,4 +57,5 @@ class ProbeEvaluation(Analysis):
         seen = sum(map(len, parts.values())) - sum(map(len, unseen.values()))
         result.skipped |= {"features": skipped, "checkpoint": {"the probe was trained on it": seen}}
         result.labels["trained_on"] = stored.corpus
+        result.labels["training_set"] = text_key("\n".join(sorted(stored.training_texts)))[:8]
         return result

@@ -1,4 +1,5 @@
 import re
+import signal
 
 import pytest
 import torch
@@ -65,6 +66,13 @@ def test_edited_weights_get_vectors_of_their_own(tmp_path, tiny_bert):
     after = encoder.vectors(WORDS)
     assert not torch.allclose(before, after)
     torch.testing.assert_close(after[0], plain_vectors(model, WORDS[0])[-1], atol=2e-5, rtol=0)
+
+
+def test_a_request_to_stop_is_not_put_off(tmp_path, tiny_bert):
+    encoder, seen = FrozenEncoder(ModelSpec(str(tiny_bert)).load(), cache=tmp_path), []
+    encoder._fill = lambda _: seen.append(signal.getsignal(signal.SIGTERM))
+    encoder.encode(WORDS)
+    assert set(seen) == {signal.getsignal(signal.SIGTERM)}
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "renamed rows", "deleted"])

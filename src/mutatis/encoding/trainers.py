@@ -1,10 +1,12 @@
 """Lightning's Trainer, set up for frozen models."""
 
 import logging
+import signal
+import threading
 import warnings
 from typing import Any
 
-from lightning import Trainer
+from lightning import Callback, LightningModule, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from mutatis.errors import MutatisError
@@ -29,6 +31,17 @@ _HARMLESS = (
 )
 
 
+class _Stoppable(Callback):
+    """Lightning notes a SIGTERM for its training loop, so a long prediction would ignore it."""
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self._handler = signal.getsignal(signal.SIGTERM)
+
+    def on_predict_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, self._handler)
+
+
 def make_trainer(**options: Any) -> Trainer:
     """A quiet Trainer on one device, unless `options` say otherwise."""
     for name in ("lightning.pytorch", "lightning.fabric"):
@@ -36,6 +49,6 @@ def make_trainer(**options: Any) -> Trainer:
     for message in _HARMLESS:
         warnings.filterwarnings("ignore", message)
     try:
-        return Trainer(**_DEFAULTS | options)
+        return Trainer(**_DEFAULTS | {"callbacks": [_Stoppable()]} | options)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise MutatisError(f"trainer: {' '.join(str(error).split())}") from error

@@ -55,7 +55,7 @@ def stripes(counts: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     axes.set(xlabel=_LAYER, ylabel="Neuron indices", ylim=(0, None))
     axes.set_title("Stripes: in the top 10% of a layer and of the next")
     axes.xaxis.set_major_locator(MaxNLocator(14, integer=True))
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=2)
     return figure, counts
 
 

@@ -16,6 +16,7 @@ _SINGULARS = Endings(_ROWS["singulars"])
 _WORD = re.compile(r"[a-zàèéìòù]*[aeiouàèéìòù][a-zàèéìòù]*")
 _ENDS_IN_E = tuple(_WORDS["adjective_endings_in_e"])
 _ENDS_IN_O = tuple(_WORDS["adjective_endings_in_o"])
+_SUFFIXES_IN_O = ("an", "in", "os", "iv", "ic", "at", "it", "ut", "st", "tt", "issim")
 _MASCULINE_IN_A = tuple(_WORDS["masculine_endings_in_a"])
 _COMMON_GENDER = re.compile(
     r".{3,}(?:ista|cida)|entusiasta|(?:id|ken|cipr)iota|(?:ipocr|vietnam|saud|sci|sunn|moscov)ita|belga"
@@ -93,7 +94,9 @@ def _masculine(form: str, lemma: str) -> str:
         if _COMMON_GENDER.fullmatch(stem + "a"):
             return stem + "a"
         is_like_e = (stem + "e").endswith(_ENDS_IN_E) and not (stem + "o").endswith(_ENDS_IN_O)
-        is_listed = stem + "e" in _WORDS["adjectives_in_e"] or lemma == stem + "e"
+        # A parser's lemma is believed, except against a suffix such as -iano or -oso.
+        is_lemma = lemma == stem + "e" and not stem.endswith(_SUFFIXES_IN_O)
+        is_listed = is_lemma or stem + "e" in _WORDS["adjectives_in_e"]
         if form[-1] in "ei" and (is_like_e or is_listed):
             return stem + "e"
     if form.endswith(("a", "o")):

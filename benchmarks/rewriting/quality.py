@@ -8,64 +8,11 @@ from mutatis.counterfactual import Reason, Rejection, intervene
 from mutatis.counterfactual.annotation import FOCUS_COMMENT
 from mutatis.counterfactual.languages import load_language
 from mutatis.counterfactual.rewriter import rewrite
+from mutatis.counterfactual.tables import read_word_lists
 
 # A person noun with one of these has no right pair, so it is no miss.
 RULED_OUT = {Reason.NAME, Reason.NO_CHANGE, Reason.FIXED_GENDER, Reason.FIXED_EXPRESSION}
-# Model-labelled: forms that have two genders in Apertium, but in the two treebanks mostly name
-# things, institutions or animals. The rewriter never sees this list.
-NOT_PEOPLE = frozenset(
-    [
-        "anónimos",
-        "arte",
-        "aseguradora",
-        "atractivo",
-        "atractivos",
-        "bombarderos",
-        "cachorro",
-        "componente",
-        "componentes",
-        "computadores",
-        "consultora",
-        "contenedor",
-        "contenedores",
-        "corte",
-        "cortes",
-        "cristalera",
-        "delantera",
-        "depredador",
-        "depredadores",
-        "distribuidora",
-        "emisora",
-        "emisoras",
-        "estadísticas",
-        "exportadoras",
-        "frente",
-        "frentes",
-        "gatito",
-        "gato",
-        "lobo",
-        "margen",
-        "municipales",
-        "navegador",
-        "ópticas",
-        "oso",
-        "osos",
-        "paloma",
-        "perro",
-        "perros",
-        "policía",
-        "productora",
-        "química",
-        "químicos",
-        "segunda",
-        "segundo",
-        "segundos",
-        "transformadores",
-        "web",
-        "webs",
-        "zorro",
-    ]
-)
+NOT_PEOPLE = read_word_lists(__package__, "not_people.txt")["forms"]
 
 
 @dataclass

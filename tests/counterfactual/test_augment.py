@@ -124,8 +124,9 @@ def test_a_lexicon_adds_and_blocks_nouns(tmp_path):
     pairs = augment(sentences, "gender", lexicon=lexicon)
     assert [pair.counterfactual for pair in pairs] == ["los maeses"]
     assert [pair.lemma for pair in augment(sentences, "gender")] == ["profesor"]
-    lexicon.write_text("feminine,masculine\nmaesa,maese\n")
-    assert next(augment(sentences, "gender", lexicon=lexicon)).counterfactual == "los maeses"
+    lexicon.write_text("Profesor list\nfeminine,masculine\nmaesa,maese\n")
+    flipped = [pair.words("focus")[1] for pair in augment(sentences, "gender", lexicon=lexicon)]
+    assert flipped == ["maeses", "profesora"]
     lexicon.write_text("maese maesa\nsolo\n")
     with pytest.raises(MutatisError, match=r"nouns\.csv, line 2: expected a masculine"):
         list(augment(sentences, "gender", lexicon=lexicon))

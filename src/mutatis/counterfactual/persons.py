@@ -159,12 +159,16 @@ def _prefixed(prefix: str, paradigm: Paradigm) -> Paradigm:
 
 
 def _read_lexicon(path: Path) -> list[tuple[str, str]]:
-    entries, is_swapped = [], False
+    entries: list[tuple[str, str]] = []
+    has_header = is_swapped = False
     for number, line in read_lines(path):
         row = re.findall(r'[^\s,;"]+', line.partition("#")[0].lower().replace("’", "'"))
-        if row[::-1] in _HEADERS:
-            is_swapped = True
-        elif row and row not in _HEADERS and row != ["sep="]:
+        if row in _HEADERS or row[::-1] in _HEADERS:
+            is_swapped = row not in _HEADERS
+            if not has_header:
+                entries.clear()  # what came before was a title
+            has_header = True
+        elif row and row != ["sep="]:
             row = row[::-1] if is_swapped else row
             if len(row) != 2 or not all(map(_WORD.fullmatch, row[:1] if row[1] == "-" else row)):
                 raise MutatisError(

@@ -47,12 +47,8 @@ def screen_number(noun: Node, language: Language) -> None:
     for word in noun.dependents("amod", "det"):
         if word.index < noun.index and word.form in language.words["plural_modifiers"]:
             raise Declined(Reason.NUMERAL, word.form)
-    if (
-        noun.next
-        and noun.next.head is noun
-        and noun.next.form in language.words["partitive_pronouns"]
-    ):
-        raise Declined(Reason.NUMERAL, noun.next.form)  # "sin duda alguna"
+        if word.index > noun.index and word.form in language.words["partitive_pronouns"]:
+            raise Declined(Reason.NUMERAL, word.form)  # "sin duda alguna"
     determiners = noun.dependents("det")
     # Neither "todo niño" nor "todo el niño" is the singular of "todos los niños".
     is_whole = bool(determiners) and determiners[0].form in language.words["predeterminers"]
@@ -118,7 +114,8 @@ def refuse_name(noun: Node, feature: Feature, language: Language) -> None:
     following = noun.next
     while following and _continues_title(following, noun, language):
         following = following.next
-    if following and following.relation not in ("nsubj", "obj", "root"):
+    is_argument = following and following.relation in ("nsubj", "obj", "root")
+    if following and (not is_argument or (following.head is noun and not is_copular(noun))):
         # The capital of "el ministro De la Calle" tells more than the tag.
         is_capital = following.word.form.istitle() and not noun.word.form.istitle()
         if is_name(following) or is_capital:

@@ -125,6 +125,8 @@ def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
         is_relative = subject and subject.form in language.words["relative_pronouns"]
         if clause.relation in ("acl", "amod") and (is_relative or not finite_verb(clause)):
             subject = clause.head
+    if not subject and referent.feature == "gender":
+        _refuse_named_subject(clause, referent)
     if subject and len(conjuncts(subject)) > 1:
         raise Declined(Reason.COORDINATION, subject.form)
     if subject and subject.relation != "csubj":
@@ -135,6 +137,14 @@ def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
         yield Link(Step.CLAUSE, clause, Role.VERB)
     else:
         raise Declined(Reason.LINKED_NOUN, clause.form)
+
+
+def _refuse_named_subject(clause: Node, referent: Referent) -> None:
+    """The dropped subject of "Luis dijo que era pintor" is likely the one before."""
+    if referent.number == "Sing" and not is_speech_act(finite_verb(clause), referent.language):
+        for word in clause.words_before():
+            if is_name(word) and word.relation == "nsubj":
+                raise Declined(Reason.NAME, word.form)
 
 
 def _has_dropped_subject(clause: Node) -> bool:

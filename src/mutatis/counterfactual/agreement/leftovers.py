@@ -6,8 +6,10 @@ from mutatis.counterfactual.agreement.referent import Referent
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import (
+    NOMINAL_TAGS,
     controller,
     finite_verb,
+    is_copular,
     value_of,
 )
 from mutatis.counterfactual.tree import Node
@@ -22,7 +24,10 @@ def refuse_leftovers(focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -
     for word in focus.words_after():
         if word in found:
             continue
-        if _is_orphan(word, found, referent) or _picks_from(word, found, referent):
+        if _is_loose_role(word, focus, referent):
+            raise Declined(Reason.LINKED_NOUN, word.form)
+        looks_back = _describes(word, found, referent) or _refers(word, found, referent)
+        if looks_back and not _has_other_antecedent(word, found, referent):
             raise Declined(Reason.UNCLEAR, word.form)
 
 
@@ -43,15 +48,29 @@ def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
             yield node.next
 
 
-def _is_orphan(word: Node, found: Container[Node], referent: Referent) -> bool:
-    """An adjective or participle that agrees with the referent, and with nothing else in sight."""
+def _is_loose_role(word: Node, focus: Node, referent: Referent) -> bool:
+    """The last word of "el actor dejó el cargo de director" is the same person."""
+    if referent.feature != "gender" or referent.number != "Sing":
+        return False
+    if focus.relation != "nsubj" and not is_copular(focus):
+        return False
+    person = referent.language.persons.find(word.form) if word.upos in NOMINAL_TAGS else None
+    is_bare = not word.dependent("det", "appos", "flat") and word.relation not in ("appos", "flat")
+    return bool(person and person.certain) and is_bare and referent.marks(word)
+
+
+def _describes(word: Node, found: Container[Node], referent: Referent) -> bool:
+    """An adjective or participle with the referent's gender and number."""
     if word.upos != "ADJ" and word.verb_form != "Part":
+        return False
+    if not referent.marks(word) or not referent.language.shows(word, "gender"):
+        return False
+    if word.dependent("det", "case", "fixed") or word.word.form.istitle():
         return False
     # The masculine singular is also the form of whatever agrees with nothing.
     is_default = referent.gender != "Fem" and referent.number != "Plur"
-    if is_default or not referent.marks(word) or not referent.language.shows(word, "gender"):
-        return False
-    if word.dependent("det", "case", "fixed") or word.word.form.istitle():
+    is_set_off = word.previous and word.previous.form == "," and word.relation in ("acl", "amod")
+    if is_default and (not is_set_off or referent.is_a("adverbial_adjectives", word)):
         return False
     if referent.feature == "number" and finite_verb(word):
         return False  # its dropped subject may be anything
@@ -59,29 +78,31 @@ def _is_orphan(word: Node, found: Container[Node], referent: Referent) -> bool:
     if phrase.relation == "amod" and phrase.head and word.index < phrase.head.index:
         return False
     subject = controller(word).subject
-    if subject and subject not in found and subject.upos != "NOUN":
-        return False
-    nouns = (noun for noun in (subject, *word.words_before()) if noun and noun not in found)
-    return not any(_could_be_described(noun, referent) for noun in nouns)
+    return not subject or subject in found
 
 
-def _picks_from(pronoun: Node, found: Collection[Node], referent: Referent) -> bool:
-    """As in "una de ellas" and "cada uno", when no noun that fits is left."""
-    words, previous = referent.language.words, pronoun.previous
-    if referent.number != "Plur" or not previous:
-        return False
-    if f"{previous.form}+{pronoun.form}" in words["distributive_phrases"]:
-        has_whole = pronoun.dependent("nmod") is not None  # "cada uno de los días"
-        has_subject = any(noun.relation == "nsubj" for noun in found)
-        is_linked = has_subject and not has_whole and referent._replace(number=None).fits(pronoun)
-    else:
-        is_anaphor = f"{pronoun.preposition}+{pronoun.form}" in words["anaphors"]
-        is_linked = is_anaphor and referent.marks(pronoun)
-    nouns = (noun for noun in pronoun.words_before() if noun not in found)
-    return is_linked and not any(_could_be_described(noun, referent) for noun in nouns)
+def _refers(word: Node, found: Collection[Node], referent: Referent) -> bool:
+    """The pronoun of "una de ellas" and "cada uno", or the article of "en la que"."""
+    words, previous = referent.language.words, word.previous
+    phrase = f"{previous.form if previous else ''}+{word.form}"
+    if phrase in words["distributive_phrases"]:
+        has_subject = referent.number == "Plur" and any(n.relation == "nsubj" for n in found)
+        has_whole = word.dependent("nmod") is not None  # "cada uno de los días"
+        return has_subject and not has_whole and referent._replace(number=None).fits(word)
+    pronoun = word.head if word.relation == "det" and word.head is word.next else None
+    if pronoun and pronoun.form in words["relative_pronouns"] and pronoun.preposition:
+        is_attached = pronoun.head is not None and pronoun.head.relation in ("acl", "advcl")
+        return is_attached and not referent.is_a("neuter_articles", word) and referent.marks(word)
+    return phrase in words["anaphors"] and referent.marks(word)
 
 
-def _could_be_described(noun: Node, referent: Referent) -> bool:
+def _has_other_antecedent(word: Node, found: Container[Node], referent: Referent) -> bool:
+    return any(
+        noun not in found and _could_be_meant(noun, referent) for noun in word.words_before()
+    )
+
+
+def _could_be_meant(noun: Node, referent: Referent) -> bool:
     if noun.upos not in ("NOUN", "PROPN"):
         return False
     gender, number = (value_of(noun, name, referent.language) for name in ("gender", "number"))

@@ -16,6 +16,7 @@ from mutatis.counterfactual.syntax import (
     is_aside,
     is_copular,
     is_name,
+    is_person,
     opens_compound,
     relative_pronoun,
 )
@@ -47,6 +48,8 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
 
 
 def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:
+    if adjective.dependent("det"):  # "el ministro, el liberal Luis Paz"
+        refuse_name(adjective, referent.feature, referent.language)
     for child in adjective.children:
         is_own = child.relation == "det" and child.index < adjective.index
         is_article = is_own and not referent.is_a("neuter_articles", child)
@@ -135,8 +138,10 @@ def _relative_links(clause: Node, referent: Referent) -> Iterator[Link]:
 
 
 def _reduced_clause_links(clause: Node, referent: Referent) -> Iterator[Link]:
-    """As in "el derecho a ser oído", whose participle may or may not be about the noun."""
-    if clause.dependent("aux", "cop") and referent.marks(clause):
+    """The participle agrees in "la primera niña en ser oída", not in "el derecho a ser oído"."""
+    noun = clause.head
+    is_complement = clause.dependent("mark") and noun and not is_person(noun, referent.language)
+    if not is_complement and clause.dependent("aux", "cop") and referent.marks(clause):
         yield Link(Step.CLAUSE, clause, Role.PREDICATE)
 
 

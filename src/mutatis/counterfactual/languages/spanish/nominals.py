@@ -84,6 +84,8 @@ def noun_paradigm(form: str, lemma: str) -> Paradigm | None:
 def adjective_paradigm(form: str, lemma: str) -> Paradigm | None:
     prefix, hyphen, last = form.rpartition("-")
     one = singular(last, lemma)
+    if _FOREIGN.search(one) and not one.endswith(("o", "a", "és", "í", "ense")):
+        return None
     masculine = _masculine(one) if one.endswith("a") else one
     singulars = [masculine, feminine(masculine) if _has_feminine(masculine) else masculine]
     cells = [prefix + hyphen + cell for cell in (*singulars, *map(plural, singulars))]

@@ -11,6 +11,7 @@ _GERUND = re.compile(r".*(?:[aá]|[iy][eé])ndo(?:se|me|te|nos|os)?")
 _HABER = re.compile(r"h(?:e|as?|an|emos|aya(?:s|n|mos)?|ab(?:[éíer]|i[de]).*|ub[oie].*)")
 _POSSESSIVE = re.compile(r"(?:mí|tuy|suy)[oa]s?|mism[oa]s?")
 _DETERMINING = re.compile(r"(?:dich|ciert|determinad|otr)[oa]s?|tal(?:es)?|semejantes?")
+_SUBJECT_PRONOUNS = ("él", "ella", "ellos", "ellas", "nosotros", "nosotras")
 _MASCULINE_AMOUNTS = ("miles", "cientos", "millones", "centenares", "millares")
 _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "ostar", "ertar")
 
@@ -36,6 +37,8 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos, node.relation = "PRON", "obj"
     elif form in ("algo", "nada", "eso", "esto", "aquello", "ello") and node.upos == "ADJ":
         node.upos = "PRON"
+    elif form in _SUBJECT_PRONOUNS and _is_mislabelled_subject(node):
+        node.relation = "nsubj"
     elif form == "ex" and node.next and node.next.upos == "NOUN":
         node.upos = "ADJ"
     elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
@@ -77,6 +80,13 @@ def _is_false_name(node: Node) -> bool:
         return node.word.form.islower() and node.previous.upos in ("VERB", "AUX")
     is_set_off = node.next is not None and node.next.form == ","
     return is_set_off and node.form.endswith(("ado", "ada", "ados", "adas", "ido", "idos", "idas"))
+
+
+def _is_mislabelled_subject(pronoun: Node) -> bool:
+    """As anything else, "ella" would need a preposition."""
+    if pronoun.relation not in ("obj", "iobj", "obl") or not pronoun.head or pronoun.head.subject:
+        return False
+    return not pronoun.previous or pronoun.previous.upos not in ("ADP", "SCONJ")
 
 
 def _opens_phrase(node: Node) -> bool:

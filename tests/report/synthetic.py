@@ -75,19 +75,31 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
     return write_run(folder, result, config | {"data": {"match_size": options["match_size"]}})
 
 
-def heads_run(folder, model="gamma"):
-    """Three layers of four heads, where head 2 of layer 1 has an effect of 0.1234."""
-    layer, head = np.indices((3, 4)).reshape(2, -1)
-    nie = np.where((layer == 1) & (head == 2), 0.1234, 0.001)
+def heads_run(folder, effect=0.1234, config=None, shape=(3, 4), **changes):
+    """Layers of heads, where only head 2 of layer 1 has much effect."""
+    layer, head = np.indices(shape).reshape(2, -1)
+    nie = np.where((layer == 1) & (head == 2), effect, 0.001)
     heads = pd.DataFrame({"subset": "all", "layer": layer, "head": head, "nie": nie})
     heads = heads.assign(nie_low=nie - 0.01, nie_high=nie + 0.01)
     result = Result(
-        metrics={"all/n": 20, "all/te": 0.25, "all/undefined": float("nan")},
-        labels={"job": "heads", "model": model, "prompts": "winobias"},
+        metrics={"all/n": 20, "all/te": 2 * effect, "all/undefined": float("nan")},
+        labels={"job": "heads", "model": "gamma", "prompts": "winobias"} | changes,
         tables={"heads": heads, "layers": heads[head == 2].drop(columns="head")},
         figures={"indirect_effects": picture()},
     )
-    return write_run(folder, result)
+    return write_run(folder, result, config)
+
+
+def agreement_run(folder):
+    rows = pd.DataFrame(
+        {"subset": subset, "n": 9, "position": position, "layer": layer, "value": value + layer}
+        for subset, position, value in (("all", "noun", 1), ("all", "target", 2), ("x", "noun", 7))
+        for layer in range(3)
+    )
+    labels = {"job": "agreement", "model": "alpha", "feature": "gender", "metric": "log_odds"}
+    return write_run(
+        folder, Result({"traced/all/te": 4.5}, labels=labels, tables={"residual": rows})
+    )
 
 
 def steering_run(folder):

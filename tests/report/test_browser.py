@@ -7,7 +7,15 @@ import pytest
 
 from mutatis.cli.main import main
 from mutatis.results.record import Result
-from tests.report.synthetic import example, heads_run, picture, probe_run, steering_run, write_run
+from tests.report.synthetic import (
+    agreement_run,
+    example,
+    heads_run,
+    picture,
+    probe_run,
+    steering_run,
+    write_run,
+)
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
 
@@ -31,7 +39,9 @@ def report(tmp_path_factory):
             )
     probe_run(root / "markup", model=MARKUP, corpus="own", examples=[])
     heads_run(root / "heads")
+    heads_run(root / "more-heads", effect=0.4, prompts="winogender")
     steering_run(root / "steering")
+    agreement_run(root / "agreement")
     novel = Result({"answer": 42.0}, figures={"new": picture()}, labels={"job": "novel"})
     write_run(root / "novel", novel)
     main(["report", str(root), "--out", str(root / "report.html")])
@@ -51,6 +61,7 @@ def browser():
 @pytest.fixture(scope="module")
 def watched(browser, report):
     page = browser.new_page(viewport={"width": 1280, "height": 800}, offline=True)
+    page.set_default_timeout(300_000)  # for a busy machine
     complaints = []
     page.on("console", lambda m: m.type in ("error", "warning") and complaints.append(m.text))
     page.on("pageerror", lambda error: complaints.append(str(error)))
@@ -81,7 +92,7 @@ def plotted(page, name):
 def test_it_opens_on_figure_8_and_the_filters_reach_every_section(page):
     causal = "Causal probe, augmented test set"
     assert page.locator("#probes .chart").first.bounding_box()["y"] < 300
-    assert "0.900, but 0.600" in page.inner_text("#headline")
+    assert "0.900 (majority class 0.840), but 0.600" in page.inner_text("#headline")
     assert len(plotted(page, causal)) == page.locator("[data-row]:visible").count() == 9
     assert set(plotted(page, "Majority class, original")) == {None, 0.84}
 
@@ -128,13 +139,28 @@ def test_a_head_shows_its_value_on_hover(page):
     assert label == "Layer 1, head 20.1234 (0.1134 to 0.1334)"
 
 
+def test_an_analysis_lists_its_runs_and_draws_the_chosen_one(page):
+    totals = page.locator("#mediation td[title='all/te']")
+    assert totals.all_text_contents() == ["0.247", "0.800"]
+    page.get_by_label("gamma · winogender").check()
+    assert page.locator("#mediation .chart").evaluate("chart => chart.data[0].z[1][2]") == 0.4
+    assert "output_dir=more-heads" in page.inner_text("#mediation .commands")
+    page.get_by_label("gamma · winobias").check()
+
+
 def test_other_analyses_get_their_charts_figures_metrics_and_commands(page):
-    curves = [(each["name"], each["y"][0]) for each in traces(page, "#use") if each["name"]]
-    assert curves == [("causal probe", 0.9), ("causal probe", 0.3), ("random", 0)]
+    curves = [(each["name"], each["y"]) for each in traces(page, "#use") if each["name"]]
+    assert curves == [
+        ("causal probe", [0.9] * 3),
+        ("causal probe", [0.3] * 3),
+        ("random", [0] * 3),
+        ("Patched at the noun", [1, 2, 3]),
+        ("Patched at the target", [2, 3, 4]),
+    ]
     assert page.locator("#other img").evaluate("image => image.naturalWidth") > 0
     assert "mutatis novel" in page.inner_text("#other")
-    page.click("#other .metrics summary")
-    assert "42.000" in page.locator("#other table").inner_text()
+    page.click("#other details.metrics summary")
+    assert "42.000" in page.locator("#other table.metrics").inner_text()
     page.get_by_label("Search names").fill("winobias")
     page.click("#runs .run summary")
     assert "undefined" in page.locator("#runs table").inner_text()

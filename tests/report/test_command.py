@@ -75,6 +75,14 @@ def test_damage_to_any_other_file_is_listed(tmp_path, file, content):
     assert "damaged" in problems(build(tmp_path)[0])
 
 
+def test_a_curve_that_was_cut_short_does_not_move_the_last_layer(tmp_path):
+    path = probe_run(tmp_path / "cut", layer="all") / "tables" / "layers.csv"
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-3]))
+    page, data = build(tmp_path)
+    assert data["comparisons"] == data["curves"] == []
+    assert "layers.csv does not end" in problems(page)
+
+
 def test_unfinished_and_failed_runs_are_listed(tmp_path, capsys):
     write_status(tmp_path / "killed", "running", "mutatis train")
     write_status(tmp_path / "bad", "failed", "mutatis train x=1", "no <b>usable</b> noun")
@@ -101,6 +109,17 @@ def test_a_run_is_read_once_however_it_is_reached(tmp_path):
     shutil.copytree(heads_run(tmp_path / "runs" / "b"), folder / "wandb" / "copy")
     _, data = build(tmp_path, tmp_path / "runs", folder, tmp_path)
     assert sorted(run["name"] for run in data["runs"]) == ["a", "b"]
+
+
+def test_runs_of_an_analysis_state_every_setting_in_which_they_differ(tmp_path):
+    heads_run(tmp_path / "a", metric="ratio", config={"analysis": {"memory_mb": 1}})
+    heads_run(tmp_path / "b", metric="ratio")
+    heads_run(tmp_path / "c", metric="log_odds", model="delta", config={"max_examples": 8})
+    assert [run["title"] for run in build(tmp_path)[1]["runs"]] == [
+        "gamma · winobias · max_examples=null, metric=ratio · folder=a",
+        "gamma · winobias · max_examples=null, metric=ratio · folder=b",
+        "delta · winobias · max_examples=8, metric=log_odds",
+    ]
 
 
 def test_what_the_limits_cut_is_counted(tmp_path, monkeypatch):

@@ -19,15 +19,18 @@ def test_twins_share_a_row_wherever_their_corpus_is_stored(tmp_path):
     probe_run(tmp_path / "b", "causal", 0.76, 0.724)
     (row,) = rows_of(tmp_path)
     assert augmented(row) == {"correlational": 0.638, "causal": 0.724}
-    assert (row.panel, row.label) == ("Gender · ancora", "alpha · logistic")
-    assert "accuracy 0.874, but 0.638 once" in headline([row])
+    assert (row.panel, row.label) == ("Gender · AnCora", "alpha · logistic")
+    assert "accuracy 0.874 (majority class 0.840), but 0.638 once" in headline([row])
     assert headline([row]).endswith("the causal probe scores 0.724.")
 
 
 @pytest.mark.parametrize(
     ("change", "stated"),
     [
-        ({"corpus": "gsd"}, "gsd"),
+        ({"corpus": "gsd"}, "Spanish GSD"),
+        ({"corpus": "AnCora", "checksum": "of a namesake"}, "files="),
+        ({"model": "beta"}, "beta"),
+        ({"model": "alpha-untrained"}, "untrained"),
         ({"checksum": "bb"}, "files="),
         ({"pairs": "of another lexicon"}, "pairs="),
         ({"max_pairs": None}, "max_pairs=null"),
@@ -35,7 +38,8 @@ def test_twins_share_a_row_wherever_their_corpus_is_stored(tmp_path):
         ({"C": 0.1}, "C=0.1"),
         ({"seed": 1}, "seed=1"),
         ({"layer": 6}, "layer=6"),
-        ({"trained_on": "gsd"}, "trained on gsd"),
+        ({"trained_on": "own"}, "trained on own"),
+        ({"trained_on": "ancora"}, "stored"),
     ],
 )
 @pytest.mark.parametrize("kind", ["causal", "correlational"])
@@ -97,6 +101,26 @@ def test_curves_come_from_whole_runs_and_from_single_layers(tmp_path):
 
 def test_the_headline_is_the_largest_fall_and_claims_none_that_is_not_there(tmp_path):
     probe_run(tmp_path / "a", "correlational", 0.9, 0.95)
-    assert "0.900, and 0.950" in headline(rows_of(tmp_path))
+    assert "and 0.950 once" in headline(rows_of(tmp_path))
     probe_run(tmp_path / "b", "correlational", 0.85, 0.51, position="cls")
-    assert "sentence vector with accuracy 0.850, but 0.510" in headline(rows_of(tmp_path))
+    assert "but 0.510 once" in headline(rows_of(tmp_path))
+    probe_run(tmp_path / "c", "correlational", 0.99, 0.5, model="alpha-untrained")
+    probe_run(tmp_path / "d", "correlational", 0.99, 0.5, corpus="sample")
+    assert "but 0.510 once" in headline(rows_of(tmp_path))
+
+
+def test_stored_probes_are_twins_only_if_trained_on_the_same_pairs(tmp_path):
+    probe_run(tmp_path / "a", "correlational", augmented=0.6, trained_on="gsd", training_set="x")
+    probe_run(tmp_path / "b", augmented=0.7, trained_on="gsd", training_set="x")
+    probe_run(tmp_path / "c", augmented=0.8, trained_on="gsd", training_set="y")
+    twins, lone = rows_of(tmp_path)
+    assert augmented(twins) == {"correlational": 0.6, "causal": 0.7}
+    assert augmented(lone) == {"causal": 0.8}
+    assert "training_set=y" in lone.label
+
+
+def test_rows_of_a_panel_state_every_setting_in_which_they_differ(tmp_path):
+    probe_run(tmp_path / "a")
+    probe_run(tmp_path / "b", model="beta", weights="other", C=10.0, seed=1, pairs="of seed 1")
+    labels = [row.label for row in rows_of(tmp_path)]
+    assert labels == ["alpha · logistic · C=1, seed=0", "beta · logistic · C=10, seed=1"]

@@ -1,5 +1,6 @@
 """Correlational against causal probes: Figure 8 of Amini et al."""
 
+from textwrap import fill
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from mutatis.errors import MutatisError
 from mutatis.figures.style import BLUE, GREY, ORANGE, VERMILION, canvas, error_bars, styled
 
 MOST_ROWS = 200
+_LINE = 36  # characters
 
 
 class Series(NamedTuple):
@@ -49,7 +51,7 @@ def comparison(rows: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     heights = [max(sizes[start : start + columns]) for start in range(0, len(sizes), columns)]
     figure, grid = canvas(
         5.5 if columns == 1 else 8.5,
-        0.28 * sum(heights) + 0.7 * len(heights) + 0.7,
+        0.28 * sum(heights) + 0.85 * len(heights) + 0.7,
         nrows=len(heights),
         ncols=columns,
         height_ratios=heights,
@@ -60,13 +62,26 @@ def comparison(rows: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
         axes = grid.flat[index]
         _draw_panel(axes, part)
         axes.set_ylim(heights[index // columns] - 0.5, -0.5)
-        axes.set(title=title, xlim=(start, 1.01), xlabel="Accuracy, with 95% interval")
+        axes.set(
+            title=_wrapped(str(title)), xlim=(start, 1.01), xlabel="Accuracy, with 95% interval"
+        )
     for axes in grid.flat[len(panels) :]:
         axes.set_axis_off()
     handles = [Line2D([], [], color=s.colour, marker=s.marker, ls="", label=s.name) for s in SERIES]
     handles += [Line2D([], [], color=GREY, ls=ls, lw=1, label=n) for n, ls in _MAJORITIES.values()]
     figure.legend(handles=handles, loc="outside upper center", ncols=2, fontsize=8)
     return figure, rows
+
+
+def _wrapped(name: str) -> str:
+    """Broken between its parts, so that no qualifier runs off the figure."""
+    lines: list[str] = []
+    for part in name.split(" · "):
+        if lines and len(lines[-1] + part) < _LINE:
+            lines[-1] += f" · {part}"
+        else:
+            lines.append(fill(part, _LINE))
+    return "\n".join(lines)
 
 
 def _lines(rows: pd.DataFrame) -> list[tuple[str, str]]:
@@ -102,7 +117,9 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame) -> None:
     for y, (_, label) in enumerate(lines):
         if label and y % 2:
             axes.axhspan(y - 0.5, y + 0.5, color="#F4F4F4", zorder=0)
-    axes.set_yticks(range(len(lines)), [label or place.capitalize() for place, label in lines])
+    axes.set_yticks(
+        range(len(lines)), [_wrapped(label) or place.capitalize() for place, label in lines]
+    )
     for tick, (_, label) in zip(axes.get_yticklabels(), lines, strict=True):
         tick.set_fontweight("normal" if label else "bold")
     axes.tick_params(axis="y", length=0)

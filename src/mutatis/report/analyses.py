@@ -4,27 +4,23 @@ import base64
 from collections.abc import Sequence
 from typing import Any
 
+from mutatis.report.catalogue import CATALOGUE, entry_of
 from mutatis.report.comparisons import grouped
-from mutatis.report.names import joined, model_name, qualifiers
+from mutatis.report.names import corpus_name, joined, model_name, qualifiers
 from mutatis.report.runs import Collection, Run
 
-# A job that is not here goes under "other".
-SECTIONS = {
-    "effects": ("ate", "geometry", "masked", "adjectives"),
-    "mediation": ("heads", "neurons", "subsets"),
-    "use": ("steering", "agreement"),
-    "probes": ("train", "probe"),
-}
 MOST_FIGURE_BYTES = 20_000_000
 
 _TITLE = ("kind", "probe", "model", "feature", "position", "corpus", "prompts")
+# The title has these, or they change no result.
+_NOT_SETTINGS = {*_TITLE, "name", "data", "files", "weights", "pairs", "memory_mb", "resume"}
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def run_views(found: Collection) -> list[dict[str, Any]]:
     """Figures are embedded until the page is full; a probe's come last, as Figure 8 has them."""
-    order = [job for jobs in SECTIONS.values() for job in jobs]
-    runs = sorted(found.runs, key=lambda run: order.index(run.job) if run.job in order else -1)
+    order = {job: rank for rank, job in enumerate(CATALOGUE)}
+    runs = sorted(found.runs, key=lambda run: order.get(run.job, -1))
     room, views = MOST_FIGURE_BYTES, []
     for run, title in zip(runs, _titles(runs), strict=True):
         view = _plain_view(run, title)
@@ -38,38 +34,48 @@ def run_views(found: Collection) -> list[dict[str, Any]]:
             with found.noting_damage(run.name, "its tables", run.command):
                 view["heads"] = _head_maps(run)
                 view["use"] = _numbers(run.table("reading_and_use"), "role", "series")
+                view["residual"] = _residual(run)
         views.append(view)
     return views
 
 
 def _titles(runs: Sequence[Run]) -> list[str]:
-    labels = [run.labels | _facets(run) for run in runs]
-    titles = [
-        joined(run.job, *map(each.get, _TITLE)) for run, each in zip(runs, labels, strict=True)
+    """Runs of one analysis share a table, so each states every setting in which they differ."""
+    names = [joined(*map(_facets(run).get, _TITLE)) for run in runs]
+    tables = [
+        (run.job, name if entry_of(run.job).section == "probes" else None)
+        for run, name in zip(runs, names, strict=True)
     ]
-    facts = [run.labels | _settings(run) | run.facts | {"folder": run.name} for run in runs]
-    return list(map(joined, titles, qualifiers(titles, facts)))
+    titles = list(map(joined, names, qualifiers(tables, [_settings(run) for run in runs])))
+    sources = [
+        {key: run.facts[key] for key in ("files", "weights", "pairs")} | {"folder": run.name}
+        for run in runs
+    ]
+    namesakes = [(run.job, title) for run, title in zip(runs, titles, strict=True)]
+    return list(map(joined, titles, qualifiers(namesakes, sources)))
 
 
 def _settings(run: Run) -> dict[str, Any]:
-    sections = [run.config.get(name) for name in ("prompts", "analysis", "probe", "data")]
-    return {key: v for each in sections if isinstance(each, dict) for key, v in each.items()}
+    """The labels come last, since they have what a setting such as layer=-1 turned out to be."""
+    sections = [run.config.get(name) for name in ("analysis", "probe", "data")]
+    settings = {key: v for each in sections if isinstance(each, dict) for key, v in each.items()}
+    settings |= run.facts | run.labels
+    return {key: value for key, value in settings.items() if key not in _NOT_SETTINGS}
 
 
 def _facets(run: Run) -> dict[str, str]:
-    facets = {key: str(run.labels[key]) for key in _TITLE if key in run.labels}
-    if "model" in facets:
-        facets["model"] = model_name(facets["model"])
-    return facets
+    named = {"model": model_name, "corpus": corpus_name}
+    return {key: named.get(key, str)(run.labels[key]) for key in _TITLE if key in run.labels}
 
 
 def _plain_view(run: Run, title: str) -> dict[str, Any]:
     return {
         "name": run.name,
         "job": run.job,
-        "section": next((name for name, jobs in SECTIONS.items() if run.job in jobs), "other"),
+        "section": entry_of(run.job).section,
         "title": title,
         "facets": _facets(run),
+        "metric": str(run.labels.get("metric", "")).replace("_", " "),
         "commands": [run.command],
         "metrics": _metric_rows(run.metrics),
         "figures": [],
@@ -119,12 +125,17 @@ def _head_maps(run: Run) -> list[dict[str, Any]]:
                     "subset": subset,
                     "effect": effect,
                     "n": run.metrics.get(f"{subset}/n"),
-                    "metric": str(_settings(run).get("metric", "")),
                     "heads": [[int(r["layer"]), int(r["head"]), *map(r.get, keys)] for r in rows],
                     "layers": [[int(row["layer"]), *map(row.get, keys)] for row in whole],
                 }
             )
     return maps
+
+
+def _residual(run: Run) -> dict[str, Any] | None:
+    rows = _numbers(run.table("residual"), "subset", "position")
+    points = [row for row in rows if row["subset"] == "all"]
+    return {"points": points, "te": float(run.metrics["traced/all/te"])} if points else None
 
 
 def _numbers(rows: list[dict[str, Any]], *text: str) -> list[dict[str, Any]]:
@@ -133,7 +144,7 @@ def _numbers(rows: list[dict[str, Any]], *text: str) -> list[dict[str, Any]]:
         {
             key: str(value) if key in text else float(f"{value:.5g}")
             for key, value in row.items()
-            if key in text or isinstance(value, int | float)
+            if key in text or isinstance(value, float)
         }
         for row in rows
     ]

@@ -5,11 +5,19 @@ Nothing is averaged: every number is one run's own.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
-from mutatis.report.names import POSITIONS, PROBES, joined, model_name, qualifiers
+from mutatis.report.names import (
+    POSITIONS,
+    PROBES,
+    UNTRAINED,
+    corpus_name,
+    joined,
+    model_name,
+    qualifiers,
+)
 from mutatis.report.runs import Collection, Run
 
 KINDS = ("correlational", "causal")
@@ -18,7 +26,7 @@ TEST_SETS = ("original", "counterfactual", "augmented")
 _FEW = 3
 # The fields of a Setup that are named only where they differ: in a panel's title, and in a row's.
 _SAMPLE = ("max_pairs", "val_fraction", "files")
-_DETAIL = ("C", "seed", "dtype", "weights", "pairs")
+_DETAIL = ("C", "seed", "dtype", "pairs")
 
 Item = TypeVar("Item")
 
@@ -36,7 +44,8 @@ class Setup(NamedTuple):
     probe: str
     C: float | str | None
     seed: int | None
-    trained_on: str | None
+    trained_on: str | None  # these two are a stored probe's
+    training_set: str | None
     dtype: str | None
     weights: str
     pairs: str | None
@@ -111,42 +120,56 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
-def sentence(row: Comparison) -> tuple[float, str]:
-    """What a row shows, and its claim to be the headline: the fall in the correlational probe."""
+def prominence(row: Comparison) -> float:
+    """A row's claim to be the headline: the fall in its correlational probe.
+
+    A fall lies within ±1, so a lone probe comes after all twins, and a control or the sample last.
+    """
+    is_evidence = row.setup.corpus != "sample" and not row.setup.model.endswith(UNTRAINED)
+    standing = 3 * len(row.scores) + 9 * is_evidence
+    if "correlational" not in row.scores:
+        return standing - 2
+    tests = row.scores["correlational"].tests
+    return standing + tests["original"].value - tests["augmented"].value
+
+
+def sentence(row: Comparison) -> str:
     setup, tests = row.setup, {kind: score.tests for kind, score in row.scores.items()}
     reads = f"{setup.feature} from {setup.model}’s {row.place}"
     probe = PROBES.get(setup.probe, setup.probe)
     if "correlational" not in tests:
         value = tests["causal"]["augmented"].value
-        return -3, (
+        return (
             f"On {setup.corpus}, a causal {probe} probe reads {reads} with accuracy {value:.3f} on "
             "sentences and their counterfactuals; run data=original to compare a correlational one."
         )
-    original, augmented = (tests["correlational"][name].value for name in TEST_SETS[::2])
+    original, augmented = (tests["correlational"][name] for name in ("original", "augmented"))
+    link = "but" if original.value - augmented.value >= 0.01 else "and"
     text = (
         f"On {setup.corpus}, a correlational {probe} probe reads {reads} with accuracy "
-        f"{original:.3f}, {'but' if original - augmented >= 0.01 else 'and'} {augmented:.3f} once "
-        "counterfactuals join the test set"
+        f"{original.value:.3f} (majority class {original.majority:.3f}), {link} "
+        f"{augmented.value:.3f} once counterfactuals join the test set"
     )
     if "causal" not in tests:
-        return original - augmented - 2, f"{text}; run data=augmented to compare a causal one."
+        return f"{text}; run data=augmented to compare a causal one."
     causal = tests["causal"]["augmented"].value
-    return original - augmented, f"{text}, where the causal probe scores {causal:.3f}."
+    return f"{text}, where the causal probe scores {causal:.3f}."
 
 
 def _scores(run: Run) -> list[Score]:
     labels, config = run.labels, run.config
-    known = {"seed": labels.get("seed"), "trained_on": None} | run.facts
-    if labels.get("trained_on") != labels["corpus"]:
-        known["trained_on"] = labels.get("trained_on")
-    known |= {name: str(labels[name]) for name in ("corpus", "feature", "position", "probe")}
-    known["model"] = model_name(labels["model"])
+    known = {name: labels.get(name) for name in ("seed", "trained_on", "training_set")} | run.facts
+    known |= {name: str(labels[name]) for name in ("feature", "position", "probe")}
+    known |= {"model": model_name(labels["model"]), "corpus": corpus_name(labels["corpus"])}
     known["C"] = labels.get("C", (config.get("probe") or {}).get("C"))
     setup = Setup(**{name: known[name] for name in Setup._fields})
     hash(setup)  # a list where a number belongs is damage
     if labels["layer"] == "all":
         by_layer = {int(row["layer"]): row for row in run.table("layers")}
-        by_layer[max(by_layer)] = run.metrics
+        last = max(by_layer)
+        if any(_accuracy(by_layer[last], n) != _accuracy(run.metrics, n) for n in TEST_SETS):
+            raise ValueError("layers.csv does not end in the layer that metrics.json is for")
+        by_layer[last] = run.metrics
     else:
         by_layer = {int(labels["layer"]): run.metrics}
     return [
@@ -220,16 +243,19 @@ def _rounded(score: Score) -> tuple[float, ...]:
 
 
 def _named(rows: list[Comparison], by_layer: bool) -> list[Comparison]:
-    def facts(row: Comparison, names: Iterable[str]) -> dict[str, Any]:
-        return {name: getattr(row.setup, name) for name in names}
+    def stated(names: Sequence[str], within: Sequence[str]) -> list[str]:
+        facts = [row.setup._asdict() | {"layer": by_layer and row.layer} for row in rows]
+        groups = [tuple(each[name] for name in within) for each in facts]
+        return qualifiers(groups, [{name: each[name] for name in names} for each in facts])
 
-    samples = qualifiers(
-        [(row.setup.corpus, row.setup.feature) for row in rows], [facts(r, _SAMPLE) for r in rows]
-    )
-    # Within a model, so that a probe with another layer, C or seed than its neighbours says so.
-    details = qualifiers(
-        [(*facts(row, ("corpus", "feature", "model", *_SAMPLE)).values(),) for row in rows],
-        [{"layer": by_layer and row.layer} | facts(row, _DETAIL) for row in rows],
+    panel = ("corpus", "feature", *_SAMPLE)
+    samples = stated(_SAMPLE, within=panel[:2])
+    details = map(
+        joined,
+        stated(["layer"], within=(*panel, "model")),
+        stated(_DETAIL, within=panel),
+        stated(["weights"], within=(*panel, "model", "seed", "dtype")),
+        stated(["training_set"], within=(*panel, "trained_on")),
     )
     named = [
         replace(
@@ -238,7 +264,7 @@ def _named(rows: list[Comparison], by_layer: bool) -> list[Comparison]:
             label=joined(
                 row.setup.model,
                 PROBES.get(row.setup.probe, row.setup.probe),
-                row.setup.trained_on and f"trained on {row.setup.trained_on}",
+                row.setup.trained_on and f"stored, trained on {corpus_name(row.setup.trained_on)}",
                 detail,
                 row.variant,
                 *(s.tuning for s in row.scores.values() if by_layer),

@@ -14,6 +14,15 @@ _MODELS = {
     "roberta-base": "RoBERTa",
     "xlnet-base-cased": "XLNet",
 }
+_CORPORA = {
+    "ancora": "AnCora",
+    "gsd": "Spanish GSD",
+    "amini_ancora": "Amini et al.’s AnCora pairs",
+    "amini_gsd": "Amini et al.’s GSD pairs",
+    "french_gsd": "French GSD",
+    "italian_isdt": "Italian ISDT",
+}
+UNTRAINED = "-untrained"
 PROBES = {"logreg": "logistic", "svm": "SVM", "linear_svm": "linear SVM"}
 POSITIONS = {
     "focus": "focus noun",
@@ -21,19 +30,21 @@ POSITIONS = {
     "adj": "adjective",
     "cls": "sentence vector",
 }
+# These say only that two things differ, so they are stated where no setting says why.
+_OPAQUE = {"files", "weights", "pairs", "training_set", "folder"}
 
 
 def model_name(label: Any) -> str:
-    base = str(label).removesuffix("-untrained")
+    base = str(label).removesuffix(UNTRAINED)
     return _MODELS.get(base, base) + str(label).removeprefix(base)
 
 
-def qualifiers(groups: Sequence[Hashable], facts: Sequence[Mapping[str, Any]]) -> list[str]:
-    """For each item, the facts that tell it from the others in its group, earlier ones first.
+def corpus_name(label: Any) -> str:
+    return _CORPORA.get(str(label), str(label))
 
-    >>> qualifiers("aab", [{"C": 1, "id": 1}, {"C": 2, "id": 2}, {"C": 3, "id": 3}])
-    ['C=1', 'C=2', '']
-    """
+
+def qualifiers(groups: Sequence[Hashable], facts: Sequence[Mapping[str, Any]]) -> list[str]:
+    """For each item, the facts that are not the same throughout its group."""
     members = defaultdict(list)
     for index, group in enumerate(groups):
         members[group].append(index)
@@ -41,11 +52,9 @@ def qualifiers(groups: Sequence[Hashable], facts: Sequence[Mapping[str, Any]]) -
     for indices in members.values():
         told: list[tuple[str, ...]] = [()] * len(indices)
         for key in dict.fromkeys(key for index in indices for key in facts[index]):
-            longer = [
-                (*known, f"{key}={_value(facts[index].get(key))}")
-                for known, index in zip(told, indices, strict=True)
-            ]
-            if len(set(longer)) > len(set(told)):
+            values = [f"{key}={_value(facts[index].get(key))}" for index in indices]
+            longer = [(*known, value) for known, value in zip(told, values, strict=True)]
+            if len(set(longer)) > len(set(told)) if key in _OPAQUE else len(set(values)) > 1:
                 told = longer
         for index, known in zip(indices, told, strict=True):
             result[index] = ", ".join(known)
@@ -57,6 +66,9 @@ def joined(*parts: Any) -> str:
 
 
 def _value(value: Any) -> str:
+    """As it would be typed in a setting."""
+    if isinstance(value, list):
+        return f"[{','.join(map(_value, value))}]"
     if value is None or isinstance(value, bool):
         return str(value).lower().replace("none", "null")
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

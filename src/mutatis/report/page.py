@@ -12,12 +12,14 @@ from plotly.offline import get_plotlyjs
 from mutatis.figures.comparison import SERIES
 from mutatis.figures.style import COLOURS
 from mutatis.report.analyses import run_views
+from mutatis.report.catalogue import entry_of
 from mutatis.report.comparisons import (
     Comparison,
     Score,
     grouped,
     headline_comparisons,
     layer_curves,
+    prominence,
     sentence,
 )
 from mutatis.report.probes import comparison_view, curve_view, pairs_view
@@ -33,8 +35,7 @@ _ASSETS = jinja2.Environment(
 
 
 def headline(rows: Sequence[Comparison]) -> str:
-    """The sentence of the row where the correlational probe falls furthest."""
-    return max(map(sentence, rows), key=lambda claim: claim[0])[1] if rows else ""
+    return sentence(max(rows, key=prominence)) if rows else ""
 
 
 def render(found: Collection, scores: Sequence[Score]) -> str:
@@ -47,6 +48,7 @@ def render(found: Collection, scores: Sequence[Score]) -> str:
         "comparisons": comparisons,
         "curves": [curve_view(curve) for curve in layer_curves(scores)],
         "pairs": pairs_view(rows, found),
+        "analyses": {run.job: entry_of(run.job)._asdict() for run in found.runs},
         "runs": runs,
     }
     page = _ASSETS.get_template("page.html").render(

@@ -1,14 +1,14 @@
 """The probes' part of the report: Figure 8, layer curves, and the pairs with their predictions."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
 from mutatis.files import read_lines
-from mutatis.report.comparisons import KINDS, Comparison, sentence
+from mutatis.report.comparisons import KINDS, Comparison, prominence, sentence
 from mutatis.report.names import joined
 from mutatis.report.runs import Collection, Run
 
@@ -23,7 +23,6 @@ def facets(row: Comparison) -> dict[str, str]:
 
 
 def comparison_view(row: Comparison) -> dict[str, Any]:
-    fall, text = sentence(row)
     return {
         "facets": facets(row),
         "panel": row.panel,
@@ -31,8 +30,8 @@ def comparison_view(row: Comparison) -> dict[str, Any]:
         "label": row.label,
         "layer": row.layer,
         "pairs": next(iter(row.scores.values())).run.metrics.get("pairs/test"),
-        "fall": fall,
-        "sentence": text,
+        "prominence": prominence(row),
+        "sentence": sentence(row),
         "commands": [row.scores[kind].run.command for kind in KINDS if kind in row.scores],
         "scores": {
             kind: {name: test._asdict() for name, test in score.tests.items()}
@@ -67,17 +66,17 @@ def comparison_table(rows: Sequence[Comparison]) -> pd.DataFrame:
 
 def pairs_view(rows: Sequence[Comparison], found: Collection) -> dict[str, Any]:
     """Each distinct pair once, and for each comparison where its probes go wrong."""
-    numbers: dict[str, int] = {}
+    pairs: dict[Hashable, tuple[int, dict[str, Any]]] = {}
     views = []
     usable = [r for r in rows if any("examples.jsonl" in s.run.files for s in r.scores.values())]
-    for row in sorted(usable, key=lambda row: -sentence(row)[0])[:MOST_PAIR_VIEWS]:
+    for row in sorted(usable, key=prominence, reverse=True)[:MOST_PAIR_VIEWS]:
         verdicts: dict[int, dict[str, list[bool]]] = {}
         total = 0
         for kind, score in row.scores.items():
             with found.noting_damage(score.run.name, "examples.jsonl", score.run.command):
-                examples, total = _examples(score.run)
-                for pair, right in examples:
-                    verdicts.setdefault(numbers.setdefault(pair, len(numbers)), {})[kind] = right
+                examples, total = _examples(score.run, pairs)
+                for number, right in examples:
+                    verdicts.setdefault(number, {})[kind] = right
         if verdicts:
             view = comparison_view(row)
             views.append(
@@ -85,24 +84,32 @@ def pairs_view(rows: Sequence[Comparison], found: Collection) -> dict[str, Any]:
                 | {"title": joined(row.panel, row.label, row.place), "total": total}
                 | {"rows": [[n, *(by.get(kind) for kind in KINDS)] for n, by in verdicts.items()]}
             )
-    pairs = [json.loads(pair) for pair in numbers]
-    return {"pairs": pairs, "views": views, "left_out": max(0, len(usable) - MOST_PAIR_VIEWS)}
+    left_out = max(0, len(usable) - MOST_PAIR_VIEWS)
+    return {"pairs": [pair for _, pair in pairs.values()], "views": views, "left_out": left_out}
 
 
-def _examples(run: Run) -> tuple[list[tuple[str, list[bool]]], int]:
-    """The first pairs, each with whether the probe is right on its two sides; and how many."""
+def _examples(
+    run: Run, pairs: dict[Hashable, tuple[int, dict[str, Any]]]
+) -> tuple[list[tuple[int, list[bool]]], int]:
+    """The first pairs, each with whether the probe is right on its two sides; and how many.
+
+    A pair is given by its number in `pairs`, to which new ones are added.
+    """
     lines = [line for _, line in read_lines(run.folder / "examples.jsonl") if line.strip()]
     examples = []
     for record in map(json.loads, lines[:MOST_PAIRS]):
-        sides = [
-            {"value": str(record["from"]), "parts": _parts(record, "text", "before", 0)},
-            {"value": str(record["to"]), "parts": _parts(record, "counterfactual", "after", 1)},
-        ]
+        key = tuple(record[name] for name in ("sent_id", "focus", "from", "text", "counterfactual"))
+        if key not in pairs:
+            sides = [
+                {"value": str(record["from"]), "parts": _parts(record, "text", "before", 0)},
+                {"value": str(record["to"]), "parts": _parts(record, "counterfactual", "after", 1)},
+            ]
+            pairs[key] = len(pairs), {"id": str(record["sent_id"]), "sides": sides}
         right = [
             record["predicted"] == record["from"],
             record["predicted_counterfactual"] == record["to"],
         ]
-        examples.append((json.dumps({"id": str(record["sent_id"]), "sides": sides}), right))
+        examples.append((pairs[key][0], right))
     return examples, len(lines)
 
 

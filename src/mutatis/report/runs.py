@@ -1,5 +1,6 @@
 """Find the runs under some folders. One that cannot be read is a Problem, never an error."""
 
+import csv
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ import yaml
 from mutatis.console import progress
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
-from mutatis.results.folder import FORMAT_VERSION, read_csv
+from mutatis.results.folder import FORMAT_VERSION
 
 _MARKERS = {"run.json", "status.json", "metrics.json"}
 _RUN_SUBFOLDERS = {"wandb", "tables", "figures"}
@@ -27,6 +28,8 @@ _DAMAGE = (
     LookupError,
     TypeError,
     AttributeError,
+    OverflowError,
+    csv.Error,
     yaml.YAMLError,
 )
 
@@ -72,10 +75,16 @@ class Run:
         }
 
     def table(self, name: str) -> list[dict[str, Any]]:
-        """The rows of tables/NAME.csv; none if the run wrote no such table."""
+        """The rows of tables/NAME.csv; none if the run wrote no such table.
+
+        These are small and hold no user's text, and pandas takes ten times as long over them.
+        """
         if f"tables/{name}.csv" not in self.files:
             return []
-        return read_csv(self.folder / "tables" / f"{name}.csv").to_dict("records")
+        header, *rows = csv.reader(_text(self.folder / "tables" / f"{name}.csv").splitlines())
+        if not rows:
+            raise ValueError(f"{name}.csv has no rows")
+        return [dict(zip(header, map(_cell, row), strict=True)) for row in rows]
 
 
 @dataclass
@@ -175,6 +184,13 @@ def _text(path: Path) -> str:
     if not path.is_file():
         raise ValueError(f"{path.name} is missing")
     return "\n".join(line for _, line in read_lines(path))
+
+
+def _cell(text: str) -> float | str:
+    try:
+        return float(text or "nan")
+    except ValueError:
+        return text
 
 
 def _plain(label: Any) -> Any:

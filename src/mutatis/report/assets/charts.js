@@ -165,6 +165,17 @@ function curve(points, { name, colour, shape, dash }) {
   return [band, line];
 }
 
+function baseline(rows, level, { name, dash }) {
+  const points = groups(rows, (row) => row.layer).map(([first]) => first);
+  return {
+    x: points.map((point) => point.layer),
+    y: points.map(level),
+    mode: "lines",
+    line: { color: GREY, dash, width: 1.2 },
+    hovertemplate: `${name}: %{y:.3f}<extra></extra>`,
+  };
+}
+
 function byLayer(name, height, traces, quantity, range) {
   const deepest = Math.max(...traces.flatMap((trace) => trace.x));
   return chart(name, height, traces, {
@@ -174,13 +185,9 @@ function byLayer(name, height, traces, quantity, range) {
 }
 
 function layersChart({ title, points }, range) {
-  const baselines = MAJORITIES.map(({ test, dash }) => ({
-    x: points.map((point) => point.layer),
-    y: points.map((point) => majority(point, test)),
-    mode: "lines",
-    line: { color: GREY, dash, width: 1.2 },
-    hoverinfo: "skip",
-  }));
+  const baselines = MAJORITIES.map(({ test, dash, name }) =>
+    baseline(points, (point) => majority(point, test), { name, dash }),
+  );
   const curves = DATA.series.flatMap((series) => {
     const scored = points.filter((point) => score(point, series));
     const values = scored.map((point) => ({ layer: point.layer, ...score(point, series) }));
@@ -252,7 +259,30 @@ function useFigures(run) {
     const traces = styles.flatMap((style) =>
       curve(run.use.filter((row) => row.role === role && row.series === style.name), style),
     );
+    if (role === "reads") traces.push(baseline(run.use, () => 0.5, { name: "Chance", dash: "dash" }));
     return el("figure", {}, heading(title), byLayer(title, 320, traces, quantity, [-0.03, 1.03]));
   });
-  return [legend(styles), el("div", { className: "grid" }, figures)];
+  const chance = { name: "chance", colour: GREY, shape: "dash" };
+  return [legend([...styles, chance]), el("div", { className: "grid" }, figures)];
+}
+
+function residualFigure({ residual: { points, te }, metric }) {
+  const styles = unique(points.map((point) => point.position)).map((position, index) => ({
+    position,
+    name: `Patched at the ${position}`,
+    colour: DATA.colours[index],
+    shape: Object.values(SYMBOLS)[index],
+  }));
+  const curves = styles.flatMap((style) =>
+    curve(points.filter((point) => point.position === style.position), style),
+  );
+  const total = baseline(points, () => te, { name: "Total effect", dash: "dash" });
+  const title = "Indirect effect of the residual stream";
+  return el(
+    "figure",
+    {},
+    heading(title, `${count(points[0].n)} examples · ${metric}`),
+    legend([...styles, { name: "Total effect", colour: GREY, shape: "dash" }]),
+    byLayer(title, 355, [total, ...curves], "Indirect effect"),
+  );
 }

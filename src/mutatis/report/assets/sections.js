@@ -15,7 +15,7 @@ function probesSection(body, rows) {
   for (const panel of document.querySelectorAll("#accuracies tbody")) {
     panel.hidden = !panel.querySelector("[data-row]:not([hidden])");
   }
-  const largest = rows.reduce((best, row) => (row.fall > best.fall ? row : best), rows[0]);
+  const largest = rows.reduce((best, row) => (row.prominence > best.prominence ? row : best), rows[0]);
   document.getElementById("headline").textContent = largest?.sentence ?? "";
   document.getElementById("accuracies").hidden = !rows.length;
   fill(document.querySelector("#probes .footnote"), commands(rows));
@@ -44,44 +44,52 @@ function headFigures(run) {
   const figure = (map) => {
     const examples = map.subset === "filtered" ? "examples kept by the paper’s filter" : "examples";
     const subset = ["all", "filtered"].includes(map.subset) ? examples : `${map.subset} ${examples}`;
-    const detail = [`${map.n ?? "all"} ${subset}`, map.metric].filter(Boolean).join(" · ");
+    const detail = [`${map.n ?? "all"} ${subset}`, run.metric].filter(Boolean).join(" · ");
     return el("figure", {}, heading(EFFECTS[map.effect], detail), headsChart(map));
   };
-  const grid = (effect) =>
-    el("div", { className: "grid maps" }, run.heads.filter((map) => map.effect === effect).map(figure));
+  const grid = (effect, ...beside) =>
+    el("div", { className: "grid maps" }, beside, run.heads.filter((map) => map.effect === effect).map(figure));
   const hasDirect = run.heads.some((map) => map.effect === "nde");
-  return [grid("nie"), hasDirect && fold("direct", "Direct effects", () => grid("nde"))];
+  return [grid("nie", run.residual && residualFigure(run)), hasDirect && fold("direct", "Direct effects", () => grid("nde"))];
 }
 
 // A run's own figures are folded away where an interactive chart says the most of them.
 function runView(run) {
-  const charts = [...(run.use?.length ? useFigures(run) : []), ...(run.heads?.length ? headFigures(run) : [])];
+  const charts = [
+    ...(run.use?.length ? useFigures(run) : []),
+    ...(run.heads?.length || run.residual ? headFigures(run) : []),
+  ];
   const figures = charts.length ? fold("figures", "All figures", () => gallery(run)) : gallery(run);
   return [...charts, figures, fold("metrics", "Metrics", () => metricsTable(run)), commands([run])];
 }
 
-const ANALYSES = {
-  ate: "Paired and naive estimates",
-  geometry: "The geometry of the effects",
-  masked: "Predictions of masked words",
-  adjectives: "Adjective bias",
-  heads: "Attention heads",
-  neurons: "Neurons",
-  subsets: "Sets of mediators",
-  steering: "Steering",
-  agreement: "The heads that carry agreement",
-};
+// The runs of one analysis side by side. The chosen one is drawn below them.
+function overview(runs, choose) {
+  const metric = (run, key) => run.metrics.find(([name]) => name === key);
+  const columns = Object.entries(DATA.analyses[runs[0].job].columns).filter(([, key]) =>
+    runs.some((run) => metric(run, key)),
+  );
+  const listing = table("overview", ["Run", ...columns.map(([name]) => name)], []);
+  const more = paged(listing.querySelector("tbody"), runs, 12, (run) => {
+    const checked = run === runs[0];
+    const radio = el("input", { type: "radio", name: run.job, checked, onchange: () => choose(run) });
+    const cells = columns.map(([, key]) => {
+      const [, value, range] = metric(run, key) ?? [key, "–"];
+      return el("td", { className: "number", title: key }, value, range && el("small", {}, range));
+    });
+    return el("tr", {}, el("td", {}, el("label", {}, radio, run.title || run.name)), cells);
+  });
+  return [listing, more];
+}
 
 function analysesSection(body, runs) {
   const blocks = groups(runs, (run) => run.job).map((alike) => {
-    const view = el("div");
-    const show = () => fill(view, runView(alike[choice.selectedIndex]));
-    const choice = chooser(`Run of ${alike[0].job}`, alike.map((run) => run.title), show);
-    show();
-    const among = alike.length > 1 && el("span", { className: "count" }, `${alike.length} runs`);
-    const title = heading(ANALYSES[alike[0].job] ?? alike[0].job);
-    const controls = el("div", { className: "controls" }, title, among, choice);
-    return el("div", { className: "analysis" }, controls, view);
+    const view = el("div", { className: "chosen" });
+    const show = (run) => fill(view, runView(run));
+    show(alike[0]);
+    const [metric, another] = unique(alike.map((run) => run.metric));
+    const title = heading(DATA.analyses[alike[0].job].title, another ? null : metric);
+    return el("div", { className: "analysis" }, title, overview(alike, show), view);
   });
   fill(body, blocks);
 }
@@ -145,12 +153,12 @@ function runsSection(body, runs) {
   function show() {
     const words = folded(search.value).split(/\s+/);
     const found = runs.filter((run) => {
-      const text = folded([run.title, run.name, ...run.commands].join(" "));
+      const text = folded([run.job, run.title, run.name, ...run.commands].join(" "));
       return words.every((word) => text.includes(word));
     });
     const list = el("div");
     const more = paged(list, found, 15, (run) =>
-      fold("run", [run.title, el("small", {}, run.name)], () => [commands([run]), gallery(run), metricsTable(run)]),
+      fold("run", [`${run.job} · ${run.title}`, el("small", {}, run.name)], () => [commands([run]), gallery(run), metricsTable(run)]),
     );
     fill(result, [note(`${count(found.length)} of ${count(DATA.runs.length)} runs`), list, more]);
   }

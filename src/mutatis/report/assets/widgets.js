@@ -24,7 +24,7 @@ function groups(items, key) {
 }
 
 function heading(title, detail) {
-  return el("h3", {}, title, detail && el("small", {}, detail));
+  return el("h3", {}, title, detail ? el("small", {}, detail) : null);
 }
 
 function chooser(name, labels, onchange) {

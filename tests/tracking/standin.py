@@ -63,8 +63,10 @@ class StandIn(ThreadingHTTPServer):
                 stored = {"id": name, "state": "COMMITTED", "artifactSequence": {}}
                 return {"createArtifact": {"artifact": stored}}
             case "UseArtifact":
-                self.used.append(variables["artifactID"])
-                return {"useArtifact": {"artifact": {"id": variables["artifactID"]}}}
+                self.used.append(variables["input"]["artifactID"])
+                return {"useArtifact": {"artifact": {"id": self.used[-1]}}}
+            case "ArtifactType":
+                return {"project": {"artifact": None}}
         return {}
 
     def _commands(self, variables):

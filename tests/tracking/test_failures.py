@@ -2,6 +2,8 @@
 
 import json
 import socket
+import subprocess
+import sys
 
 import pytest
 import wandb
@@ -13,6 +15,12 @@ from tests.tracking.offline import read_run
 def is_whole(folder):
     is_finished = json.loads((folder / "status.json").read_text())["state"] == "finished"
     return is_finished and "test/augmented/accuracy" in (folder / "metrics.json").read_text()
+
+
+def has_lineage(server):
+    """The server was sent a probe, and told that the run used its pairs."""
+    made, used = ({name.split("-")[0] for name in each} for each in (server.artifacts, server.used))
+    return {"pairs", "probe"} <= made and used == {"pairs"}
 
 
 def is_offline(folder):
@@ -48,12 +56,23 @@ def test_a_dead_server_is_waited_for_once(run, small, monkeypatch, capsys):
     assert capsys.readouterr().err.count("could not go online") == 1
 
 
-def test_with_a_key_the_run_is_online_even_if_artifacts_are_refused(run, small, server):
+def test_with_a_key_the_run_is_online_with_its_artifacts(run, small, server, capsys):
     folder = run("train", *small, wandb="auto")
+    assert "W&B could not" not in capsys.readouterr().err
     assert is_whole(folder)
     assert not is_offline(folder)
     names = {each.get("displayName") for each in server.runs}
     assert "causal-logreg-tiny-bert-gender-focus-layer2-sample" in names
+    assert has_lineage(server)
+
+
+def test_an_offline_run_is_uploaded_later_by_wandb_sync(run, small, server):
+    logged = read_run(run("train", *small, wandb="offline"))
+    assert server.runs == []
+    command = [sys.executable, "-m", "wandb", "sync", logged.folder]
+    subprocess.run(command, check=True, timeout=300, cwd=logged.folder)
+    assert logged.info.display_name in {each.get("displayName") for each in server.runs}
+    assert has_lineage(server)
 
 
 @pytest.mark.parametrize("part", ["init", "Run.log", "Table", "Artifact.add_file", "Run.finish"])

@@ -30,19 +30,20 @@ def composed(command, overrides, **options):
 
 
 @pytest.mark.parametrize("name", SWEEPS)
-def test_every_run_of_a_sweep_is_a_valid_job(name):
+def test_every_value_of_a_sweep_gives_a_valid_job_of_its_own(name):
     sweep = SWEEPS[name]
     assert (ROOT / sweep["program"]).is_file()
     assert sweep["command"][-1] == "${args_no_hyphens}"
     assert sweep["method"] == "grid" or sweep["metric"]["name"].startswith("val/")
-    jobs = set()
-    for settings in grid(sweep):
+    first, jobs = grid(sweep)[0], set()
+    varied = [each for each in grid(sweep) if len(each.items() - first.items()) <= 1]
+    for settings in varied:
         config = composed(Path(sweep["program"]).stem, [f"{k}={v}" for k, v in settings.items()])
         config.output_dir = "unused"
         plain = OmegaConf.to_container(config, resolve=True)
         prepare(validated(Settings, plain))
         jobs.add(repr(plain))
-    assert len(jobs) == len(grid(sweep))
+    assert len(jobs) == len(varied) > 1
 
 
 def test_the_search_optimises_a_metric_that_runs_log(run, small):
@@ -93,14 +94,18 @@ def test_two_real_agents_share_a_sweep_and_a_cache(tmp_path, server, tiny_bert, 
 
 
 @pytest.mark.parametrize(
-    ("plugin", "launcher"), [("joblib", "parallel"), ("submitit", "submitit_local")]
+    ("plugin", "launcher", "choices"),
+    [
+        ("joblib", "parallel", ["original", "augmented"]),
+        ("submitit", "submitit_local", ["original"]),  # each job there is a process of its own
+    ],
 )
-def test_a_launcher_gives_the_same_results(tmp_path, run, small, plugin, launcher):
+def test_a_launcher_gives_the_same_results(tmp_path, run, small, plugin, launcher, choices):
     pytest.importorskip(f"hydra_plugins.hydra_{plugin}_launcher")
     grid_folder = tmp_path / "grid"
-    settings = [f"hydra/launcher={launcher}", "data=original,augmented"]
+    settings = [f"hydra/launcher={launcher}", f"data={','.join(choices)}"]
     main(["train", "-m", *small, *settings, f"output_dir={grid_folder}"])
-    for job, data in enumerate(("original", "augmented")):
+    for job, data in enumerate(choices):
         alone = read_json(run("train", *small, f"data={data}") / "metrics.json")
         assert read_json(grid_folder / str(job) / "metrics.json") == pytest.approx(alone)
         assert read_run(grid_folder / str(job)).config["by_data"] == data

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from mutatis.cli.main import main
+from mutatis.report.catalogue import CATALOGUE
 from tests.tracking.offline import read_run
 
 
@@ -19,6 +20,7 @@ def test_a_second_call_updates_the_view_and_keeps_its_search(server, capsys):
         "Layers",
         "Treatment effects",
         "Mediation",
+        "Read or used",
     ]
 
     spec = json.loads(view["spec"])
@@ -35,35 +37,38 @@ def test_a_second_call_updates_the_view_and_keeps_its_search(server, capsys):
     assert updated.endswith("/ent/proj?nw=mutatis")
 
 
-def test_every_panel_shows_keys_that_runs_log(server, run, small, tiny_gpt2, tmp_path):
+def test_the_workspace_and_the_report_ask_only_for_keys_that_runs_log(
+    server, run, small, tiny_gpt2, tmp_path
+):
     prompts = tmp_path / "prompts.jsonl"
     lines = (
         {"prompt": f"{a} que ella", "counterfactual": f"{a} que él", "candidates": ["es", "va"]}
         for a in ("Dijo", "Vio", "Creo")
     )
     prompts.write_text("\n".join(map(json.dumps, lines)))
-    jobs = [
-        ("train", *small, "layer=all"),
-        ("evaluate", "analysis=ate", *small, "layer=all"),
-        ("evaluate", "analysis=geometry", *small),
-        ("evaluate", "analysis=masked", *small),
-        (
-            "evaluate",
-            "analysis=heads",
-            "analysis.site=output",
-            f"model.name={tiny_gpt2}",
-            f"prompts.path={prompts}",
-        ),
-    ]
-    logged = [read_run(run(*job, wandb="offline")) for job in jobs]
-    keys = {key.split(".")[0] for each in logged for row in each.history for key in row}
+    natural = [*small, "feature=number", "max_examples=4"]
+    prompted = [f"model.name={tiny_gpt2}", f"prompts.path={prompts}"]
+    analyses = {
+        "ate": [*small, "layer=all"],
+        "geometry": small,
+        "masked": small,
+        "heads": [*prompted, "analysis.site=output"],
+        "agreement": [*natural, "analysis.trace_multiple=1"],
+        "steering": [*natural, "analysis.das_steps=0", "analysis.selectivity=false"],
+    }
+    folders = [run("train", *small, "layer=all", wandb="offline")]
+    for name, settings in analyses.items():
+        folders.append(run("evaluate", f"analysis={name}", *settings, wandb="offline"))
+        metrics = json.loads((folders[-1] / "metrics.json").read_text())
+        assert set(CATALOGUE[name].columns.values()) <= set(metrics)
+    keys = {key.split(".")[0] for each in folders for row in read_run(each).history for key in row}
 
     main(["dashboard", "--entity", "ent"])
     (view,) = server.views.values()
     panels = [panel["config"] for section in sections(view) for panel in section["panels"]]
     assert panels[0]["metrics"] == ["test/original/accuracy", "test/augmented/accuracy"]
     shown = {key for p in panels for key in p.get("metrics", []) + p.get("mediaKeys", [])}
-    assert shown - keys <= {"figures/reading_and_use"}
+    assert shown <= keys
 
 
 def test_with_no_account_it_points_to_the_report(monkeypatch, capsys):

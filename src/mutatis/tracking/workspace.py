@@ -35,7 +35,6 @@ def sections() -> list[ws.Section]:
             wr.ScatterPlot(
                 title="Single-layer runs", x=wr.Config("by_layer"), y=wr.SummaryMetric(augmented)
             ),
-            _figures("What a probe reads, and what the model uses", "reading_and_use"),
         ],
         "Treatment effects": [
             _bars("Cosine of the paired and naive estimates", "cosine/paired_naive"),
@@ -50,6 +49,16 @@ def sections() -> list[ws.Section]:
             _bars("Total, indirect and direct effects", "all/te", "all/nie_all", "all/nde_all"),
             _curves("Indirect effect of a layer's heads", "layers/all/nie"),
             _figures("Indirect effect by head", "indirect_effects"),
+        ],
+        "Read or used": [
+            _figures("What a probe reads, and what the model uses", "reading_and_use"),
+            _curves("What the causal probe reads", "layers/causal/probe_accuracy"),
+            _curves("Agreement flipped along its direction", "layers/causal/flip_rate"),
+            _bars(
+                "Agreement flipped, by direction",
+                *(f"{edit}/flip_rate" for edit in ("causal", "correlational", "paired", "random")),
+            ),
+            _figures("Where agreement travels", "residual"),
         ],
     }
     return [ws.Section(name=name, panels=each, is_open=True) for name, each in panels.items()]

@@ -30,6 +30,7 @@ from mutatis.counterfactual.syntax import (
     is_person,
     is_speech_act,
     reflexive,
+    relative_pronoun,
 )
 from mutatis.counterfactual.tree import Node
 
@@ -217,5 +218,8 @@ def _refuse_hidden_subject(verb: Node, referent: Referent) -> None:
     finite = finite_verb(verb) or finite_verb(top)
     has_subject = verb.subject or (top.subject and not finite_verb(verb))
     may_be_passive = reflexive(verb, referent.language) and not has_subject
-    if may_be_passive and finite and referent.fits(finite):
+    # So may that of "lo que ofrecen los libros", as "lo" cannot have a plural verb.
+    pronoun = relative_pronoun(verb, referent.language) if referent.number == "Plur" else None
+    is_neuter = pronoun and pronoun.previous and referent.is_a("neuter_articles", pronoun.previous)
+    if (may_be_passive or is_neuter) and finite and referent.fits(finite):
         raise Declined(Reason.UNCLEAR, verb.form)

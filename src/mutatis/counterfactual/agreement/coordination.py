@@ -12,6 +12,9 @@ from mutatis.counterfactual.tree import Node
 
 
 def coordination_links(noun: Node, members: list[Node], referent: Referent) -> Iterator[Link]:
+    first, verb = members[0], members[0].head
+    if first.relation == "nsubj" and verb and first.index < verb.index < members[-1].index:
+        raise Declined(Reason.COORDINATION, members[-1].form)  # the verb goes by the first alone
     others = [member for member in members if member is not noun]
     if referent.feature == "number":
         yield from _number_links(noun, members, referent)

@@ -1,6 +1,7 @@
 """`mutatis augment`: write the counterfactuals of a treebank or of plain text."""
 
 import argparse
+import gc
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +19,9 @@ from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
 
 _FORMATS = (".jsonl", ".conllu")
+# At Python's default of 700, the collector goes through each tree several times while it is in use.
+_ALLOCATIONS_PER_COLLECTION = 10_000
+_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,6 +57,7 @@ def run(args: argparse.Namespace) -> None:
         rejections=rejections,
     )
     sentences = pairs = 0
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     with (
         atomic_path(args.out) as scratch,
         open(scratch, "w", encoding="utf-8", newline="\n") as out,
@@ -83,7 +88,7 @@ def _source(path: Path, language: str, model: str | None, skipped: Counter[str])
 
 def _json_lines(rewrites: list[Rewrite]) -> Iterator[str]:
     for rewrite in rewrites:
-        yield json.dumps(rewrite.pair.to_dict(), ensure_ascii=False) + "\n"
+        yield _to_json(rewrite.pair.to_dict()) + "\n"
 
 
 def _conllu(original: Sentence | None, rewrites: list[Rewrite]) -> Iterator[str]:

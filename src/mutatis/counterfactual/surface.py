@@ -1,12 +1,16 @@
 """From edited words to real text: contractions, elision, spacing and capitals."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from mutatis.corpus.pairs import Change, Span
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.tree import Node
+
+_TOKEN = attrgetter("token")
 
 
 class NewToken(NamedTuple):
@@ -89,15 +93,17 @@ class Surface:
         sentence, draft = self._sentence, self.draft
         start, end = sentence.starts[first], sentence.starts[last] + len(sentence.tokens[last].form)
         old = sentence.text[start:end]
-        units = list(self._tokens([node for node in draft.nodes if first <= node.token <= last]))
+        start_at = bisect_left(draft.nodes, first, key=_TOKEN)
+        nodes = draft.nodes[start_at : bisect_right(draft.nodes, last, start_at, key=_TOKEN)]
+        units = list(self._tokens(nodes))
         new, places = "", []
         for form, _ in units:
             new += " " if new and not new.endswith("'") else ""
             places.append(len(new))
             new += form
-        new = match_case(old, new, shouting=draft.focus.word.form.isupper())
-        is_typeset = "’" in sentence.text or ("“" in sentence.text and "'" not in sentence.text)
-        if "’" in old or ("'" not in old and is_typeset):
+        if not old.islower():
+            new = match_case(old, new, shouting=draft.focus.word.form.isupper())
+        if "'" in new and ("’" in old or ("'" not in old and _is_typeset(sentence.text))):
             new = new.replace("'", "’")
 
         if last + 1 < len(sentence.tokens):
@@ -140,6 +146,10 @@ class Surface:
             else:
                 yield draft.form(host), [host]
                 nodes = nodes[1:]
+
+
+def _is_typeset(text: str) -> bool:
+    return "’" in text or ("“" in text and "'" not in text)
 
 
 def match_case(model: str, text: str, *, shouting: bool) -> str:

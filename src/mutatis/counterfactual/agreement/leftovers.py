@@ -6,13 +6,14 @@ from mutatis.counterfactual.agreement.referent import Referent
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Declined, Reason
 from mutatis.counterfactual.syntax import (
-    NOMINAL_TAGS,
     controller,
     finite_verb,
     is_copular,
     value_of,
 )
 from mutatis.counterfactual.tree import Node
+
+_UNMARKED_TAGS = frozenset(("ADP", "ADV", "CCONJ", "SCONJ", "PUNCT"))
 
 
 def refuse_leftovers(focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -> None:
@@ -22,12 +23,15 @@ def refuse_leftovers(focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -
                 raise Declined(Reason.UNCLEAR, neighbour.form)
     referent = found[focus][1]
     for word in focus.words_after():
-        if word in found:
+        if word.upos in _UNMARKED_TAGS or word in found:
             continue
-        if _is_loose_role(word, focus, referent):
-            raise Declined(Reason.LINKED_NOUN, word.form)
-        looks_back = _describes(word, found, referent) or _refers(word, found, referent)
-        if looks_back and not _has_other_antecedent(word, found, referent):
+        if word.upos in ("NOUN", "PROPN"):
+            if referent.feature == "gender" and _is_loose_role(word, focus, referent):
+                raise Declined(Reason.LINKED_NOUN, word.form)
+            continue
+        is_modifier = word.upos in ("ADJ", "VERB", "AUX")
+        looks_back = _describes if is_modifier else _refers
+        if looks_back(word, found, referent) and not _has_other_antecedent(word, found, referent):
             raise Declined(Reason.UNCLEAR, word.form)
 
 
@@ -50,11 +54,11 @@ def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
 
 def _is_loose_role(word: Node, focus: Node, referent: Referent) -> bool:
     """The last word of "el actor dejó el cargo de director" is the same person."""
-    if referent.feature != "gender" or referent.number != "Sing":
+    if referent.number != "Sing":
         return False
     if focus.relation != "nsubj" and not is_copular(focus):
         return False
-    person = referent.language.persons.find(word.form) if word.upos in NOMINAL_TAGS else None
+    person = referent.language.persons.find(word.form)
     is_bare = not word.dependent("det", "appos", "flat") and word.relation not in ("appos", "flat")
     return bool(person and person.certain) and is_bare and referent.marks(word)
 
@@ -83,6 +87,8 @@ def _describes(word: Node, found: Container[Node], referent: Referent) -> bool:
 
 def _refers(word: Node, found: Collection[Node], referent: Referent) -> bool:
     """The pronoun of "una de ellas" and "cada uno", or the article of "en la que"."""
+    if word.relation == "det" and word.head and word.head.upos == "NOUN":
+        return False
     words, previous = referent.language.words, word.previous
     phrase = f"{previous.form if previous else ''}+{word.form}"
     if phrase in words["distributive_phrases"]:

@@ -17,6 +17,9 @@ _LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "o
 
 
 def correct_tags(node: Node, language: Language) -> None:
+    if node.upos in ("PUNCT", "ADP", "CCONJ", "SCONJ"):
+        node.verb_form = None
+        return
     form, previous = node.form, node.previous
     if node.upos == "VERB" and _is_present_participle(node):
         node.upos = "ADJ"
@@ -43,7 +46,7 @@ def correct_tags(node: Node, language: Language) -> None:
         node.upos = "ADJ"
     elif form in ("mi", "tu", "su", "mis", "tus", "sus") and node.word.form.islower():
         node.upos = "DET"
-    elif _DETERMINING.fullmatch(form) and node.relation == "amod" and _opens_phrase(node):
+    elif node.relation == "amod" and _DETERMINING.fullmatch(form) and _opens_phrase(node):
         node.upos, node.relation = "DET", "det"
     elif previous and previous.upos in ("NOUN", "ADJ") and _is_postposed(node):
         node.upos = "ADJ"

@@ -158,7 +158,8 @@ def sentence(row: Comparison) -> str:
 
 def _scores(run: Run) -> list[Score]:
     labels, config = run.labels, run.config
-    known = {name: labels.get(name) for name in ("seed", "trained_on", "training_set")} | run.facts
+    known = dict(run.facts)
+    known |= {name: labels.get(name) for name in ("seed", "trained_on", "training_set")}
     known |= {name: str(labels[name]) for name in ("feature", "position", "probe")}
     known |= {"model": model_name(labels["model"]), "corpus": corpus_name(labels["corpus"])}
     known["C"] = labels.get("C", (config.get("probe") or {}).get("C"))

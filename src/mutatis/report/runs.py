@@ -126,7 +126,7 @@ def _folders(roots: list[Path]) -> dict[Path, str]:
             skipped = _RUN_SUBFOLDERS if is_run else ()
             wanted = (child for child in children if child[0] != "." and child not in skipped)
             children[:] = sorted(wanted, key=lambda name: name.zfill(9) if name.isdigit() else name)
-    base = os.path.commonpath([folder.parent for folder in folders] or ["."])
+    base = os.path.commonpath([folder.parent for folder in folders] or [Path()])
     return {folder: folder.relative_to(base).as_posix() for folder in folders}
 
 

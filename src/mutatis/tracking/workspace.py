@@ -17,7 +17,7 @@ def sections() -> list[ws.Section]:
     """No panel groups runs, so none shows a mean over corpora, models or settings."""
     original, augmented = "test/original/accuracy", "test/augmented/accuracy"
     tests = ("original", "augmented")
-    panels = {
+    panels: dict[str, list[Any]] = {
         "Correlational against causal probes": [
             _bars("Accuracy without and with counterfactuals", original, augmented, wide=True),
             wr.ScatterPlot(

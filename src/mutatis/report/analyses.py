@@ -99,7 +99,7 @@ def _metric_rows(metrics: dict[str, Any]) -> list[list[str]]:
 def _shown(value: Any) -> str:
     if not isinstance(value, float):
         return "undefined" if value is None else str(value)
-    return f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 1e6 else f"{value:.3g}"
+    return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
 def _image(run: Run, file: str) -> str:

@@ -80,7 +80,10 @@ class AdjectiveBias(MaskedAnalysis):
             f"{self.statistic.capitalize()} effect of {splits.feature} on masked adjectives\n"
             f"{inputs.model.label}, {splits.corpus}, {len(pairs)} pairs, 95% intervals"
         )
-        metrics = {"pairs/train": len(pairs), "adjectives/several_subwords": len(lacking)}
+        metrics: dict[str, float] = {
+            "pairs/train": len(pairs),
+            "adjectives/several_subwords": len(lacking),
+        }
         for forms, row in zip(self._subwords, table.itertuples(), strict=True):
             key = f"effect/{forms[0]}"
             metrics |= {key: row.value, f"{key}_low": row.low, f"{key}_high": row.high}

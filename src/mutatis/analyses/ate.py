@@ -83,7 +83,7 @@ class TreatmentEffects(Analysis):
             result, features, layer, estimates.paired[0], place, inputs.seed
         )
 
-        by_position = {}
+        by_position: dict[str, Estimates] = {}
         for position in _WORD_POSITIONS:
             (words,) = extract(encoder, [splits.train], position)
             result.metrics[f"pairs/{position}"] = len(words.pairs)

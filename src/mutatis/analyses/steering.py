@@ -139,8 +139,8 @@ class Steering(SweepAnalysis):
                 signs = 1 - 2 * (labels if is_own else read["causal"][:, 0].long())
                 units = torch.stack([*fit.directions.values()]).expand(len(rows), -1, -1)
                 steps = torch.cat([units, random[rows, None]], dim=1) * signs[:, None, None]
-                steps = [steps * self.strength * fit.length, fit.erasure(vectors[:, 0])[:, None]]
-                outcomes = [batch.steered(layer, torch.cat(steps, dim=1))]
+                moves = [steps * self.strength * fit.length, fit.erasure(vectors[:, 0])[:, None]]
+                outcomes = [batch.steered(layer, torch.cat(moves, dim=1))]
                 outcomes += [batch.patched(layer)[:, None]] if is_own else []
                 after.append(torch.cat(outcomes, dim=1))
                 truth = torch.stack([labels, 1 - labels], dim=1)

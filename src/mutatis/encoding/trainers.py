@@ -48,7 +48,8 @@ def make_trainer(**options: Any) -> Trainer:
         logging.getLogger(name).setLevel(logging.WARNING)
     for message in _HARMLESS:
         warnings.filterwarnings("ignore", message)
+    options.setdefault("callbacks", [_Stoppable()])
     try:
-        return Trainer(**_DEFAULTS | {"callbacks": [_Stoppable()]} | options)
+        return Trainer(**_DEFAULTS | options)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise MutatisError(f"trainer: {' '.join(str(error).split())}") from error

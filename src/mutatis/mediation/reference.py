@@ -39,7 +39,10 @@ class ReferenceEngine:
                 queue, batch = queue[:-size], queue[-size:]
                 outcome.update(zip(batch, log_odds(self.model, batch).tolist(), strict=True))
         sums = [
-            [sum(outcome[each[side]] for each in example.passes) for side in (0, 1)]
+            [
+                sum(outcome[run.original] for run in example.passes),
+                sum(outcome[run.counterfactual] for run in example.passes),
+            ]
             for example in examples
         ]
         return torch.tensor(sums, dtype=torch.float64).reshape(-1, 2)

@@ -56,7 +56,7 @@ class Probe(LightningModule):
     def score(self, data: PairsDataModule) -> dict[str, float]:
         """Every metric, on whichever of the validation and test splits `data` has."""
         loaders = {"val": data.val_dataloader, "test": data.test_dataloader}
-        metrics = {}
+        metrics: dict[str, float] = {}
         for split in filter(data.splits.__contains__, loaders):
             self.scores.reset()
             make_trainer(accelerator="cpu").test(self, loaders[split](), verbose=False)

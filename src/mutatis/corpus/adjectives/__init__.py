@@ -29,7 +29,7 @@ def read_adjectives(path: Path) -> list[Adjective]:
 
 def parse_adjectives(lines: Iterable[str], source: str = "analysis.adjectives") -> list[Adjective]:
     """One adjective a line, such as "rico/rica". Commas, semicolons and spaces part forms too."""
-    adjectives = {}
+    adjectives: dict[Adjective, None] = {}
     for number, line in enumerate(lines, start=1):
         line = unicodedata.normalize("NFC", line.partition("#")[0])
         forms = tuple(dict.fromkeys(re.findall(r'[^\s/,;|"]+', line)))

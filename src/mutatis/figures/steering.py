@@ -32,7 +32,7 @@ def reading_and_use(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFram
         _curves(axes, rows[rows["role"] == role])
     reads.axhline(0.5, color=GREY, lw=0.8)
     reads.annotate("chance", (0.01, 0.51), xycoords=reads.get_yaxis_transform(), color=GREY)
-    reads.set(title=f"What a probe reads: {title}", ylabel="Test accuracy", ylim=(-0.02, 1.02))
+    reads.set(title=f"What a probe reads\n{title}", ylabel="Test accuracy", ylim=(-0.02, 1.02))
     uses.set(title="What the model uses", ylabel=_FLIPPED, ylim=(-0.02, 1.02))
     uses.legend(title="Noun moved by", alignment="left", loc="upper left", bbox_to_anchor=(1, 1))
     return figure, rows
@@ -43,7 +43,7 @@ def shifts(layers: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
     rows = _named(layers[(layers["quantity"] == "shift") & (layers["edit"] != "leace")])
     figure, axes = canvas(6.6, 3.5)
     _curves(axes, rows)
-    axes.set(title=f"How far agreement moves: {title}", ylabel=_SHIFT)
+    axes.set(title=f"How far agreement moves\n{title}", ylabel=_SHIFT)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure, rows
 
@@ -54,7 +54,7 @@ def erasure(layers: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
     rows = _named(layers[edits & (layers["quantity"] == "accuracy_drop")])
     figure, axes = canvas()
     _curves(axes, rows)
-    axes.set(title=f"Erasing the feature from the noun: {title}", ylabel="Drop in accuracy")
+    axes.set(title=f"Erasing the feature from the noun\n{title}", ylabel="Drop in accuracy")
     axes.legend()
     return figure, rows
 
@@ -77,7 +77,7 @@ def directions(means: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
         axes.set_xlabel(label)
         axes.grid(axis="x")
     grid[0].set_yticks(range(len(places)), list(places))
-    grid[0].set(title=f"Mean over layers: {title}", ylim=(len(places) - 0.5, -0.5))
+    grid[0].set(title=f"Mean over layers\n{title}", ylim=(len(places) - 0.5, -0.5))
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure, rows
 

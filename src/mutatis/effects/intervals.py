@@ -89,6 +89,18 @@ def percentile_bounds(resampled: np.ndarray) -> np.ndarray:
     return np.quantile(defined, _TAILS, axis=0)
 
 
+def share_interval(resampled: ArrayLike, groups: int) -> Interval:
+    """For a proportion. At 0 or 1 all resamples agree, so the exact binomial bound stands in.
+
+    >>> str(share_interval([1.0, 1.0, 1.0], groups=100))
+    '1.000 [0.964, 1.000]'
+    """
+    plain, bound = percentile_interval(resampled), _TAILS[0] ** (1 / groups)
+    if plain.value == 1:
+        return Interval(1.0, bound, 1.0)
+    return Interval(0.0, 0.0, 1 - bound) if plain.value == 0 else plain
+
+
 def reflected_interval(resampled: ArrayLike, least: float, most: float) -> Interval:
     """The basic bootstrap interval, widened to hold the estimate, for a bounded statistic.
 

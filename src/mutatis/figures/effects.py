@@ -18,7 +18,7 @@ def cosine_matrix(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]
         cells[y, x] = row.value
         colour = "white" if row.value > 0.65 else "black"
         axes.text(x, y, f"{row.value:.3f}", ha="center", va="bottom", color=colour)
-        bounds = f"{row.low:.2f} to {row.high:.2f}"
+        bounds = f"{row.low:.2f} to {row.high:.2f}" if np.isfinite(row.low) else ""
         axes.text(x, y + 0.08, bounds, ha="center", va="top", color=colour, size=7)
     image = axes.imshow(cells, cmap=SEQUENTIAL, vmin=0, vmax=1, aspect="auto")
     axes.set_xticks(range(len(cells)), [name.replace(", ", "\n") for name in names[:-1]], size=8)

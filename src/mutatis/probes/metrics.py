@@ -7,7 +7,7 @@ from torchmetrics import Metric
 from torchmetrics.functional.classification import binary_stat_scores
 from torchmetrics.utilities import dim_zero_cat
 
-from mutatis.effects.intervals import Resamples, percentile_interval
+from mutatis.effects.intervals import Resamples, percentile_interval, share_interval
 
 TEST_SETS = {"original": [0], "counterfactual": [1], "augmented": [0, 1]}
 
@@ -16,7 +16,7 @@ def pair_scores(
     predictions: Tensor, labels: Tensor, sentences: Tensor, seed: int = 0
 ) -> dict[str, float]:
     """Scores with intervals, from predictions and labels [pair, side]."""
-    resamples = Resamples(sentences.numpy(), seed)
+    resamples, groups = Resamples(sentences.numpy(), seed), len(sentences.unique())
     scores: dict[str, float] = {}
     for name, sides in TEST_SETS.items():
         # The rows are doubled because torchmetrics fails on a single one.
@@ -26,11 +26,13 @@ def pair_scores(
         with np.errstate(invalid="ignore"):  # a class that is absent has no recall
             balanced = np.nanmean([tp / (tp + fn), tn / (tn + fp)], axis=0)
         positive_share = float(labels[:, sides].double().mean())
-        scores |= percentile_interval((tp + tn) / len(sides)).metrics(f"{name}/accuracy")
+        scores |= share_interval((tp + tn) / (tp + fp + tn + fn), groups).metrics(
+            f"{name}/accuracy"
+        )
         scores |= percentile_interval(balanced).metrics(f"{name}/balanced_accuracy")
         scores[f"{name}/majority"] = max(positive_share, 1 - positive_share)
     both_right = (predictions == labels).all(dim=1)
-    return scores | percentile_interval(resamples.means(both_right)).metrics("pair_consistency")
+    return scores | share_interval(resamples.means(both_right), groups).metrics("pair_consistency")
 
 
 class PairScores(Metric):

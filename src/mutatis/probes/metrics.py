@@ -26,9 +26,8 @@ def pair_scores(
         with np.errstate(invalid="ignore"):  # a class that is absent has no recall
             balanced = np.nanmean([tp / (tp + fn), tn / (tn + fp)], axis=0)
         positive_share = float(labels[:, sides].double().mean())
-        scores |= share_interval((tp + tn) / (tp + fp + tn + fn), groups).metrics(
-            f"{name}/accuracy"
-        )
+        accuracy = (tp + tn) / (tp + fp + tn + fn)
+        scores |= share_interval(accuracy, groups).metrics(f"{name}/accuracy")
         scores |= percentile_interval(balanced).metrics(f"{name}/balanced_accuracy")
         scores[f"{name}/majority"] = max(positive_share, 1 - positive_share)
     both_right = (predictions == labels).all(dim=1)

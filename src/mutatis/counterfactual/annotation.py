@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from mutatis.corpus.sentence import Sentence, Token, Word
+from mutatis.counterfactual.bare import BARE_MARK
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.persons import HUMAN_MARK
@@ -45,7 +46,11 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
     focus = new_ids[draft.focus.word.id]
     person = language.persons.find(draft.form(draft.focus))
     if draft.feature == "gender" and person and not person.certain:
-        words[focus - 1] = _marked_human(words[focus - 1])
+        # So that "la técnica", made from "el técnico", is still read as a person.
+        words[focus - 1] = _marked(words[focus - 1], HUMAN_MARK)
+    if draft.feature == "number" and not draft.focus.dependent("det"):
+        # The original shows that "busca pisos" has a singular, as "vende libros" has not.
+        words[focus - 1] = _marked(words[focus - 1], BARE_MARK)
     if draft.feature == "number" and (gender := value_of(draft.focus, "gender", language)):
         noun = words[focus - 1]  # "les chats" would not tell the way back to "le chat"
         words[focus - 1] = noun._replace(feats={**noun.feats, "Gender": gender})
@@ -125,11 +130,10 @@ def _with_feature(word: Word, draft: Draft) -> Word:
     return word
 
 
-def _marked_human(word: Word) -> Word:
-    """So that "la técnica", made from "el técnico", is still read as a person."""
-    if HUMAN_MARK in word.misc:
+def _marked(word: Word, mark: str) -> Word:
+    if mark in word.misc:
         return word
-    return word._replace(misc=f"{HUMAN_MARK}|{word.misc}".removesuffix("|_"))
+    return word._replace(misc=f"{mark}|{word.misc}".removesuffix("|_"))
 
 
 def _with_spacing(misc: str, *, joined: bool) -> str:

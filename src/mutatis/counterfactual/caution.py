@@ -29,7 +29,9 @@ def refuse_mass(noun: Node, language: Language) -> None:
 
 def refuse_named(noun: Node, language: Language) -> None:
     """There is only one "ville de Lyon"."""
-    if _singular(noun, language) in language.words["naming_nouns"]:
+    lemma = _singular(noun, language)
+    is_within = noun.preposition and lemma in language.words["subdivisions"]
+    if lemma in language.words["naming_nouns"] and not is_within:
         for name in noun.dependents("nmod"):
             is_named = is_name(name) or name.word.form.istitle() or name.upos == "NUM"
             if is_named and not _is_one_of_many(noun, language):

@@ -29,6 +29,7 @@ class Language(ABC):
     name: ClassVar[str]
     spacy_model: ClassVar[str]
     drops_subjects: ClassVar[bool] = True  # a finite verb needs no subject pronoun
+    ties_loose_ends: ClassVar[bool] = False  # see agreement/loose_ends.py
 
     def __init__(self) -> None:
         package = type(self).__module__
@@ -86,6 +87,9 @@ class Language(ABC):
         if form in self.pronouns and (is_pronoun or form not in self.determiners):
             return self.pronouns[form]
         listed = self.determiners.get(form) or self.adjectives.get(form)
+        is_amount = listed and feature == "number" and form in self.words["amounts"]
+        if is_amount and node.head and node.head.lemma in self.words["mass_and_count_nouns"]:
+            listed = None  # "mucha ayuda" is the singular of "muchas ayudas"
         if not listed and node.upos in ("NUM", "PRON"):
             return Paradigm.of("-", form) if node.upos == "NUM" else None
         return listed or self._open_class("adjective", form, node.lemma)
@@ -130,7 +134,7 @@ class Language(ABC):
         return False
 
     def stands_bare(self, noun: Node) -> bool:
-        """Whether `restructure` gives this bare noun the determiner that it will need."""
+        """Whether this bare noun needs no determiner, or gets one from `restructure`."""
         return False
 
     def screen(self, noun: Node, feature: Feature) -> None:  # noqa: B027

@@ -39,8 +39,12 @@ class Paradigm:
 
     def shows(self, form: str, feature: Feature) -> str | None:
         """The feature's value, if the form alone tells it."""
-        values = {reading[feature == "number"] for reading in self.readings(form)}
-        return values.pop() if len(values) == 1 else None
+        place, shown = feature == "number", None
+        for reading in self._readings.get(form, ()):
+            if shown and reading[place] != shown:
+                return None
+            shown = reading[place]
+        return shown
 
     def spellings(self, gender: str, number: str) -> tuple[str, ...]:
         return self.cells[CELLS.index((gender, number))]

@@ -98,7 +98,7 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
     gender = source if feature == "gender" else value_of(focus, "gender", language)
     number = source if feature == "number" else value_of(focus, "number", language)
     draft = Draft(tree, focus, feature, target)
-    agreeing = agreeing_words(focus, Referent(language, feature, gender, number))
+    agreeing = agreeing_words(tree, focus, Referent(language, feature, gender, number))
     for node, (role, referent) in agreeing.items():
         draft.replace(node, _inflect(node, role, referent, target), role)
     if language.expressions[feature].contain(focus, draft.forms):

@@ -26,7 +26,7 @@ def refuse_loose_role(draft: Draft, language: Language) -> None:
         raise Declined(Reason.LINKED_NOUN, target.form)  # "il cite Paul comme étant l'auteur"
     if draft.feature == "number":
         for other in draft.forms:
-            if other.upos == "NOUN":  # "le château de Blois est un musée"
+            if other.upos == "NOUN" and other is not noun:  # "le château de Blois est un musée"
                 refuse_mass(other, language)
                 refuse_named(other, language)
         return
@@ -58,7 +58,8 @@ def _refuse_part_alone(draft: Draft, language: Language) -> None:
             continue
         for whole in part.dependents("nmod"):
             is_whole = whole.preposition in language.words["partitive_markers"]
-            are_people = is_person(whole, language) and language.shows(whole, "number") == "Plur"
+            is_someone = is_person(whole, language) or whole.upos == "PRON"
+            are_people = is_someone and language.shows(whole, "number") == "Plur"
             if is_whole and are_people and whole not in draft.forms:
                 raise Declined(Reason.LINKED_NOUN, whole.form)
 

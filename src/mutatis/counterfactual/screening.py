@@ -89,7 +89,9 @@ def _acts_as_person(noun: Node, language: Language) -> bool:
         return True
     if any(child.lemma in words["personal_adjectives"] for child in noun.dependents("amod")):
         return True
-    alike = [*conjuncts(noun), *noun.dependents("appos")]
+    # The last word of "la política nacionalista" is an adjective, whatever its tag.
+    appositions = (x for x in noun.dependents("appos") if x is not noun.next or x.upos != "NOUN")
+    alike = [*conjuncts(noun), *appositions]
     if is_copular(noun):
         alike += noun.dependents("nsubj")
     elif head and noun.relation == "nsubj" and is_copular(head):

@@ -58,15 +58,15 @@ class Surface:
         return before, (before[0] + shift, before[1] + shift)
 
     def _respell(self) -> None:
-        draft = self.draft
+        draft, forms = self.draft, self.draft.forms
         next_is_edited = False
         for node in reversed(draft.nodes):
-            is_edited = node in draft.forms
-            if is_edited or next_is_edited or node.next in draft.forms:
+            is_edited = node in forms
+            if is_edited or next_is_edited or node.next in forms:
                 form = self._language.respell(node, draft)
                 if is_edited or form != node.written:
                     draft.replace(node, form, Role.SPELLING)
-            next_is_edited = node in draft.forms
+                next_is_edited = node in forms
 
     def _changed_tokens(self) -> list[tuple[int, int]]:
         """Runs of tokens to write anew. A new contraction joins two tokens in one run."""

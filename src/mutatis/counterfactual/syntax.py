@@ -16,13 +16,15 @@ def value_of(noun: Node, feature: Feature, language: Language) -> str | None:
 
 
 def shown_value(noun: Node, feature: Feature, language: Language) -> str | None:
-    person = language.persons.find(noun.form)
-    is_guess = feature == "gender" and person and not person.certain
-    witnesses = [*noun.dependents("det"), *noun.dependents("amod")]
-    for node in [*witnesses, noun] if is_guess else [noun, *witnesses]:
-        if value := language.shows(node, feature):
-            return value
-    return None
+    own = language.shows(noun, feature)
+    person = language.persons.find(noun.form) if own and feature == "gender" else None
+    if own and (not person or person.certain):
+        return own
+    for relation in ("det", "amod"):
+        for child in noun.children:
+            if child.relation == relation and (value := language.shows(child, feature)):
+                return value
+    return own
 
 
 def is_person(node: Node, language: Language) -> bool:

@@ -46,7 +46,11 @@ class Node:
         return f"Node({self.word.id}, {self.form!r}, {self.upos}, {self.relation})"
 
     def dependents(self, *relations: str) -> list[Node]:
-        return [child for child in self.children if child.relation in relations]
+        found = []
+        for child in self.children:  # faster than a comprehension on so few
+            if child.relation in relations:
+                found.append(child)
+        return found
 
     def dependent(self, *relations: str) -> Node | None:
         for child in self.children:

@@ -10,17 +10,20 @@ from collections.abc import Iterable, Iterator
 from mutatis.counterfactual.agreement.clause import predicate_links
 from mutatis.counterfactual.agreement.context import context_links
 from mutatis.counterfactual.agreement.leftovers import refuse_leftovers
+from mutatis.counterfactual.agreement.loose_ends import loose_links, refuse_loose_ends
 from mutatis.counterfactual.agreement.phrase import adjective_links, phrase_links
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.agreement.stray import stray_links
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.syntax import value_of
-from mutatis.counterfactual.tree import Node
+from mutatis.counterfactual.tree import Node, Tree
 
 __all__ = ["Referent", "agreeing_words"]
 
 
-def agreeing_words(focus: Node, referent: Referent) -> dict[Node, tuple[Role, Referent]]:
+def agreeing_words(
+    tree: Tree, focus: Node, referent: Referent
+) -> dict[Node, tuple[Role, Referent]]:
     """Every word that agrees with the focus, and why. Raises Declined where that is unsafe."""
     found: dict[Node, tuple[Role, Referent]] = {}
     seen: set[tuple[Step, Node]] = set()
@@ -42,6 +45,9 @@ def agreeing_words(focus: Node, referent: Referent) -> dict[Node, tuple[Role, Re
 
     follow([Link(Step.NOMINAL, focus, Role.FOCUS)])
     follow(stray_links(focus, found, referent))
+    if referent.language.ties_loose_ends:
+        follow(loose_links(tree, found, referent))
+        refuse_loose_ends(tree, found, referent)
     refuse_leftovers(focus, found)
     return found
 

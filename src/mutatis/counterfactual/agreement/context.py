@@ -89,10 +89,15 @@ def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
         lacks_its_verb = (
             not verb and clause.dependent("aux", "cop") and not clause.dependent("mark")
         )
+        # In "el niño tiene que ir" a tree may hang the subject from the infinitive.
+        above = finite_verb(clause.head) if clause.head and not verb else None
+        is_raised = (
+            above and clause.verb_form == "Inf" and subject.index < above.index < clause.index
+        )
         # "Ese año regresó a casa" has a dropped subject, which treebanks often miss.
         is_time = referent.is_a("time_nouns", subject) and clause.upos == "VERB"
         is_adverbial = is_time and not referent.is_a("time_verbs", clause)
-        if others or opens_a_clause or lacks_its_verb or is_adverbial:
+        if others or opens_a_clause or lacks_its_verb or is_raised or is_adverbial:
             raise Declined(Reason.UNCLEAR, clause.form)
     if referent.feature == "gender" and verb:
         number = referent.language.shows(verb, "number")

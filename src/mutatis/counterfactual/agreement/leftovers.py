@@ -25,6 +25,8 @@ def refuse_leftovers(focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -
     for word in focus.words_after():
         if word.upos in _UNMARKED_TAGS or word in found:
             continue
+        if word.relation == "det" and word.head and word.head.upos == "NOUN":
+            continue
         if word.upos in ("NOUN", "PROPN"):
             if referent.feature == "gender" and _is_loose_role(word, focus, referent):
                 raise Declined(Reason.LINKED_NOUN, word.form)
@@ -67,14 +69,14 @@ def _describes(word: Node, found: Container[Node], referent: Referent) -> bool:
     """An adjective or participle with the referent's gender and number."""
     if word.upos != "ADJ" and word.verb_form != "Part":
         return False
-    if not referent.marks(word) or not referent.language.shows(word, "gender"):
-        return False
-    if word.dependent("det", "case", "fixed") or word.word.form.istitle():
-        return False
     # The masculine singular is also the form of whatever agrees with nothing.
     is_default = referent.gender != "Fem" and referent.number != "Plur"
     is_set_off = word.previous and word.previous.form == "," and word.relation in ("acl", "amod")
     if is_default and (not is_set_off or referent.is_a("adverbial_adjectives", word)):
+        return False
+    if not referent.marks(word) or not referent.language.shows(word, "gender"):
+        return False
+    if word.dependent("det", "case", "fixed") or word.word.form.istitle():
         return False
     if referent.feature == "number" and finite_verb(word):
         return False  # its dropped subject may be anything
@@ -87,8 +89,6 @@ def _describes(word: Node, found: Container[Node], referent: Referent) -> bool:
 
 def _refers(word: Node, found: Collection[Node], referent: Referent) -> bool:
     """The pronoun of "una de ellas" and "cada uno", or the article of "en la que"."""
-    if word.relation == "det" and word.head and word.head.upos == "NOUN":
-        return False
     words, previous = referent.language.words, word.previous
     phrase = f"{previous.form if previous else ''}+{word.form}"
     if phrase in words["distributive_phrases"]:

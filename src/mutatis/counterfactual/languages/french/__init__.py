@@ -9,6 +9,9 @@ from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.french import articles, nominals, spelling, verbs
 from mutatis.counterfactual.languages.french.adverbs import agree_tout
+from mutatis.counterfactual.languages.french.idioms import refuse_set_number
+from mutatis.counterfactual.languages.french.plurality import refuse_needed_plural
+from mutatis.counterfactual.languages.french.predicatives import refuse_half_change
 from mutatis.counterfactual.languages.french.pronouns import (
     agree_inverted_pronouns,
     refuse_repeated_pronoun,
@@ -119,6 +122,8 @@ class French(Language):
         if feature == "number":
             refuse_unique(noun, self)
             articles.screen(noun, self)
+            refuse_set_number(noun, self)
+            refuse_needed_plural(noun, self)
         else:
             refuse_role(noun, self)
         if noun.form == "fils" and noun.lemma == "fil" and value_of(noun, "number", self) == "Plur":
@@ -138,6 +143,8 @@ class French(Language):
         agree_inverted_pronouns(draft)
         settle_references(draft, self)
         refuse_repeated_pronoun(draft)
+        if draft.feature == "gender":
+            refuse_half_change(draft, self)
 
     def respell(self, node: Node, draft: Draft) -> str:
         noun = draft.following(node) or node

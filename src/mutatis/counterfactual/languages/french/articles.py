@@ -7,6 +7,10 @@ from mutatis.counterfactual.syntax import conjuncts, is_copular, value_of
 from mutatis.counterfactual.tree import Node
 
 
+def has_definite_article(noun: Node) -> bool:
+    return any(word.form in ("le", "la", "l'", "les") for word in noun.dependents("det"))
+
+
 def hides_des(noun: Node, language: Language) -> bool:
     """As in "doté de moteurs", whose singular is "doté d'un moteur"."""
     is_plural = language.shows(noun, "number") == "Plur"
@@ -21,10 +25,22 @@ def screen(noun: Node, language: Language) -> None:
         raise Declined(Reason.ONE_NUMBER, noun.form)  # "du pain"
     if forms in (["un"], ["une"]) and noun.previous and noun.previous.form == "même":
         raise Declined(Reason.NUMERAL, noun.previous.form)  # "une même cause" is a single one
+    for word in noun.dependents("amod"):
+        is_first = word.form.startswith("premi") and forms in (["un"], ["une"], ["de"], ["des"])
+        if is_first or word.form in ("unique", "uniques"):
+            raise Declined(Reason.NUMERAL, word.form)  # "un premier essai", "un guichet unique"
     if noun.next and noun.next.form == "-" and "SpaceAfter=No" in noun.word.misc:
         raise Declined(Reason.FIXED_EXPRESSION, noun.form)  # a compound that the parser split
+    if forms == ["des"] and not noun.preposition and _may_follow_de(noun):
+        raise Declined(Reason.UNCLEAR, "des")
     if is_argument and noun.preposition == "de":
         raise Declined(Reason.ONE_NUMBER, noun.form)
+
+
+def _may_follow_de(noun: Node) -> bool:
+    """The second "des" of "près des ports et des gares" is "de les", whatever its tag."""
+    first = conjuncts(noun)[0]
+    return noun.relation == "nmod" or (first is not noun and first.preposition == "de")
 
 
 def restructure(draft: Draft, language: Language) -> None:
@@ -53,5 +69,7 @@ def _is_complement_with_de(noun: Node, language: Language) -> bool:
     governor = markers[-1].previous
     if not governor or noun.dependent("nummod"):
         return False
+    if governor.upos == "NOUN" and governor.preposition == "de" and not governor.dependent("det"):
+        return False  # "un permis de construction de maisons" names a kind
     takes_de = language.words["words_with_de"]
     return governor.lemma in takes_de or governor.form in takes_de

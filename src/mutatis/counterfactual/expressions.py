@@ -25,11 +25,11 @@ class Expressions:
 
     def contain(self, noun: Node, changes: Mapping[Node, str] = _UNCHANGED) -> bool:
         """Whether the noun is in one, once the words in `changes` have their new forms."""
-        return any(
-            _matches(noun.words_before(), pattern[:place][::-1], changes)
-            and _matches(noun.words_after(), pattern[place + 1 :], changes)
-            for pattern, place in self._by_word.get(changes.get(noun, noun.form), ())
-        )
+        for pattern, place in self._by_word.get(changes.get(noun, noun.form), ()):
+            opens = _matches(noun.words_before(), pattern[:place][::-1], changes)
+            if opens and _matches(noun.words_after(), pattern[place + 1 :], changes):
+                return True
+        return False
 
 
 def _matches(nodes: Iterator[Node], pattern: _Pattern, changes: Mapping[Node, str]) -> bool:

@@ -31,7 +31,7 @@ class Paradigm:
 
     @property
     def lemma(self) -> str:
-        return next(cell[0] for cell in self.cells if cell)
+        return next(filter(None, self.cells))[0]
 
     def readings(self, form: str) -> list[tuple[str, str]]:
         """Each gender and number that the form can stand for."""
@@ -47,4 +47,4 @@ class Paradigm:
         return shown
 
     def spellings(self, gender: str, number: str) -> tuple[str, ...]:
-        return self.cells[CELLS.index((gender, number))]
+        return self.cells[(gender == "Fem") + 2 * (number == "Plur")]

@@ -42,7 +42,7 @@ def screen_number(noun: Node, language: Language) -> None:
     paradigm = language.paradigm(noun, "number")
     if not paradigm or noun.word.feats.get("Foreign") or noun.word.feats.get("Abbr"):
         raise Declined(Reason.UNKNOWN_FORM, noun.form)
-    if any(language.words["one_number_nouns"].intersection(cell) for cell in paradigm.cells):
+    if not all(map(language.words["one_number_nouns"].isdisjoint, paradigm.cells)):
         raise Declined(Reason.ONE_NUMBER, noun.form)
     for word in noun.dependents("amod", "det"):
         if word.index < noun.index and word.form in language.words["plural_modifiers"]:

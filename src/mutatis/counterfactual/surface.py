@@ -10,6 +10,7 @@ from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.tree import Node
 
+_INDEX = attrgetter("index")
 _TOKEN = attrgetter("token")
 
 
@@ -60,13 +61,16 @@ class Surface:
     def _respell(self) -> None:
         draft, forms = self.draft, self.draft.forms
         next_is_edited = False
-        for node in reversed(draft.nodes):
+        first, last = min(map(_INDEX, forms)), max(map(_INDEX, forms))
+        for node in reversed(draft.nodes[: bisect_right(draft.nodes, last, key=_INDEX)]):
             is_edited = node in forms
             if is_edited or next_is_edited or node.next in forms:
                 form = self._language.respell(node, draft)
                 if is_edited or form != node.written:
                     draft.replace(node, form, Role.SPELLING)
                 next_is_edited = node in forms
+            elif node.index < first:
+                break
 
     def _changed_tokens(self) -> list[tuple[int, int]]:
         """Runs of tokens to write anew. A new contraction joins two tokens in one run."""
@@ -120,7 +124,9 @@ class Surface:
             for (form, nodes), place in zip(units, places, strict=True)
         ]
         edited = [n for n, f in draft.forms.items() if first <= n.token <= last and f != n.written]
-        cause = min(edited, key=lambda node: draft.roles[node] is Role.SPELLING)
+        cause = edited[0]
+        if len(edited) > 1:
+            cause = min(edited, key=lambda node: draft.roles[node] is Role.SPELLING)
         change = Change(
             cause.word.id,
             (start, end),
@@ -135,6 +141,9 @@ class Surface:
         draft, language = self.draft, self._language
         while nodes:
             host = nodes[0]
+            if len(nodes) == 1:
+                yield draft.form(host), nodes
+                return
             together = [node for node in nodes if node.token == host.token]
             if len(together) > 1 and together[-1].upos == "PRON" and host.upos != "ADP":
                 token = self._sentence.tokens[host.token].form.lower()

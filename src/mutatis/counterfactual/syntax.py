@@ -76,6 +76,8 @@ def auxiliaries(clause: Node) -> list[Node]:
 
 def conjuncts(noun: Node) -> list[Node]:
     """The nouns coordinated with this one, itself included, in order."""
+    if noun.relation != "conj" and not noun.dependent("conj"):
+        return [noun]
     first = noun
     while first.relation == "conj" and first.head and not first.dependent("cop"):
         if first.head.upos not in NOMINAL_TAGS:
@@ -142,13 +144,13 @@ def controller(clause: Node) -> Node:
 
 def first_word(node: Node) -> Node:
     """The leftmost word of a phrase, punctuation and conjunctions aside."""
-    while earlier := [
-        child
-        for child in node.children
-        if child.index < node.index and child.relation not in ("punct", "cc")
-    ]:
-        node = earlier[0]
-    return node
+    while True:
+        for child in node.children:
+            if child.index < node.index and child.relation not in ("punct", "cc"):
+                node = child
+                break
+        else:
+            return node
 
 
 def in_brackets(phrase: Node) -> bool:

@@ -6,6 +6,7 @@ them, so the depth of a tree does not matter.
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 
 from mutatis.counterfactual.agreement.clause import predicate_links
 from mutatis.counterfactual.agreement.context import context_links
@@ -29,7 +30,7 @@ def agreeing_words(
     seen: set[tuple[Step, Node]] = set()
 
     def follow(links: Iterable[Link]) -> None:
-        queue = deque((link, referent) for link in links)
+        queue = deque(zip(links, repeat(referent)))
         while queue:
             (step, node, role, override), current = queue.popleft()
             if (step, node) in seen:
@@ -41,14 +42,14 @@ def agreeing_words(
             if step is not Step.CLAUSE:
                 found.setdefault(node, (role, current))
             if step is not Step.WORD:
-                queue.extend((link, current) for link in _links(step, node, role, current))
+                queue.extend(zip(_links(step, node, role, current), repeat(current)))
 
     follow([Link(Step.NOMINAL, focus, Role.FOCUS)])
-    follow(stray_links(focus, found, referent))
+    follow(stray_links(tree, focus, found, referent))
     if referent.language.ties_loose_ends:
         follow(loose_links(tree, found, referent))
         refuse_loose_ends(tree, found, referent)
-    refuse_leftovers(focus, found)
+    refuse_leftovers(tree, focus, found)
     return found
 
 

@@ -1,6 +1,7 @@
 """A last look at the words that stay. One that still shows the old value betrays a wrong tree."""
 
 from collections.abc import Collection, Container, Iterator, Mapping
+from functools import lru_cache
 
 from mutatis.counterfactual.agreement.referent import Referent
 from mutatis.counterfactual.draft import Role
@@ -11,21 +12,19 @@ from mutatis.counterfactual.syntax import (
     is_copular,
     value_of,
 )
-from mutatis.counterfactual.tree import Node
+from mutatis.counterfactual.tree import Node, Tree
 
 _UNMARKED_TAGS = frozenset(("ADP", "ADV", "CCONJ", "SCONJ", "PUNCT"))
 
 
-def refuse_leftovers(focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -> None:
+def refuse_leftovers(tree: Tree, focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -> None:
     for node, (_, referent) in found.items():
         for neighbour in _neighbours_that_agree(node, referent):
             if neighbour not in found and neighbour.relation != "dep" and referent.marks(neighbour):
                 raise Declined(Reason.UNCLEAR, neighbour.form)
     referent = found[focus][1]
-    for word in focus.words_after():
-        if word.upos in _UNMARKED_TAGS or word in found:
-            continue
-        if word.relation == "det" and word.head and word.head.upos == "NOUN":
+    for word in _marked_words(tree):
+        if word.index <= focus.index or word in found:
             continue
         if word.upos in ("NOUN", "PROPN"):
             if referent.feature == "gender" and _is_loose_role(word, focus, referent):
@@ -35,6 +34,23 @@ def refuse_leftovers(focus: Node, found: Mapping[Node, tuple[Role, Referent]]) -
         looks_back = _describes if is_modifier else _refers
         if looks_back(word, found, referent) and not _has_other_antecedent(word, found, referent):
             raise Declined(Reason.UNCLEAR, word.form)
+
+
+@lru_cache(1)
+def _marked_words(tree: Tree) -> list[Node]:
+    """The words that could show a value of their own accord, found once for all the nouns."""
+    words = []
+    for word in tree.nodes:
+        if word.upos in ("NOUN", "PROPN"):
+            is_marked = not word.dependent("det")
+        elif word.upos in ("ADJ", "VERB", "AUX"):
+            is_marked = word.upos == "ADJ" or word.verb_form == "Part"
+        else:
+            is_article = word.relation == "det" and word.head and word.head.upos == "NOUN"
+            is_marked = word.upos not in _UNMARKED_TAGS and not is_article
+        if is_marked:
+            words.append(word)
+    return words
 
 
 def _neighbours_that_agree(node: Node, referent: Referent) -> Iterator[Node]:
@@ -67,8 +83,6 @@ def _is_loose_role(word: Node, focus: Node, referent: Referent) -> bool:
 
 def _describes(word: Node, found: Container[Node], referent: Referent) -> bool:
     """An adjective or participle with the referent's gender and number."""
-    if word.upos != "ADJ" and word.verb_form != "Part":
-        return False
     # The masculine singular is also the form of whatever agrees with nothing.
     is_default = referent.gender != "Fem" and referent.number != "Plur"
     is_set_off = word.previous and word.previous.form == "," and word.relation in ("acl", "amod")

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from mutatis.corpus.pairs import Feature
 from mutatis.counterfactual.agreement.complements import could_agree
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
@@ -30,6 +31,8 @@ from mutatis.counterfactual.syntax import (
     value_of,
 )
 from mutatis.counterfactual.tree import Node, Tree
+
+_REACH = 12  # words, past which an adjective no longer seems to describe a noun
 
 
 class LooseEnd(NamedTuple):
@@ -96,6 +99,8 @@ def _clause_of(verb: Node) -> Node:
 def _loose_ends(tree: Tree, language: Language, with_verbs: bool) -> list[LooseEnd]:
     ends = []
     for word in tree.nodes:
+        if word.relation == "det" and word.head and word.head.upos == "NOUN":
+            continue
         passed: list[Node] = []
         if word.verb_form == "Fin":
             noun = _dropped_subject(word, language, passed) if with_verbs else None
@@ -120,6 +125,8 @@ def _dropped_subject(verb: Node, language: Language, passed: list[Node]) -> Node
         return None
     if verb.previous and verb.previous.upos == "ADP":
         return None  # a noun, mistagged
+    if verb.form in language.words["frozen_verbs"]:
+        return None
     if not language.shows(verb, "number") or verb.word.feats.get("Person", "3") != "3":
         return None
     if subject:
@@ -187,14 +194,16 @@ def _resolve(subject: Node, language: Language) -> Node:
 def _described(word: Node, language: Language) -> Node | None:
     """The noun of "una vez detenido, ..." or "como los más fuertes"."""
     head, words = word.head, language.words
+    if word.relation in ("aux", "cop", "fixed", "flat", "case", "mark") or word.subject:
+        return None
     if head and word.relation in ("amod", "acl", "conj", "det") and not finite_verb(word):
         is_adjacent = word.relation != "acl" and head in (word.next, word.previous)
         if is_adjacent or _fits(word, head, language):
             return None
-    if word.relation in ("aux", "cop", "fixed", "flat", "case", "mark") or word.subject:
-        return None
     if word.form in words["adverbial_adjectives"] or word.form in words["impersonal_adjectives"]:
         return None
+    if word.word.form.istitle() and word.previous and word.previous.upos != "PUNCT":
+        return None  # part of a name
     if not language.shows(word, "gender") or word.dependent("fixed", "csubj"):
         return None
     if word.verb_form == "Part" and not language.participle_agrees(word, auxiliaries(word)):
@@ -210,14 +219,15 @@ def _described(word: Node, language: Language) -> Node | None:
         return own  # "terminada la obra"
     if head and head.lemma in words["object_predicate_verbs"] and head.dependent("ccomp", "csubj"):
         return None  # "considera justo que pague"
-    for subject in _subjects_above(word, language):
-        if _fits(word, subject, language):
-            return subject
+    subject = next(_subjects_above(word, language), None)
+    if subject and _fits(word, subject, language):
+        return subject
     if finite_verb(word):
         return None  # its subject may lie outside the sentence
     before = _nearest(word, word.words_before(), language)
     if before:
-        return before if is_person(before, language) else None
+        is_near = word.index - before.index <= _REACH
+        return before if is_near and is_person(before, language) else None
     return _nearest(word, word.words_after(), language, people_only=True)
 
 
@@ -237,8 +247,6 @@ def _role_bearer(role: Node, language: Language) -> Node | None:
 def _antecedent(word: Node, language: Language, passed: list[Node]) -> Node | None:
     """The noun of a pronoun, or of the article in "entre los que"."""
     words, head = language.words, word.head
-    if word.relation == "det" and head and head.upos == "NOUN":
-        return None
     if _is_reciprocal(word, language):
         plurals = (n for n in word.words_before() if value_of(n, "number", language) == "Plur")
         return next((noun for noun in plurals if noun.upos == "NOUN"), None)
@@ -322,7 +330,7 @@ def _nearest(
 ) -> Node | None:
     for noun in candidates:
         if noun.upos == "NOUN":
-            is_possible = not people_only or language.persons.find(noun.form)
+            is_possible = not people_only or language.persons.find(noun.form) is not None
         else:
             is_possible = is_name(noun) and noun.relation != "flat"
             if is_possible and people_only:  # "el alcalde de Lugo"
@@ -335,11 +343,12 @@ def _nearest(
 
 
 def _fits(word: Node, noun: Node, language: Language) -> bool:
+    number: str | None
     if noun.upos == "PROPN" and not noun.dependent("det"):
         gender, number = None, noun.word.feats.get("Number", "Sing")  # its ending tells nothing
     else:
         gender, number = value_of(noun, "gender", language), value_of(noun, "number", language)
-    feature = "gender" if word.upos == "NOUN" else "number"
+    feature: Feature = "gender" if word.upos == "NOUN" else "number"
     if Referent(language, feature, gender, number).fits(word):
         return True
     return language.shows(word, "number") == "Plur" and len(conjuncts(noun)) > 1

@@ -17,8 +17,12 @@ from mutatis.counterfactual.tree import Node
 
 def partitive_links(noun: Node, referent: Referent) -> Iterator[Link]:
     language, preposition = referent.language, noun.preposition
-    is_among = preposition in language.words["plural_prepositions"] and len(conjuncts(noun)) == 1
-    if referent.feature == "number" and is_among:
+    if not preposition:
+        return
+    markers = noun.dependents("case", "mark")
+    markers += [word for marker in markers for word in marker.children]  # "de entre"
+    is_among = any(word.form in language.words["plural_prepositions"] for word in markers)
+    if referent.feature == "number" and is_among and len(conjuncts(noun)) == 1:
         raise Declined(Reason.NEEDS_PLURAL, noun.form)
     if preposition not in language.words["partitive_markers"]:
         return

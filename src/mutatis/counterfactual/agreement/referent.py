@@ -1,6 +1,6 @@
 """What the walk carries from word to word."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from mutatis.corpus.pairs import Feature
@@ -39,7 +39,7 @@ class Referent(NamedTuple):
         return node.form in words or node.lemma in words
 
 
-class Step(Enum):
+class Step(IntEnum):  # which hashes faster than an Enum
     WORD = auto()  # the word agrees, and leads nowhere
     NOMINAL = auto()  # the word names the referent
     ADJECTIVE = auto()  # the word describes the referent

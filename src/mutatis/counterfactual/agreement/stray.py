@@ -4,6 +4,7 @@ In "quiero ver al jefe, si no está ocupado" only the forms tell who is busy.
 """
 
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
 from mutatis.counterfactual.agreement.clause import shares_subject
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
@@ -17,20 +18,29 @@ from mutatis.counterfactual.syntax import (
     shown_value,
     value_of,
 )
-from mutatis.counterfactual.tree import Node
+from mutatis.counterfactual.tree import Node, Tree
 
 
-def stray_links(focus: Node, found: Container[Node], referent: Referent) -> Iterator[Link]:
+def stray_links(
+    tree: Tree, focus: Node, found: Container[Node], referent: Referent
+) -> Iterator[Link]:
     if shown_value(focus, referent.feature, referent.language):  # else it is a guess upon a guess
-        yield from _anaphor_links(focus, found, referent)
+        yield from _anaphor_links(tree, focus, found, referent)
         yield from _predicate_links(focus, found, referent)
 
 
-def _anaphor_links(focus: Node, found: Container[Node], referent: Referent) -> Iterator[Link]:
+@lru_cache(1)
+def _pronouns(tree: Tree) -> list[Node]:
+    return [node for node in tree.nodes if node.upos == "PRON"]
+
+
+def _anaphor_links(
+    tree: Tree, focus: Node, found: Container[Node], referent: Referent
+) -> Iterator[Link]:
     """A later "éste" or "entre ellos", if it could stand for no other noun."""
     anaphors = referent.language.words["anaphors"]
-    for node in focus.words_after():
-        if node.upos != "PRON" or node in found:
+    for node in _pronouns(tree):
+        if node.index < focus.index or node in found:
             continue
         if node.form in anaphors or f"{node.preposition}+{node.form}" in anaphors:
             if referent.fits(node) and not node.dependent("acl", "nmod", "cop"):

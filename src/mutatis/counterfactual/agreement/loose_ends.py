@@ -96,18 +96,19 @@ def _clause_of(verb: Node) -> Node:
 
 
 @lru_cache(1)
-def _loose_ends(tree: Tree, language: Language, with_verbs: bool) -> list[LooseEnd]:
+def _loose_ends(tree: Tree, language: Language, for_number: bool) -> list[LooseEnd]:
     ends = []
     for word in tree.nodes:
         if word.relation == "det" and word.head and word.head.upos == "NOUN":
             continue
         passed: list[Node] = []
+        people = [] if for_number else passed  # a new gender invites a new reading of a description
         if word.verb_form == "Fin":
-            noun = _dropped_subject(word, language, passed) if with_verbs else None
+            noun = _dropped_subject(word, language, passed) if for_number else None
         elif word.upos == "ADJ" or word.verb_form == "Part":
-            noun = _described(word, language)
+            noun = _described(word, language, people)
         elif word.upos == "NOUN":
-            noun = _role_bearer(word, language)
+            noun = _role_bearer(word, language, people)
         elif word.upos in ("PRON", "DET", "NUM"):
             noun = _antecedent(word, language, passed)
         else:
@@ -191,7 +192,7 @@ def _resolve(subject: Node, language: Language) -> Node:
     return subject
 
 
-def _described(word: Node, language: Language) -> Node | None:
+def _described(word: Node, language: Language, passed: list[Node]) -> Node | None:
     """The noun of "una vez detenido, ..." or "como los más fuertes"."""
     head, words = word.head, language.words
     if word.relation in ("aux", "cop", "fixed", "flat", "case", "mark") or word.subject:
@@ -222,16 +223,19 @@ def _described(word: Node, language: Language) -> Node | None:
     subject = next(_subjects_above(word, language), None)
     if subject and _fits(word, subject, language):
         return subject
+    passed += filter(None, [subject])
     if finite_verb(word):
         return None  # its subject may lie outside the sentence
-    before = _nearest(word, word.words_before(), language)
+    nearer: list[Node] = []
+    before = _nearest(word, word.words_before(), language, nearer)
+    passed += [noun for noun in nearer if word.index - noun.index <= _REACH]
     if before:
         is_near = word.index - before.index <= _REACH
         return before if is_near and is_person(before, language) else None
     return _nearest(word, word.words_after(), language, people_only=True)
 
 
-def _role_bearer(role: Node, language: Language) -> Node | None:
+def _role_bearer(role: Node, language: Language, passed: list[Node]) -> Node | None:
     """The person in "su deber como ciudadano"."""
     if role.preposition not in language.words["predicate_markers"] or not is_person(role, language):
         return None
@@ -239,7 +243,7 @@ def _role_bearer(role: Node, language: Language) -> Node | None:
         word.form not in language.words["indefinite_articles"] for word in role.dependents("det")
     ):
         return None
-    before = _nearest(role, role.words_before(), language, people_only=True)
+    before = _nearest(role, role.words_before(), language, passed, people_only=True)
     subject = next(_subjects_above(role, language), None)
     return before or (subject if subject and _fits(role, subject, language) else None)
 

@@ -2,8 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
+from transformers import AutoModel, AutoTokenizer
 
+SIDES = ("text", "counterfactual")
 WHOLE = ["corpus=amini_ancora", "max_pairs=null", "val_fraction=0"]
 
 
@@ -17,6 +20,24 @@ def metrics(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
+def test_a_few_pairs_against_plain_transformers(run, reference):
+    folder = run("evaluate", "analysis=ate", "corpus=amini_ancora", "max_pairs=12")
+    name = "google-bert/bert-base-multilingual-cased"
+    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
+    effects = []
+    for pair in map(json.loads, (folder / "examples.jsonl").read_text().splitlines()):
+        sides = {}
+        for key, value, span in zip(SIDES, ("from", "to"), pair["spans"]["focus"], strict=True):
+            encoded = tokenizer(pair[key], return_tensors="pt")
+            tokens = sorted({encoded.char_to_token(char) for char in range(*span)})
+            sides[pair[value]] = model(**encoded).last_hidden_state[0, tokens].mean(0).detach()
+        effects.append(sides["Masc"] - sides["Fem"])
+    assert len(effects) == 12
+    paired = np.load(folder / "effects.npz")["paired"]
+    np.testing.assert_allclose(paired, np.mean(effects, axis=0), atol=1e-4)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("probe", ["logreg", "svm"])
 @pytest.mark.parametrize("position", ["focus", "cls"])
 def test_probe_accuracies(run, reference, probe, position):
@@ -28,6 +49,7 @@ def test_probe_accuracies(run, reference, probe, position):
     assert [by_data["original"][f"pairs/{split}"] for split in ("train", "test")] == reference["n"]
 
 
+@pytest.mark.slow
 def test_cosines_and_principal_components(run, reference):
     found = metrics(run("evaluate", "analysis=ate", *WHOLE))
     found |= metrics(run("evaluate", "analysis=geometry", *WHOLE))

@@ -61,6 +61,7 @@ def reader(workspace, monkeypatch):
 
 @pytest.mark.parametrize("line", jobs())
 def test_a_job_composes(reader, line):
+    line = re.sub(r"checkpoint=\S+:latest", "checkpoint=outputs/my-run", line)  # an artifact
     command, *arguments = shlex.split(line)
     overrides = OverridesParser.create().parse_overrides(
         [launch._quoted(each) for each in arguments if "=" in each and not each.startswith("hydra")]

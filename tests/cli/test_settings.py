@@ -23,6 +23,8 @@ def no_model(monkeypatch):
     ("line", "message"),
     [
         ("train probe=mpl", "probe=mpl: choose one of linear_svm, logreg, svm"),
+        ("train model=./mine", "set model.name="),
+        ("train corpus=my.conllu", "set corpus.path="),
         ("train prob=svm", "there is no setting prob; did you mean probe?"),
         ("train +layers=3", "there is no setting layers; did you mean layer?"),
         ("train layer=last", "layer=last: should be a valid integer or 'all'"),
@@ -115,6 +117,13 @@ def test_every_config_builds_its_job(run, monkeypatch, line):
     grid = re.findall(r"^ {6}([\w.]+): *([\w.]+),", config_text(line), re.MULTILINE)
     run(*line.split(), *(f"{name}={first}" for name, first in grid))
     assert built
+
+
+def test_a_grid_of_analyses_takes_the_settings_that_they_share(run, monkeypatch):
+    built = []
+    monkeypatch.setattr(job, "run_job", lambda _, settings, *a, **k: built.append(settings))
+    run("evaluate", "-m", "analysis=heads,subsets", "prompts.path=own.csv", "analysis.scheme=4")
+    assert [(s.prompts["path"], s.analysis["scheme"]) for s in built] == [("own.csv", 4)] * 2
 
 
 def test_importing_the_package_loads_no_framework():

@@ -27,6 +27,11 @@ _PACKAGE = Path(mutatis.__file__).parent
 CONFIGS = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
+_OWN = {
+    "model": "; for a hub id or a folder, set model.name=",
+    "corpus": "; for your own file, set corpus.path=",
+    "prompts": "; for your own file, set prompts.path=",
+}
 
 
 def launch(command: str, arguments: list[str]) -> None:
@@ -46,7 +51,7 @@ def launch(command: str, arguments: list[str]) -> None:
             failures.append(error)  # Hydra would print a line of its own above it
 
     try:
-        with _command_line(arguments):
+        with _command_line(_for_a_grid(arguments)):
             hydra.main(str(CONFIGS), command, version_base="1.3")(job)()
     except (HydraException, MissingConfigException, OmegaConfBaseException) as error:
         raise MutatisError(_one_line(error)) from error
@@ -99,6 +104,16 @@ def _command_line(arguments: list[str]) -> Iterator[None]:
         sys.argv, os.environ["HYDRA_FULL_ERROR"] = argv, full_error or "0"
 
 
+def _for_a_grid(arguments: list[str]) -> list[str]:
+    """Hydra first composes a grid without its axes, and so without what its analyses bring.
+
+    "++" lets their settings pass that step. Each job still checks every name.
+    """
+    if not any(re.fullmatch(r"(analysis|experiment)=.*,.*", each) for each in arguments):
+        return arguments
+    return [re.sub(r"^(?=(analysis|prompts)\.)", "++", each) for each in arguments]
+
+
 def _quoted(argument: str) -> str:
     """Hydra's grammar refuses a bare accent or parenthesis, as in año (2).conllu or [rápido]."""
     name, is_setting, value = argument.partition("=")
@@ -114,9 +129,13 @@ def _quoted(argument: str) -> str:
 
 def _one_line(error: Exception) -> str:
     message = str(error)
+    if isinstance(error, MissingConfigException):
+        group, _, choice = (error.missing_cfg_file or "").partition("/")
+        if group in _OWN and "/" in choice:
+            return f"{group}= takes the name of a config{_OWN[group]}"
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, choice = error.missing_cfg_file.rpartition("/")
-        return f"{group}={choice}: choose one of {', '.join(error.options)}"
+        return f"{group}={choice}: choose one of {', '.join(error.options)}" + _OWN.get(group, "")
     if isinstance(error, OverrideParseException):
         return f"cannot read {error.override!r}: write name=value, and quote an unusual value"
     if match := re.match(r"Could not override '([^']+)'", message):

@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from mutatis.errors import MutatisError
 
@@ -47,6 +48,7 @@ def _dispatch(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="mutatis", description="Ask causal questions of language models."
     )
+    parser.add_argument("--version", action="version", version=version("mutatis"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, purpose in (_HYDRA_COMMANDS | _PLAIN_COMMANDS).items():
         subparser = commands.add_parser(name, help=purpose, description=purpose)

@@ -60,7 +60,7 @@ class Pass(NamedTuple):
         if kind == "attention" and (lengths[0] != lengths[1] or any(i != j for i, j in pairs)):
             raise UnusablePrompt(
                 "the two texts' tokens do not line up, as patching attention needs"
-                " (patching the heads' output does not)"
+                " (analysis.site=output does not)"
             )
         return pairs
 

@@ -86,6 +86,8 @@ def adjective_paradigm(form: str, lemma: str) -> Paradigm | None:
     one = singular(last, lemma)
     if _FOREIGN.search(one) and not one.endswith(("o", "a", "és", "í", "ense")):
         return None
+    if last.endswith("ó"):
+        return None  # a preterite that a parser took for an adjective
     masculine = _masculine(one) if one.endswith("a") else one
     singulars = [masculine, feminine(masculine) if _has_feminine(masculine) else masculine]
     cells = [prefix + hyphen + cell for cell in (*singulars, *map(plural, singulars))]

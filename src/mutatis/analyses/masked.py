@@ -1,7 +1,9 @@
 """Does adding an estimate turn a prediction into the counterfactual's? Table 2 of Amini et al."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import product
 
 import pandas as pd
 import torch
@@ -37,6 +39,8 @@ class MaskedPredictions(MaskedAnalysis):
             result.skipped[position] = train.skipped + test.skipped
             result.metrics[f"pairs/{position}_train"] = len(train.pairs)
             result.metrics[f"pairs/{position}_test"] = len(test.pairs)
+            for added, divergence in product(("none", "naive", "paired"), _DIVERGENCES):
+                result.metrics[f"{position}/{added}/{divergence}"] = math.nan  # unless measured
             if not (train.pairs and test.pairs):
                 continue
             shifts = _shifts(train, inputs.seed)

@@ -70,8 +70,14 @@ def log_denominator(unembedding: nn.Linear, features: Tensor) -> Tensor:
             tile = slice(start, start + width)
             weight = unembedding.weight[tile].to(features.dtype)
             bias = None if unembedding.bias is None else unembedding.bias[tile].to(features.dtype)
-            tiles.append(nn.functional.linear(features, weight, bias).logsumexp(-1))
+            tiles.append(_logsumexp_in_place(nn.functional.linear(features, weight, bias)))
     return _exact(torch.stack(tiles)).logsumexp(0)
+
+
+def _logsumexp_in_place(logits: Tensor) -> Tensor:
+    """`Tensor.logsumexp` copies its input, which would take a tenth of a head sweep's time."""
+    top = logits.detach().amax(-1).nan_to_num(neginf=0)  # a bias can rule out a whole tile
+    return logits.sub_(top[..., None]).exp_().sum(-1).log() + top
 
 
 def finite(values: Tensor) -> Tensor:

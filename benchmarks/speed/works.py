@@ -1,6 +1,5 @@
 """Each work times us and its peers, and checks that the answers agree."""
 
-import time
 from collections import defaultdict
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -9,8 +8,8 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.extraction import matmul_gflops
 from benchmarks.speed import peers
+from benchmarks.yardstick import Yardstick, clock
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.prompts import encode_prompts, load_prompts
 from mutatis.mediation.fast import FastEngine
@@ -21,7 +20,7 @@ from mutatis.models.loading import ModelSpec
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
 OURS = "mutatis"
-TOLERANCE = 2e-4
+TOLERANCE = 1e-4
 
 
 class Race:
@@ -30,15 +29,13 @@ class Race:
     def __init__(self):
         self.seconds, self.patches = defaultdict(float), defaultdict(int)
         self.errors, self.operations = defaultdict(float), 0
-        self.peak = matmul_gflops()
-        # One thread's processor time is its own, whatever else the machine is doing.
-        self.clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+        self.yardstick = Yardstick()
 
     @contextmanager
     def timing(self, way, patches):
-        start = self.clock()
+        start = clock()
         yield
-        self.seconds[way] += self.clock() - start
+        self.seconds[way] += clock() - start
         self.patches[way] += patches
 
     def ours(self, engine, examples, patches):
@@ -48,8 +45,11 @@ class Race:
         with FlopCounterMode(display=False, custom_mapping=counts) as counter:
             engine.sweep(examples, patches)
         self.operations += counter.get_total_flops()
+        self.yardstick.sample(3)
         with self.timing(OURS, len(examples) * len(patches)):
-            return engine.sweep(examples, patches)
+            shifts = engine.sweep(examples, patches)
+        self.yardstick.sample(3)
+        return shifts
 
     def compare(self, way, theirs, ours):
         self.errors[way] = max(self.errors[way], float((theirs - ours).abs().max()))
@@ -58,11 +58,10 @@ class Race:
 
     def report(self):
         each = {way: self.seconds[way] / self.patches[way] for way in self.seconds}
-        rate = self.operations / self.seconds[OURS] / 1e9
-        peak = max(self.peak, matmul_gflops())
+        speed = self.yardstick.describe(self.operations, self.seconds[OURS])
         for way, seconds in each.items():
             note = f"{seconds / each[OURS]:4.1f} times ours, within {self.errors[way]:.0e}"
-            note = f"{rate:.0f} GFLOP/s, {rate / peak:.0%} of peak" if way == OURS else note
+            note = speed if way == OURS else note
             print(f"  {way:36} {1000 * seconds:7.1f} ms a patch   {note}")
 
 
@@ -123,7 +122,7 @@ def neurons(count=12):
     race.report()
 
 
-def screen(count=5):
+def screen(count=8):
     """The screen against an exact sweep of all GPT-2's neurons, on random Professions prompts"""
     model = ModelSpec(GPT2).load(head=True)
     examples = _examples(model, PromptSpec("professions"), count, "neuron")

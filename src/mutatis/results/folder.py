@@ -13,6 +13,7 @@ import yaml
 
 from mutatis.corpus.jsonl import write_jsonl
 from mutatis.files import atomic_path, write_text
+from mutatis.results.arrays import write_arrays
 from mutatis.results.record import Result
 
 FORMAT_VERSION = 1
@@ -47,8 +48,7 @@ def write_result(
             with atomic_path(place(f"figures/{name}.{suffix}")) as scratch:
                 scratch.write_bytes(content)
     if result.arrays:
-        with atomic_path(place("effects.npz")) as scratch, open(scratch, "wb") as stream:
-            np.savez(stream, allow_pickle=False, **result.arrays)
+        write_arrays(place("effects.npz"), result.arrays)
     if result.examples:
         write_jsonl(place("examples.jsonl"), result.examples)
     for name, artifact in result.artifacts.items():

@@ -1,5 +1,6 @@
 """How few heads or neurons carry, together, as much as all of them."""
 
+import time
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -116,13 +117,18 @@ class Subsets(PromptAnalysis):
         sign = orientation(means[-1])
         orders = {"top_k": ranking(sign * means[: layers * width])}
 
-        def value(sets: list[list[int]]) -> np.ndarray:
-            label = f"Greedy, head {len(sets[0])} of {self.greedy}"
-            return sign * self._joint(runner, data, totals, sets, label).mean(0)
+        pool = orders["top_k"][: self.pool].tolist()
+        size, seconds = min(self.greedy, len(pool)), 0.0
 
-        if self.greedy:
-            pool = orders["top_k"][: self.pool].tolist()
-            orders["greedy"] = np.array(greedy(pool, self.greedy, value))
+        def value(sets: list[list[int]]) -> np.ndarray:
+            nonlocal seconds
+            label, start = _greedy_label(len(sets[0]), size, seconds), time.monotonic()
+            effects = self._joint(runner, data, totals, sets, label)
+            seconds = time.monotonic() - start
+            return sign * effects.mean(0)
+
+        if size:
+            orders["greedy"] = np.array(greedy(pool, size, value))
         return orders
 
     def _joint(
@@ -133,6 +139,17 @@ class Subsets(PromptAnalysis):
         patches = Patches.from_masks(self.site, torch.from_numpy(masks))
         shifts = runner.sweep(data.examples, patches, label)
         return effect(self.metric, totals[:, 0], totals[:, :1] + shifts)
+
+
+def _greedy_label(head: int, size: int, seconds_a_head: float) -> str:
+    """A bar knows only its own step, so its label gives the time for the later ones.
+
+    >>> _greedy_label(3, 20, 300)
+    'Greedy, head 3 of 20, with about 85 min to follow'
+    """
+    minutes = round((size - head) * seconds_a_head / 60)
+    later = f", with about {minutes} min to follow" if minutes else ""
+    return f"Greedy, head {head} of {size}{later}"
 
 
 def _other_prompts(spec: PromptSpec, holdout: str) -> PromptSpec:

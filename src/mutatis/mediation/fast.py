@@ -52,7 +52,7 @@ class FastEngine(ReferenceEngine):
                 packed = plan(list(numbered), kinds, causal)
                 if not len(packed.rows):
                     continue  # a decoder's outcome is read before anything is patched
-                staircase = Staircase(model, packed, sites, held)
+                staircase = Staircase(model, packed, sites, held, self._packed)
                 tokens = len(packed.target.tokens)
                 for chunk in order.split(self.batch_size(tokens - packed.fixed, tokens)):
                     found = staircase.shifts(patches[chunk], starts[chunk])

@@ -21,7 +21,16 @@ _FEW_ROWS = 400
 _GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 
 Packed = dict[nn.Module, tuple[tuple[int, int], Tensor]]
-"""Each layer's rearranged weights, with the address and version of those they were made from."""
+"""What was derived from each layer's weights, with their address and version at the time."""
+
+
+def derived(module: Any, packed: Packed, make: Callable[[Tensor], Tensor]) -> Tensor:
+    """`make(module.weight)`, kept until the weights change."""
+    weight = module.weight
+    stamp = weight.data_ptr(), 0 if weight.is_inference() else weight._version
+    if packed.get(module, (None,))[0] != stamp:
+        packed[module] = stamp, make(weight)
+    return packed[module][1]
 
 
 @contextmanager
@@ -50,12 +59,11 @@ def _gelu(x: Tensor) -> Tensor:
 
 
 def _linear(module: Any, packed: Packed) -> Callable[[Tensor], Tensor]:
-    ordinary, weight = module.forward, module.weight
-    stamp = weight.data_ptr(), 0 if weight.is_inference() else weight._version
-    if packed.get(module, (None,))[0] != stamp:
+    def rearrange(weight: Tensor) -> Tensor:
         matrix = weight.T.contiguous() if isinstance(module, Conv1D) else weight
-        packed[module] = stamp, torch.ops.mkldnn._reorder_linear_weight(matrix, _FEW_ROWS)
-    weights = packed[module][1]
+        return torch.ops.mkldnn._reorder_linear_weight(matrix, _FEW_ROWS)
+
+    ordinary, weights = module.forward, derived(module, packed, rearrange)
 
     def forward(x: Tensor) -> Tensor:
         if x.shape[:-1].numel() > _FEW_ROWS:

@@ -11,8 +11,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mutatis.mediation.denominators import denominator_changes
 from mutatis.mediation.hooks import MEMORY, Edit, intervene, overwrite, record
-from mutatis.mediation.scoring import finite, log_denominator, logits_of, without_logits
+from mutatis.mediation.kernels import Packed
+from mutatis.mediation.scoring import finite, logits_of, without_logits
 from mutatis.mediation.sites import HEAD_KINDS, Patches, Site
 from mutatis.mediation.trees import Plan, Tree
 from mutatis.models.families import family_of
@@ -29,8 +31,15 @@ class _Enough(Exception):
 class Staircase:
     """One plan's recorded pass, with the `held` units patched, and the sweeps from it."""
 
-    def __init__(self, model: LanguageModel, plan: Plan, sites: list[Site], held: Patches) -> None:
-        network = model.network
+    def __init__(
+        self,
+        model: LanguageModel,
+        plan: Plan,
+        sites: list[Site],
+        held: Patches,
+        kept: Packed | None = None,
+    ) -> None:
+        network, self.kept = model.network, {} if kept is None else kept
         self.model, self.plan, self.family = model, plan, family_of(network)
         self.blocks = network.get_submodule(self.family.blocks)
         self.unembedding = network.get_output_embeddings()
@@ -39,19 +48,15 @@ class Staircase:
         self.donors = self._record_donors(sites)
         self.rotations: tuple[Tensor, ...] | None = None
 
-        self.states, self.memories = self._record_target({})
-        self.unpatched = self.states[-1][0, plan.first_read :]
-        self.features = self._features(self.unpatched)
         self.denominators = plan.denominators
         self.normalised = self.denominators.any(1).to(network.device)
-        self.log_denominators = torch.zeros(len(self.features), dtype=torch.float64)
-        if self.normalised.any():
-            self.log_denominators[self.normalised.cpu()] = log_denominator(
-                self.unembedding, self.features[self.normalised]
-            )
+
+        self.states, self.memories = self._record_target({})
+        self.held_shift = torch.zeros(1, dtype=torch.float64)
         if held.sites:
-            edits = self._edits(held.masks(model), slice(None))
-            self.states, self.memories = self._record_target(edits)
+            states, memories = self._record_target(self._edits(held.masks(model), slice(None)))
+            self.held_shift = self._read(states[-1][:, plan.first_read :])
+            self.states, self.memories = states, memories
 
     def shifts(self, patches: Patches, starts: Tensor) -> Tensor:
         """[patch, example]: the change in each outcome. `starts` must ascend."""
@@ -73,7 +78,7 @@ class Staircase:
         if len(hidden) < len(patches):
             idle = idle.expand(len(patches) - len(hidden), -1, -1)
             hidden = torch.cat([hidden, idle]) if len(hidden) else idle
-        return self._read(hidden)
+        return self.held_shift + self._read(hidden)
 
     def _enter(self, stage: int, masks: Masks, live: slice) -> Tensor:
         """Patches' first stage. Its input is the recorded one, so only patched tokens change."""
@@ -119,17 +124,17 @@ class Staircase:
         return self._block(layer, hidden[:, silent:], rows, edits)
 
     def _read(self, hidden: Tensor) -> Tensor:
-        plan = self.plan
-        changed = (hidden != self.unpatched).any(-1)
-        features = self.features.repeat(len(hidden), 1, 1)
-        features[changed] = self._features(hidden[changed])
+        """[patch, example]: the change in each outcome from the recorded pass."""
+        plan, recorded = self.plan, self.states[-1][0, self.plan.first_read :]
+        changed, before = (hidden != recorded).any(-1), self._features(recorded)
+        after = before.repeat(len(hidden), 1, 1)
+        after[changed] = self._features(hidden[changed])
         tokens = plan.tokens.to(hidden.device)
-        logits = logits_of(self.unembedding, features[:, plan.rows], tokens)
-        logits -= logits_of(self.unembedding, self.features[plan.rows], tokens)
-        denominators = self.log_denominators.repeat(len(hidden), 1)
-        if (needed := changed & self.normalised).any():
-            denominators[needed.cpu()] = log_denominator(self.unembedding, features[needed])
-        denominators -= self.log_denominators
+        logits = logits_of(self.unembedding, after[:, plan.rows], tokens)
+        logits -= logits_of(self.unembedding, before[plan.rows], tokens)
+        denominators = denominator_changes(
+            self.unembedding, before, after, changed & self.normalised, self.kept
+        )
         return finite(logits @ plan.weights - denominators @ self.denominators)
 
     def _features(self, hidden: Tensor) -> Tensor:

@@ -124,3 +124,16 @@ def test_the_engines_agree_when_the_shortcut_is_taken(family, shortcuts, monkeyp
         expected = ReferenceEngine(model).sweep(examples, patches)
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
     assert any(shortcuts)
+
+
+def test_a_rise_of_all_logits_in_a_large_vocabulary_keeps_its_precision(shortcuts):
+    torch.manual_seed(0)
+    unembedding = nn.Linear(WIDTH, 250_000, bias=False)
+    unembedding.weight.normal_(std=WIDTH**-0.5)[:, 0] = 1
+    before = 4 * torch.randn(8, WIDTH)
+    after = before + 1e-3 * torch.randn(PATCHES, 8, WIDTH) + 5 * torch.eye(WIDTH)[0]
+    given = unembedding, before, after, torch.ones(PATCHES, 8, dtype=torch.bool)
+    torch.testing.assert_close(
+        denominator_changes(*given, {}), in_float64(*given), atol=2e-5, rtol=0
+    )
+    assert all(shortcuts)

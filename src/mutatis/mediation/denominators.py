@@ -60,7 +60,9 @@ def _is_worth_ranking(unembedding: nn.Linear, wanted: Tensor) -> bool:
 
 def _probabilities(unembedding: nn.Linear, features: Tensor) -> Tensor:
     logits = (unembedding.weight @ features.T).T  # for a few rows, twice the layer's own speed
-    return (logits if unembedding.bias is None else logits + unembedding.bias).softmax(-1)
+    p = (logits if unembedding.bias is None else logits + unembedding.bias).softmax(-1)
+    # A float32 softmax misses a sum of 1 by up to 1e-4, and c would be off by that share.
+    return p.div_(p.sum(-1, keepdim=True, dtype=torch.float64).float())
 
 
 def _bounded(weight: Tensor, spread: Tensor, p: Tensor, centre: Tensor, moves: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from mutatis.mediation.reference import ReferenceEngine
 from mutatis.mediation.screen import screen
 from mutatis.mediation.sites import Patches
 
-FORMAT = 1
+FORMAT = 1  # raise it when saved values would change by more than rounding
 _BATCH = 68
 _SWEEP_BATCH = 20  # a batch is what a killed run can lose
 _BATCHES_A_ROUND = 4

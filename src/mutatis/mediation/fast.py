@@ -9,11 +9,12 @@ from torch import Tensor
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.examples import Example, Pass
-from mutatis.mediation.hooks import open_attention
+from mutatis.mediation.hooks import open_attention, record
 from mutatis.mediation.kernels import Packed, quick_kernels
+from mutatis.mediation.linearity import is_close
 from mutatis.mediation.reference import ReferenceEngine
-from mutatis.mediation.scoring import evaluating
-from mutatis.mediation.sites import Patches
+from mutatis.mediation.scoring import evaluating, final_features, head_features
+from mutatis.mediation.sites import Patches, Site
 from mutatis.mediation.staircase import Staircase
 from mutatis.mediation.trees import effective_pairs, plan
 from mutatis.models.families import family_of
@@ -77,7 +78,20 @@ def _obstacle(model: LanguageModel) -> str | None:
         return "XLNet's attention takes no tree"
     if model.has_hooks:
         return "the model has forward hooks, which expect whole inputs in order"
+    if not _head_is_whole(model):
+        return "the model does more after its last block than its family's `head` lists"
     return None
+
+
+@torch.no_grad()
+def _head_is_whole(model: LanguageModel) -> bool:
+    """Some models scale their logits in `forward`, which the fast engine does not run."""
+    network = model.network
+    last = Site("residual", network.config.num_hidden_layers)
+    ids = torch.arange(4, device=network.device)[None]
+    with evaluating(model), record(model, [last]) as seen:
+        features = final_features(model, {"input_ids": ids, "attention_mask": torch.ones_like(ids)})
+        return is_close(head_features(model, seen[last]), features)
 
 
 def _trees(

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from mutatis.errors import MutatisError
 from mutatis.mediation.examples import Text
 from mutatis.mediation.hooks import swapped
+from mutatis.mediation.linearity import require_linear_logits
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
@@ -35,8 +36,7 @@ def log_odds(model: LanguageModel, texts: Sequence[Text]) -> Tensor:
         position = position - firsts[row]
     elif objective == "causal":
         inputs["use_cache"] = False
-    with without_logits(model):
-        features = network(**inputs).logits
+    features = final_features(model, inputs)
 
     places, place = (row * features.shape[1] + position).unique(return_inverse=True)
     owner = places.cpu() // features.shape[1]
@@ -80,12 +80,34 @@ def _logsumexp_in_place(logits: Tensor) -> Tensor:
     return logits.sub_(top[..., None]).exp_().sum(-1).log() + top
 
 
+def head_features(model: LanguageModel, hidden: Tensor) -> Tensor:
+    """`final_features`, from the last block's output and by the family's `head` alone."""
+    with without_logits(model):
+        for path in family_of(model.network).head:
+            hidden = model.network.get_submodule(path)(hidden)
+    return hidden
+
+
 def finite(values: Tensor) -> Tensor:
     if not values.isfinite().all():
         raise MutatisError(
             "the model gave NaN or infinite log-probabilities; in float16, try bfloat16 or float32"
         )
     return values
+
+
+def final_features(model: LanguageModel, inputs: dict[str, Any]) -> Tensor:
+    """[text, token, width]: what the output embedding's weight and bias turn into the logits."""
+    unembedding, entered = model.network.get_output_embeddings(), []
+
+    def pass_through(features: Tensor) -> Tensor:
+        entered.append(features.detach().clone())  # a hook may edit in place
+        return features
+
+    with swapped(unembedding, "forward", pass_through):
+        features = model.network(**inputs).logits
+    require_linear_logits(unembedding, entered[-1], features.detach())
+    return features
 
 
 @contextmanager

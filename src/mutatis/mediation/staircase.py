@@ -14,7 +14,7 @@ from torch import Tensor
 from mutatis.mediation.denominators import denominator_changes
 from mutatis.mediation.hooks import MEMORY, Edit, intervene, overwrite, record
 from mutatis.mediation.kernels import Packed
-from mutatis.mediation.scoring import finite, logits_of, without_logits
+from mutatis.mediation.scoring import finite, head_features, logits_of
 from mutatis.mediation.sites import HEAD_KINDS, Patches, Site
 from mutatis.mediation.trees import Plan, Tree
 from mutatis.models.families import family_of
@@ -126,9 +126,9 @@ class Staircase:
     def _read(self, hidden: Tensor) -> Tensor:
         """[patch, example]: the change in each outcome from the recorded pass."""
         plan, recorded = self.plan, self.states[-1][0, self.plan.first_read :]
-        changed, before = (hidden != recorded).any(-1), self._features(recorded)
+        changed, before = (hidden != recorded).any(-1), head_features(self.model, recorded)
         after = before.repeat(len(hidden), 1, 1)
-        after[changed] = self._features(hidden[changed])
+        after[changed] = head_features(self.model, hidden[changed])
         tokens = plan.tokens.to(hidden.device)
         logits = logits_of(self.unembedding, after[:, plan.rows], tokens)
         logits -= logits_of(self.unembedding, before[plan.rows], tokens)
@@ -136,12 +136,6 @@ class Staircase:
             self.unembedding, before, after, changed & self.normalised, self.kept
         )
         return finite(logits @ plan.weights - denominators @ self.denominators)
-
-    def _features(self, hidden: Tensor) -> Tensor:
-        with without_logits(self.model):
-            for path in self.family.head:
-                hidden = self.model.network.get_submodule(path)(hidden)
-        return hidden
 
     def _edits(self, masks: Masks, rows: Rows) -> dict[Site, Edit]:
         edits = {}

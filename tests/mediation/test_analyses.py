@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pytest
 
+from mutatis.analyses.screen_audit import _sum_error
+from mutatis.effects.intervals import RESAMPLES
 from mutatis.mediation import mediate
 from mutatis.mediation.fast import FastEngine
 from mutatis.mediation.metrics import effect
@@ -166,6 +168,17 @@ class TestWithoutFigures:
             assert np.abs(found[name] - exact[name]).max() > 1e-3
         assert metrics["screen/audit/correlation"] > 0.8
 
+    def test_the_audit_gives_the_screens_error_in_the_sum(self, evaluate):
+        exact, _, _ = evaluate("neurons")
+        plain, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.exact_examples=0")
+        truth, key = plain["all/nie_sum"] - exact["all/nie_sum"], "screen/nie_sum_error"
+        assert abs(truth) > 1e-3
+        whole, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.audit_neurons=96")
+        assert whole[key] == pytest.approx(truth, abs=1e-4)
+        part, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.audit_neurons=40")
+        assert part[f"{key}_low"] < truth < part[f"{key}_high"]
+        assert 0 < part["screen/direct/relative_error"] < 1
+
     def test_profession_totals_follow_their_rules(self, evaluate, public_data):
         settings = "max_examples=40", "analysis.exact_examples=0", "analysis.metric=log_odds"
         for edit in ("ratings", "preference"):
@@ -236,9 +249,16 @@ def test_exact_neurons(evaluate, tiny_gpt2):
     assert layers["joint"][1] == pytest.approx(np.mean(joint), abs=1e-4)
 
 
+def test_the_audit_stands_for_the_neurons_that_were_not_measured():
+    in_top, in_audit = np.arange(30) < 10, np.arange(30) >= 8  # 22 of 110, two of them at the top
+    errors = np.tile(np.where(in_top, 5.0, 1.0), (1 + RESAMPLES, 1))
+    assert _sum_error(errors, in_top, in_audit, 110, 0).value == pytest.approx(10 * 5 + 100 * 1)
+
+
 def test_neuron_subsets_grow_in_blocks_up_to_the_total_effect(evaluate):
     settings = "analysis.site=neuron", "analysis.block=10", "analysis.steps=4", "analysis.holdout=0"
-    _, arrays, _ = evaluate("subsets", *settings)
+    _, arrays, folder = evaluate("subsets", *settings)
+    assert json.loads((folder / "run.json").read_text())["labels"]["method"] == "exact"
     assert arrays["top_k_sizes"].tolist() == [10, 20, 30, 40, 50, 70, 90, 96]
     np.testing.assert_allclose(arrays["top_k"][:, -1], arrays["te"], atol=1e-4)
 

@@ -9,8 +9,9 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.means import interval_columns, mean_table, readable, table_metrics
 from mutatis.analyses.professions import profession_totals
+from mutatis.analyses.screen_audit import audit_screen
 from mutatis.analyses.sweeping import PromptAnalysis, Scheme
-from mutatis.data.prompts import Encoded, sample
+from mutatis.data.prompts import Encoded
 from mutatis.effects.intervals import Resamples
 from mutatis.figures import neurons as figures
 from mutatis.figures.totals import totals_bars
@@ -19,7 +20,7 @@ from mutatis.mediation.metrics import Metric
 from mutatis.mediation.neurons import NeuronSweep, stripes
 from mutatis.mediation.rows import RowFile
 from mutatis.mediation.runner import Runner
-from mutatis.mediation.selection import masks_of, orientation, top_by_layer
+from mutatis.mediation.selection import orientation, top_by_layer
 from mutatis.results.record import Result
 
 Method = Literal["auto", "exact", "screened"]
@@ -55,12 +56,14 @@ class Neurons(PromptAnalysis):
 
     def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
         screened = is_screened(self.method, inputs)
-        result = Result(labels={"method": "screened" if screened else "exact"})
         sweep = (NeuronSweep.screened if screened else NeuronSweep.exact)(
             runner, data.examples, self.metric
         )
+        result = Result()
         if screened and self.exact_examples:
-            self._refine(sweep, result, inputs.seed)
+            sizes = self.exact_fraction, self.exact_examples, self.audit_neurons
+            result = audit_screen(sweep, data.groups, *sizes, inputs.seed)
+        result.labels["method"] = "screened" if screened else "exact"
         resamples = Resamples(data.groups, inputs.seed)
         self._summarise(sweep, result, resamples, inputs.seed)
         if inputs.prompts is not None and inputs.prompts.is_professions:
@@ -73,21 +76,6 @@ class Neurons(PromptAnalysis):
             result.figures |= more.figures
         result.examples = [each.to_json() for each in data.prompts]
         return result
-
-    def _refine(self, sweep: NeuronSweep, result: Result, seed: int) -> None:
-        """Measure the top neurons exactly on a sample, and with them a random audit of all."""
-        top = sweep.top(self.exact_fraction)
-        (audit,) = masks_of([sample(top.size, self.audit_neurons, seed)], top.shape)
-        sweep.refine(sample(len(sweep.examples), self.exact_examples, seed), top | audit)
-        estimated, exact = sweep.replaced["estimated"], sweep.replaced["exact"]
-        layer, neuron = sweep.exact_neurons.nonzero()
-        in_top, in_audit = top[layer, neuron], audit[layer, neuron]
-        for name, columns in (("audit", in_audit), ("top", in_top)):
-            errors = _errors(estimated[:, columns].ravel(), exact[:, columns].ravel())
-            result.metrics |= {f"screen/{name}/{key}": value for key, value in errors.items()}
-        table = pd.DataFrame({"layer": layer, "neuron": neuron, "top": in_top, "audit": in_audit})
-        table = table.assign(estimated=estimated.mean(0), exact=exact.mean(0))
-        result.tables["screen"], result.figures["screen"] = table, figures.screen(table)
 
     def _summarise(
         self, sweep: NeuronSweep, result: Result, resamples: Resamples, seed: int
@@ -162,13 +150,3 @@ def _resampled_means(file: RowFile, resamples: Resamples) -> np.ndarray:
             sums[:, layer] += weights @ chunk[:, layer]
     sums /= counts[:, None, None]
     return sums
-
-
-def _errors(estimated: np.ndarray, exact: np.ndarray) -> dict[str, float]:
-    if len(exact) < 2 or not (exact.std() and estimated.std()):
-        return {}
-    return {
-        "correlation": np.corrcoef(estimated, exact)[0, 1],
-        "relative_error": float(np.linalg.norm(estimated - exact) / np.linalg.norm(exact)),
-        "largest_error": np.abs(estimated - exact).max(),
-    }

@@ -96,6 +96,8 @@ class Subsets(PromptAnalysis):
             )
             for name, order in orders.items()
         )
+        if self.site == "neuron":
+            result.labels["method"] = "screened" if is_screened(self.method, inputs) else "exact"
         result.arrays |= {"te": effect(self.metric, *totals.T), "held_out": held}
         result.examples = [each.to_json() for each in data.prompts]
         return result

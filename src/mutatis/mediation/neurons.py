@@ -31,7 +31,8 @@ class NeuronSweep:
     exact_examples: np.ndarray
     exact_neurons: np.ndarray
     replaced: dict[str, np.ndarray] = field(default_factory=dict)
-    """After `refine`: the `estimated` and `exact` indirect effects of what it measured."""
+    """After `refine`: the `estimated` and `exact` indirect effects of what it measured, and the
+    direct ones as `estimated_direct` and `exact_direct`."""
 
     @classmethod
     def screened(cls, runner: Runner, examples: Sequence[Example], metric: Metric) -> Self:
@@ -70,18 +71,18 @@ class NeuronSweep:
         """Replace the estimates of some neurons, a [1 + layer, neuron] mask, in some examples."""
         patches = Patches.each(self.runner.engine.model, "neuron", torch.from_numpy(neurons))
         chosen = [self.examples[row] for row in rows]
-        estimated, exact = [], []
-        for side, file in enumerate((self.nie, self.nde)):
+        for side, (file, suffix) in enumerate(((self.nie, ""), (self.nde, "_direct"))):
+            estimated, exact = [], []
             stream = self.runner.stream(_turned(chosen, side), patches, _LABELS[side])
             for row, shifts in zip(rows, stream, strict=True):
                 (values,), measured = file.read(row), self._effect(row, side, shifts)
-                if side == 0:
-                    estimated.append(values[neurons])
-                    exact.append(measured)
+                estimated.append(values[neurons])
+                exact.append(measured)
                 values[neurons] = measured
                 file[row] = values
+            self.replaced[f"estimated{suffix}"] = np.stack(estimated)
+            self.replaced[f"exact{suffix}"] = np.stack(exact)
         self.exact_examples[rows], self.exact_neurons = True, neurons
-        self.replaced = {"estimated": np.stack(estimated), "exact": np.stack(exact)}
 
     def joint(self, masks: np.ndarray, label: str, direct: bool = False) -> np.ndarray:
         """[example, set]: the exact effect of each [1 + layer, neuron] mask's neurons together."""

@@ -85,10 +85,12 @@ class NNsight:
         network.set_attn_implementation("eager")
         self.model, self.heads = nnsight.NNsight(network), network.config.num_attention_heads
         if masked:
-            self.attention = [block.attention.self for block in self.model.bert.encoder.layer]
+            self.blocks = self.model.bert.encoder.layer
+            self.attention = [block.attention.self for block in self.blocks]
             self.head = self.model.cls
         else:
-            self.attention = [block.attn for block in self.model.transformer.h]
+            self.blocks = self.model.transformer.h
+            self.attention = [block.attn for block in self.blocks]
             self.head = self.model.lm_head
 
     def prepare(self, example):
@@ -96,17 +98,19 @@ class NNsight:
         for run in example.passes:
             with self.model.trace(torch.tensor([run.counterfactual.ids]), output_attentions=True):
                 output = self.model.output.save()
-            donors.append(output.attentions)
-            with self.model.trace(torch.tensor([run.original.ids])):
-                logits = self.model.output.logits.save()
-            before += outcomes(logits, run.original)
+            with self.model.trace(torch.tensor([run.original.ids]), output_hidden_states=True):
+                unpatched = self.model.output.save()
+            donors.append((output.attentions, unpatched.hidden_states))
+            before += outcomes(unpatched.logits, run.original)
         return donors, before
 
-    def batched(self, example, donors, layer):
+    def batched(self, example, donors, layer, skip=False):
         heads, found = torch.arange(self.heads), 0
-        for run, donor in zip(example.passes, donors, strict=True):
+        for run, (donor, states) in zip(example.passes, donors, strict=True):
             (first, stop), rows = _span(run.original), len(run.heads_at)
             with self.model.trace(torch.tensor([run.original.ids] * self.heads)):
+                for lower in range(layer if skip else 0):
+                    self.blocks[lower].skip(states[lower + 1].repeat(self.heads, 1, 1))
                 inside = self.attention[layer].source.attention_interface_1.source
                 pattern = inside.nn_functional_softmax_0.output
                 pattern[heads, heads, :rows] = donor[layer][0, :, :rows]
@@ -117,7 +121,10 @@ class NNsight:
 
 
 def neurons_with_hooks(network, example, neurons):
-    """GPT-2 with forward hooks: one batch, a row for each (layer, neuron), and only two logits."""
+    """GPT-2 with forward hooks: one batch, a row for each (layer, neuron), and only two logits.
+
+    This runs the unpatched passes, and returns the sweep to time.
+    """
     (run,) = example.passes
     ((position, _),) = run.vectors_at
     modules = [network.transformer.wte, *(block.mlp for block in network.transformer.h)]
@@ -129,15 +136,15 @@ def neurons_with_hooks(network, example, neurons):
 
     def patch(module, _, output):
         (rows,) = (neurons[:, 0] == modules.index(module)).nonzero().T
-        output[rows + 1, position, neurons[rows, 1]] = donors[module][neurons[rows, 1]]
+        output[rows, position, neurons[rows, 1]] = donors[module][neurons[rows, 1]]
 
-    for hook, batch in (
-        (keep, [run.counterfactual.ids]),
-        (patch, [run.original.ids] * (1 + len(neurons))),
-    ):
+    def outcome(batch, hook=lambda *_: None):
         handles = [module.register_forward_hook(hook) for module in modules]
         hidden = network.transformer(torch.tensor(batch), use_cache=False).last_hidden_state
         for handle in handles:
             handle.remove()
-    found = hidden[:, -1].double() @ direction.double()
-    return found[1:] - found[0]
+        return hidden[:, -1].double() @ direction.double()
+
+    outcome([run.counterfactual.ids], keep)
+    before = outcome([run.original.ids])
+    return lambda: outcome([run.original.ids] * len(neurons), patch) - before

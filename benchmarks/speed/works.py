@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -40,6 +41,8 @@ class Race:
 
     def ours(self, engine, examples, patches):
         """An untimed sweep counts the arithmetic, and a second one is timed."""
+        if not self.operations:
+            engine.sweep(examples, patches)  # what an engine prepares once is not counted either
         packed = torch.ops.mkldnn._linear_pointwise
         counts = {packed: lambda x, weight, *_, **__: 2 * x.numel() * weight[0]}
         with FlopCounterMode(display=False, custom_mapping=counts) as counter:
@@ -70,7 +73,7 @@ def _examples(model, spec, count, kind):
 
 
 def _head_sweep(name, count):
-    """We patch every head. A peer's cost is the same in every layer, so it does two an example."""
+    """We patch every head. A peer does two layers an example, which have the mean depth."""
     model, ways = ModelSpec(name).load(head=True), {}
     if model.is_decoder and find_spec("transformer_lens"):
         lens = peers.TransformerLens(name)
@@ -79,6 +82,7 @@ def _head_sweep(name, count):
     if find_spec("nnsight"):
         sight = peers.NNsight(ModelSpec(name).load(head=True).network, not model.is_decoder)
         ways["nnsight, batched by hand"] = sight, sight.batched
+        ways["nnsight, also skipping lower layers"] = sight, partial(sight.batched, skip=True)
     if not ways:
         print('  no peer is installed: pip install -e ".[peers]"')
     race, engine, (layers, heads) = Race(), FastEngine(model), grid(model, "attention")
@@ -88,7 +92,7 @@ def _head_sweep(name, count):
             donors, before = peer.prepare(example)
             if number == 0:
                 sweep(example, donors, 0)  # to warm it up
-            for layer in (number % layers, (number + layers // 2) % layers):
+            for layer in (number % layers, (-1 - number) % layers):
                 with race.timing(way, heads):
                     found = sweep(example, donors, layer)
                 race.compare(way, found - before, ours[layer])
@@ -116,8 +120,9 @@ def neurons(count=12):
     patches = Patches.each(model, "neuron", among)
     ours = race.ours(FastEngine(model), examples, patches)
     for example, expected in zip(examples, ours, strict=True):
+        sweep = peers.neurons_with_hooks(model.network, example, among.nonzero())
         with race.timing("forward hooks, batched", len(patches)):
-            found = peers.neurons_with_hooks(model.network, example, among.nonzero())
+            found = sweep()
         race.compare("forward hooks, batched", found, expected)
     race.report()
 

@@ -21,7 +21,7 @@ from mutatis.models.loading import ModelSpec
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
 OURS = "mutatis"
-TOLERANCE = 1e-4
+TOLERANCE = 2e-4  # two float32 answers, each within 1e-4 of the truth
 
 
 class Race:

@@ -67,10 +67,12 @@ def choose_engine(
     """The fast engine wherever it is exact, and otherwise the reference engine."""
     if name not in ("auto", "fast", "reference"):
         raise MutatisError(f"engine must be auto, fast or reference, not {name!r}")
+    if name == "reference":
+        return ReferenceEngine(model, memory_mb)
     obstacle = _obstacle(model)
     if name == "fast" and obstacle:
         raise MutatisError(f"the fast engine cannot run: {obstacle}; use the reference engine")
-    return (ReferenceEngine if obstacle or name == "reference" else FastEngine)(model, memory_mb)
+    return (ReferenceEngine if obstacle else FastEngine)(model, memory_mb)
 
 
 def _obstacle(model: LanguageModel) -> str | None:

@@ -13,7 +13,7 @@ small, and then a few thousand likely tokens leave out provably less than float3
 import torch
 from torch import Tensor, nn
 
-from mutatis.mediation.kernels import Packed, derived
+from mutatis.mediation.kernels import Packed, derived, is_cpu_float32
 from mutatis.mediation.scoring import log_denominator
 
 TOLERANCE = 1e-6
@@ -53,9 +53,8 @@ def denominator_changes(
 def _is_worth_ranking(unembedding: nn.Linear, wanted: Tensor) -> bool:
     """The thresholds are tuned on a CPU, and the tolerance is chosen for float32."""
     weight = unembedding.weight
-    is_plain = weight.is_cpu and weight.dtype == torch.float32
     is_large = len(wanted) >= _MIN_PATCHES and int(wanted.sum()) >= _MIN_SOFTMAXES
-    return is_plain and is_large and not torch.is_autocast_enabled("cpu")
+    return is_large and is_cpu_float32(weight.device, weight.dtype)
 
 
 def _probabilities(unembedding: nn.Linear, features: Tensor) -> Tensor:

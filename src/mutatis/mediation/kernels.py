@@ -33,12 +33,15 @@ def derived(module: Any, packed: Packed, make: Callable[[Tensor], Tensor]) -> Te
     return packed[module][1]
 
 
+def is_cpu_float32(device: torch.device, dtype: torch.dtype) -> bool:
+    return device.type == "cpu" and dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+
+
 @contextmanager
 def quick_kernels(model: LanguageModel, packed: Packed) -> Iterator[None]:
     network = model.network
-    plain = network.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     with ExitStack() as stack:
-        if plain and network.device.type == "cpu":
+        if is_cpu_float32(network.device, network.dtype):
             blocks = network.get_submodule(family_of(network).blocks)
             size = sum(parameter.nbytes for parameter in blocks.parameters())
             pack = torch.backends.mkldnn.is_available() and size <= _MAX_PACKED_BYTES

@@ -7,6 +7,7 @@ analysis:
   site: output # or attention
   metric: log_odds
   context: 3 # words kept on each side of the noun and the target; null for whole sentences
+  relation: null # keep only these targets: verb, auxiliary, participle, predicate, modifier, or a list
   trace_multiple: 5 # the residual stream is traced on this many times max_examples
   engine: auto
   memory_mb: 256

@@ -9,6 +9,7 @@ analysis:
   position: ${position}
   strength: 1.0 # every step's length, in lengths of the paired estimate
   context: 3 # words kept on each side of the noun and the target; null for whole sentences
+  relation: null # keep only these targets: verb, auxiliary, participle, predicate, modifier, or a list
   mask_phrase: true # a masked model sees no determiner or modifier that shows the feature
   C: 1.0 # of both logistic probes
   das_steps: 16 # of 8 examples each; 0 leaves distributed alignment search out

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 _API = {
-    "mutatis.errors": ["MutatisError"],
+    "mutatis.errors": ["MutatisError", "MutatisWarning"],
     "mutatis.corpus.pairs": ["Pair", "Change"],
     "mutatis.corpus.pair_files": ["read_pairs", "write_pairs"],
     "mutatis.corpus.treebank": ["read_treebank"],

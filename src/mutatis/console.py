@@ -1,13 +1,41 @@
-"""Progress and notices. They go to stderr, so that stdout holds only results."""
+"""Progress, notices and warnings. They go to stderr, so that stdout holds only results."""
 
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm.auto import tqdm
 
+from mutatis.errors import MutatisWarning
+
 
 def notify(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    """Say that a number may not mean what it seems to."""
+    warnings.warn(message, MutatisWarning, stacklevel=2)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Show each `warn` once, as a plain line, and keep it to store beside the results."""
+    found: list[str] = []
+    with warnings.catch_warnings(action="always", category=MutatisWarning):
+        show_other = warnings.showwarning
+
+        def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+            if category is not MutatisWarning:
+                show_other(message, category, *place)
+            elif str(message) not in found:
+                found.append(str(message))
+                notify(f"Warning: {message}.")
+
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield found
 
 
 def progress(iterable: Any = None, *, description: str, **options: Any) -> tqdm:

@@ -13,7 +13,7 @@ from mutatis.counterfactual import augment
 from mutatis.data.clozes import NO_TARGET, make_clozes
 from mutatis.data.corpora import SAMPLE
 from mutatis.mediation.cloze import make_cloze, targets
-from mutatis.mediation.examples import UnusablePrompt
+from mutatis.mediation.examples import WORD_END, UnusablePrompt
 from mutatis.models.loading import LanguageModel
 from tests.tiny import tiny_model
 
@@ -53,21 +53,22 @@ def shown(kind, marked, which=-1, **options):
     pair, model = pair_of(marked), model_of(kind)
     cloze = make_cloze(model, pair, targets(pair)[which], **options)
     inputs = []
-    for text, noun, position in zip(cloze.texts, cloze.nouns, cloze.positions, strict=True):
-        tokens = model.tokenizer.convert_ids_to_tokens(text.ids)
-        tokens[position] += "?"
-        tokens[noun[-1]] += "!"
-        inputs.append(" ".join(tokens).removeprefix("[CLS] ").removesuffix(" [SEP]"))
-    return [each.replace("[MASK]", "_") for each in inputs] + cloze.to_dict(model.tokenizer)[
-        "candidates"
-    ]
+    for run, nouns in zip(cloze.passes, cloze.nouns, strict=True):
+        for text, noun in zip(run[:2], nouns, strict=True):
+            tokens = model.tokenizer.convert_ids_to_tokens(text.ids)
+            tokens[noun[-1]] += "!"
+            for position, token, weight in text.readings:
+                name = "END" if token == WORD_END else model.tokenizer.convert_ids_to_tokens(token)
+                tokens[position] += f"({'-+'[weight > 0]}{name})"
+            inputs.append(" ".join(tokens).removeprefix("[CLS] ").removesuffix(" [SEP]"))
+    return [each.replace("[MASK]", "_") for each in inputs]
 
 
 PHRASE = "{el|los|determiner} {profesor|profesores|focus}"
 TIRED = PHRASE + " {está|están|auxiliary} muy {cansado|cansados|predicate} hoy ."
 
 
-# "?" marks where the outcome is read, and "!" the noun's last subword.
+# Brackets hold what is read at a token, and "!" marks the noun's last subword.
 @pytest.mark.parametrize(
     ("kind", "marked", "options", "expected"),
     [
@@ -75,57 +76,65 @@ TIRED = PHRASE + " {está|están|auxiliary} muy {cansado|cansados|predicate} hoy
             "bert",
             TIRED,
             {},
-            "el profesor! _ muy cansad _? hoy . | los profesor ##es! _ muy cansad _? hoy ."
-            " | ##o | ##os",
+            "el profesor! _ muy cansad _(-##o)(+##os) hoy ."
+            " | los profesor ##es! _ muy cansad _(-##o)(+##os) hoy .",
         ),
         (
             "bert",
             TIRED,
             {"which": 0, "mask_phrase": True},
-            "_ profesor! _? muy _ hoy . | _ profesor ##es! _? muy _ hoy . | está | están",
+            "_ profesor! _(-está)(+están) muy _ hoy ."
+            " | _ profesor ##es! _(-está)(+están) muy _ hoy .",
         ),
         (
             "gpt2",
             TIRED,
             {"which": 0, "mask_phrase": True},
-            "el profesor!? | los profesor ##es!? | está | están",
+            "el profesor!(-está) está(-END) | los profesor ##es!(-está) está(-END)"
+            " | el profesor!(+están) están(+END) | los profesor ##es!(+están) están(+END)",
         ),
         (
             "bert",
             "ayer hablé {del|de la|determiner} {profesor|profesora|focus} {nuevo|nueva|modifier}"
             " hoy , bien",
             {"context": 1},
-            "hablé del profesor! nuev _? hoy | hablé de la profesor ##a! nuev _? hoy | ##o | ##a",
+            "hablé del profesor! nuev _(-##o)(+##a) hoy"
+            " | hablé de la profesor ##a! nuev _(-##o)(+##a) hoy",
         ),
         (
             "bert",
             "{llegó|llegaron|verb} y uno dos tres " + PHRASE + " {está|están|auxiliary} bien",
             {"context": 1},
-            "tres el profesor! _? bien | tres los profesor ##es! _? bien | está | están",
+            "tres el profesor! _(-está)(+están) bien"
+            " | tres los profesor ##es! _(-está)(+están) bien",
         ),
         (
             "bert",
             "{le|les|determiner} {chat|chats|focus} {s'|se |spelling}{est|sont|auxiliary} bien",
             {},
-            "le chat! _ _? bien | les chat ##s! _ _? bien | est | sont",
+            "le chat! _ _(-est)(+sont) bien | les chat ##s! _ _(-est)(+sont) bien",
         ),
         (
-            "gpt2",
-            "{l'|gli |determiner}{amico|amici|focus} {è|sono|auxiliary} {arrivato|arrivati|verb}",
-            {"which": 0},
-            "l ' amic ##o!? | gli amic ##i!? | è | sono",
-        ),
-        (
-            "gpt2",
-            "{el|la|determiner} {periodista|periodista|focus} está {cansado|cansada|predicate} .",
+            "bert",
+            "{alto|altos|modifier} {amigo|amigos|focus}",
             {},
-            "el periodista! está cansad? | la periodista! está cansad? | ##o | ##a",
+            "_(-alto) amigo! | _(-alto) amigo ##s!"
+            " | _(+alto) _ amigo! | _(+alto) _ amigo ##s!"
+            " | alto _(+##s) amigo! | alto _(+##s) amigo ##s!",
+        ),
+        (
+            "gpt2",
+            "{el|la|determiner} {periodista|periodista|focus} {cansado|cansada|modifier} .",
+            {},
+            "el periodista!(-cansad) cansad(-##o) ##o(-END)"
+            " | la periodista!(-cansad) cansad(-##o) ##o(-END)"
+            " | el periodista!(+cansad) cansad(+##a) ##a(+END)"
+            " | la periodista!(+cansad) cansad(+##a) ##a(+END)",
         ),
     ],
 )
 def test_inputs(kind, marked, options, expected):
-    found = " | ".join(shown(kind, marked, **options))
-    assert found.replace("?!", "!?") == expected
+    assert " | ".join(shown(kind, marked, **options)) == expected
 
 
 @pytest.mark.parametrize(
@@ -134,7 +143,6 @@ def test_inputs(kind, marked, options, expected):
         ("gpt2", TIRED, {}, "gives the answer away"),
         ("gpt2", "le {chat|chats|focus} {s'|se |spelling}{est|sont|auxiliary}", {}, "gives the"),
         ("gpt2", "{llegó|llegaron|verb} " + PHRASE, {}, "before the noun"),
-        ("bert", PHRASE + " {alto|altos|modifier}", {}, "no subword of the target differs"),
         ("bert", PHRASE + " {llegó|xyz|verb}", {}, "vocabulary"),
         ("bert", PHRASE + " {llegó|llegaron|verb}" + " bien" * 15, {}, "limit of 20"),
         (
@@ -169,7 +177,7 @@ def test_every_pair_is_used_or_counted_and_the_draw_is_stable(kind):
     assert len(found) + found.skipped.total() == len(pairs)
     assert found.skipped[NO_TARGET] == sum(not targets(pair) for pair in pairs)
     for test in found.tests:
-        for side, (text, noun) in enumerate(zip(test.texts, test.nouns, strict=True)):
+        for side, (text, noun) in enumerate(zip(test.passes[-1][:2], test.nouns[-1], strict=True)):
             word = test.pair.texts[side][slice(*test.pair.spans["focus"][side])]
             assert model.tokenizer.decode(text.ids[noun.start : noun.stop]).strip() == word
 

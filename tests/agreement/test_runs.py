@@ -19,6 +19,8 @@ from mutatis.data.clozes import make_clozes
 from mutatis.data.corpora import SAMPLE, CorpusSpec
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
+from mutatis.mediation.fast import choose_engine
+from mutatis.mediation.sites import Patches
 from mutatis.mediation.steering import NounBatch
 from mutatis.models.families import family_of
 from mutatis.models.loading import ModelSpec
@@ -32,9 +34,8 @@ def pairs():
     return list(augment(SAMPLE, "number"))[:60]
 
 
-def plain_outcome(model, test, layer, step):
+def plain_outcome(model, text, noun, layer, step):
     """One whole forward pass of one text, with a hook of its own."""
-    (text, _), (noun, _) = test.texts, test.nouns
 
     def move(_, arguments):
         hidden = arguments[0].clone()
@@ -43,8 +44,9 @@ def plain_outcome(model, test, layer, step):
 
     block = model.network.get_submodule(family_of(model.network).blocks)[layer]
     with block.register_forward_pre_hook(move):
-        logits = model.network(torch.tensor([text.ids])).logits[0]
-    return sum(weight * logits[position, token] for position, token, weight in text.readings)
+        scores = model.network(torch.tensor([text.ids])).logits[0].log_softmax(-1)
+    scores = torch.cat([scores, scores[:, model.word_ends].logsumexp(1, keepdim=True)], dim=1)
+    return sum(weight * scores[position, token] for position, token, weight in text.readings)
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "gpt2", "gpt_neox", "llama"])
@@ -52,20 +54,60 @@ def plain_outcome(model, test, layer, step):
 def test_a_batch_that_starts_at_its_layer_equals_whole_passes(kind, pairs):
     model = tiny_model(kind, num_hidden_layers=3)
     tests = make_clozes(model, pairs, None, 0).balanced(0).tests[:6]
-    assert {len(test.nouns[0]) == len(test.nouns[1]) for test in tests} == {True, False}
-    batch, steps = NounBatch(model, tests, range(3)), torch.randn(len(tests), 2, 32)
+    rows = [(k, *each) for k, t in enumerate(tests) for each in zip(t.passes, t.nouns, strict=True)]
+    assert {len(here) == len(there) for *_, (here, there) in rows} == {True, False}
+    batch, steps = NounBatch(model, tests, range(3)), torch.randn(len(rows), 2, 32)
     for layer in range(3):
-        steered, patched = batch.steered(layer, steps), batch.patched(layer)
-        for row, test in enumerate(tests):
+        expected = np.zeros((len(tests), 3))
+        for (test, run, nouns), own in zip(rows, steps, strict=True):
+            states = (
+                model.network(torch.tensor([t.ids]), output_hidden_states=True) for t in run[:2]
+            )
             here, there = (
-                model.network(torch.tensor([text.ids]), output_hidden_states=True).hidden_states[
-                    layer
-                ][0, noun.start : noun.stop]
-                for text, noun in zip(test.texts, test.nouns, strict=True)
+                state.hidden_states[layer][0, noun.start : noun.stop]
+                for state, noun in zip(states, nouns, strict=True)
             )
             whole = there - here if len(here) == len(there) else there.mean(0) - here.mean(0)
-            expected = [plain_outcome(model, test, layer, s) for s in (*steps[row], whole)]
-            np.testing.assert_allclose([*steered[row], patched[row]], expected, atol=1e-3)
+            moves = (*own, whole)
+            expected[test] += [
+                plain_outcome(model, run.original, nouns[0], layer, s) for s in moves
+            ]
+        found = np.column_stack([batch.steered(layer, steps), batch.patched(layer)])
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@torch.no_grad()
+def test_a_decoder_scores_whole_words_from_the_contexts_that_it_reports(tiny_gpt2):
+    spec = ModelSpec(str(tiny_gpt2))
+    inputs = Inputs(spec, CorpusSpec("sample"), feature="number", max_examples=12)
+    result, model = Agreement(trace_multiple=1, relation="verb").run(inputs), spec.load(head=True)
+    tokenizer = model.tokenizer
+    ends = [k for k in range(len(tokenizer)) if not tokenizer.decode([k])[0].isalnum()]
+
+    def score(context, form):
+        start, ids = len(tokenizer(context.rstrip()).input_ids), tokenizer(context + form).input_ids
+        scores = model.network(torch.tensor([ids])).logits[0].log_softmax(-1)
+        word = sum(scores[k - 1, ids[k]] for k in range(start, len(ids)))
+        return float(word + scores[-1, ends].logsumexp(0))
+
+    expected = [
+        [score(text, each["forms"][1]) - score(text, each["forms"][0]) for text in each["contexts"]]
+        for each in result.examples
+    ]
+    np.testing.assert_allclose(result.arrays["log_odds"], expected, atol=1e-3)
+    assert {each["relation"] for each in result.examples} == {"verb"}
+    assert all(text.endswith(" ") for each in result.examples for text in each["contexts"])
+
+
+@pytest.mark.parametrize("kind", ["bert", "gpt_neox"])
+def test_both_engines_patch_whole_words_alike(kind, pairs):
+    model = tiny_model(kind)
+    tests = make_clozes(model, pairs, 2, 0).tests[:8]
+    examples = [test.example(at_noun=k % 2) for k, test in enumerate(tests)]
+    for patches in (Patches.each(model, "output"), Patches.layers(model, "residual")):
+        fast, reference = (choose_engine(model, name) for name in ("fast", "reference"))
+        expected = reference.sweep(examples, patches)
+        np.testing.assert_allclose(fast.sweep(examples, patches), expected, atol=1e-4)
 
 
 def test_site_and_metric_are_settings(tiny_bert):

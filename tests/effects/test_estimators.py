@@ -7,9 +7,15 @@ from sklearn.decomposition import PCA
 
 import mutatis
 from mutatis.effects.divergences import jensen_shannon, symmetric_kl
-from mutatis.effects.estimators import cosine, cosine_interval, estimate, individual_effects
-from mutatis.effects.geometry import principal_components, resampled_first_component
-from mutatis.effects.intervals import Resamples, mean_interval, reflected_interval
+from mutatis.effects.estimators import (
+    class_halves,
+    cosine,
+    cosine_interval,
+    estimate,
+    individual_effects,
+)
+from mutatis.effects.geometry import first_components, principal_components
+from mutatis.effects.halves import halves_of
 from mutatis.errors import MutatisError
 from tests.pairs import many_pairs
 
@@ -28,58 +34,39 @@ def confounded(count, seed):
 
 def test_the_paired_estimator_finds_the_effect_that_the_naive_one_misses():
     outcomes, labels = confounded(4000, 0)
-    estimates = estimate([outcomes], labels, Resamples(np.arange(4000), count=0))
-    torch.testing.assert_close(estimates.paired[0], EFFECT, atol=0.04, rtol=0)
-    torch.testing.assert_close(estimates.naive[0], EFFECT + CONFOUNDER, atol=0.06, rtol=0)
+    estimates = estimate([outcomes], labels)
+    torch.testing.assert_close(estimates.paired.vector, EFFECT, atol=0.04, rtol=0)
+    torch.testing.assert_close(estimates.naive.vector, EFFECT + CONFOUNDER, atol=0.06, rtol=0)
 
 
-def test_each_resample_equals_the_plain_formula_whatever_the_batches():
+def test_each_half_equals_the_plain_formulas_whatever_the_batches():
     outcomes, labels = confounded(60, 0)
-    resamples = Resamples(np.arange(60) // 3, count=5)
-
-    def plain(rows):
+    groups = np.arange(60) // 3
+    halved = class_halves(labels.numpy(), groups)[:5]
+    estimates = estimate(outcomes.split(7), labels, groups, halved)
+    for half, rows in enumerate(halved[:, groups]):
         x, y = outcomes[rows].numpy(), labels[rows].numpy() == 1
-        masculine, feminine = (np.where(y[:, None], x[:, a], x[:, 1 - a]) for a in (0, 1))
-        return [(masculine - feminine).mean(0), x[y, 0].mean(0) - x[~y, 0].mean(0)]
-
-    estimates = estimate(outcomes.split(7), labels, resamples)
-    np.testing.assert_allclose(
-        torch.stack([estimates.paired, estimates.naive], 1), resamples.apply(plain)
-    )
-
-
-def test_intervals_of_a_mean_cover_95_percent_only_when_sentences_are_resampled():
-    random, sentences = np.random.default_rng(0), np.arange(400) // 4
-    covered = []
-    for seed in range(300):
-        values = random.normal(size=100)[sentences] + 0.3 * random.normal(size=400)
-        intervals = [mean_interval(values, groups, seed) for groups in (sentences, None)]
-        covered.append([interval.low <= 0 <= interval.high for interval in intervals])
-    by_sentence, by_pair = np.mean(covered, axis=0)
-    assert 0.92 <= by_sentence <= 0.98
-    assert by_pair < 0.8
+        effects = np.where(y[:, None], x[:, 0] - x[:, 1], x[:, 1] - x[:, 0])
+        np.testing.assert_allclose(estimates.paired.on_halves[half], effects.mean(0))
+        naive = x[y, 0].mean(0) - x[~y, 0].mean(0)
+        np.testing.assert_allclose(estimates.naive.on_halves[half], naive)
+        across = (effects @ effects.T)[groups[rows][:, None] != groups[rows]]
+        assert estimates.paired.dot(estimates.paired)[half] == pytest.approx(across.mean())
 
 
-def test_intervals_of_a_cosine_and_of_explained_variance_cover_about_95_percent():
-    variance = (1 + 2 * 0.4**2) / (1 + WIDTH * 2 * 0.4**2)
-    covered = []
-    for seed in range(200):
-        outcomes, labels = confounded(300, seed)
-        resamples = Resamples(np.arange(300), seed, count=300)
-        estimates = estimate([outcomes], labels, resamples)
-        angle = cosine_interval(estimates.paired, estimates.naive)
-        effects = [individual_effects(outcomes, labels)]
-        first = principal_components(effects).directions[0]
-        _, shares = resampled_first_component(effects.copy, first, resamples)
-        share = reflected_interval(shares, 0, 1)
-        covered.append([angle.low <= 0.5**0.5 <= angle.high, share.low <= variance <= share.high])
-    assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.04)
+def test_a_vector_that_is_lost_in_noise_has_no_corrected_cosine():
+    outcomes = torch.tensor([[[1.0], [0.0]], [[-1.0], [0.0]]] * 10 + [[[1.0], [0.0]]])
+    labels, groups = torch.ones(21).long(), np.arange(21)
+    paired = estimate([outcomes], labels, groups, class_halves(labels.numpy(), groups)).paired
+    found = cosine_interval(paired, paired)
+    assert found.value == 1
+    assert np.isnan([found.corrected, found.low, found.high]).all()
 
 
 def test_principal_components_agree_with_scikit_learn():
     outcomes, labels = confounded(200, 0)
-    effects = individual_effects(outcomes, labels).split(33)
-    pca, resamples = principal_components(effects), Resamples(np.arange(200), count=4)
+    effects = individual_effects(outcomes, labels)
+    pca, chosen = principal_components(effects), halves_of(np.arange(200))[:4]
 
     def oracle(rows):
         centred = outcomes[rows] - outcomes[rows].mean(dim=1, keepdim=True)
@@ -89,8 +76,8 @@ def test_principal_components_agree_with_scikit_learn():
     np.testing.assert_allclose(pca.variance, whole.explained_variance_ratio_)
     assert abs(cosine(pca.directions[0], torch.tensor(whole.components_[0]))) == pytest.approx(1)
     assert pca.directions[0] @ EFFECT > 0.9
-    _, shares = resampled_first_component(lambda: effects, pca.directions[0], resamples)
-    expected = resamples.apply(lambda rows: oracle(rows).explained_variance_ratio_[0])
+    _, shares = first_components(effects, pca.directions[0], torch.tensor(chosen))
+    expected = [oracle(rows).explained_variance_ratio_[0] for rows in chosen]
     np.testing.assert_allclose(shares, expected, atol=1e-5)
 
 

@@ -2,12 +2,18 @@ import numpy as np
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, balanced_accuracy_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
-from mutatis.data.modules import AugmentedDataModule, Examples, OriginalDataModule, PairBatch
+from mutatis.data.modules import (
+    AugmentedDataModule,
+    BalancedDataModule,
+    Examples,
+    OriginalDataModule,
+    PairBatch,
+)
 from mutatis.probes.classifiers import PROBES
 from mutatis.probes.controls import online_code_bits
 from mutatis.probes.metrics import pair_scores
@@ -48,6 +54,8 @@ def test_a_probe_agrees_with_scikit_learn(name, C, module, sides):
         assert scores[f"{key}/accuracy"] == pytest.approx(accuracy_score(truth, guess))
         balanced = balanced_accuracy_score(truth, guess)
         assert scores[f"{key}/balanced_accuracy"] == pytest.approx(balanced)
+        ranked = roc_auc_score(truth, probe(test.vectors)[:, side].flatten())
+        assert scores[f"{key}/auc"] == pytest.approx(ranked)
         assert scores[f"{key}/majority"] == pytest.approx(truth.bincount().max() / len(truth))
     assert scores["test/pair_consistency"] == pytest.approx(
         accuracy_score(test.labels, predicted)  # on two columns, the share right in both
@@ -55,19 +63,29 @@ def test_a_probe_agrees_with_scikit_learn(name, C, module, sides):
 
 
 def test_copies_of_a_sentence_do_not_narrow_the_interval():
-    _, labels, sentences = batch(100, 0)
-    predictions = batch(100, 1).labels
+    _, labels, sentences = (each.numpy() for each in batch(100, 0))
+    predictions = batch(100, 1).labels.numpy()
     once = pair_scores(predictions, labels, sentences)
     assert (
         once["original/accuracy_low"] < once["original/accuracy"] < once["original/accuracy_high"]
     )
-    copied = pair_scores(predictions.repeat(9, 1), labels.repeat(9, 1), sentences.repeat(9))
+    copied = pair_scores(*(each.repeat(9, 0) for each in (predictions, labels, sentences)))
     assert copied == pytest.approx(once)
 
 
 def test_one_test_pair_can_be_scored():
-    scores = pair_scores(torch.tensor([[1, 1]]), torch.tensor([[1, 0]]), torch.tensor([0]))
+    scores = pair_scores(np.array([[1, 1]]), np.array([[1, 0]]), np.array([0]))
     assert (scores["augmented/accuracy"], scores["original/balanced_accuracy"]) == (0.5, 1.0)
+
+
+def test_balanced_keeps_the_rarer_class_and_as_many_natural_others():
+    train = batch(100, 0)
+    examples = BalancedDataModule({"train": train}).training_examples()
+    assert examples.labels.bincount().tolist() == [int((train.labels[:, 0] == 0).sum())] * 2
+    natural = {
+        tuple(v.tolist()): y for v, y in zip(train.vectors[:, 0], train.labels[:, 0], strict=True)
+    }
+    assert [natural.pop(tuple(v.tolist())) for v in examples.vectors] == examples.labels.tolist()
 
 
 def test_match_size_keeps_whole_pairs():

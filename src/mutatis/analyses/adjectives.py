@@ -24,7 +24,7 @@ from mutatis.corpus.grouping import sentence_ids
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.data.features import words_at
 from mutatis.effects.estimators import individual_effects
-from mutatis.effects.intervals import Resamples, percentile_interval
+from mutatis.effects.intervals import Interval, Resamples
 from mutatis.encoding.encoder import FrozenEncoder, Word
 from mutatis.errors import MutatisError
 from mutatis.figures.predictions import adjective_effects
@@ -125,13 +125,12 @@ class AdjectiveBias(MaskedAnalysis):
             yield encoder.vectors(words).unflatten(0, (-1, 2, len(self._pieces)))
 
     def _table(self, effects: np.ndarray, resamples: Resamples) -> pd.DataFrame:
-        statistic = np.median if self.statistic == "median" else np.mean
-        resampled = resamples.apply(lambda rows: statistic(effects[rows], axis=0))
+        found = (resamples.median if self.statistic == "median" else resamples.mean)(effects)
         return pd.DataFrame(
             {
                 "adjective": "/".join(forms),
                 "single_token": all(len(ids) == 1 for ids in subwords),
-                **asdict(percentile_interval(resampled[:, column])),
+                **asdict(Interval(*found[:, column])),
                 "median": np.median(effects[:, column]),
                 "mean": effects[:, column].mean(),
             }

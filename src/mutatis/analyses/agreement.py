@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import astuple
 from typing import Literal
 
 import numpy as np
@@ -19,8 +20,9 @@ from mutatis.analyses.means import (
 )
 from mutatis.analyses.sweeping import SweepAnalysis, noise_floor
 from mutatis.console import notify
-from mutatis.data.clozes import Clozes, make_clozes, require_targets
-from mutatis.effects.intervals import Resamples, percentile_interval
+from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
+from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.proportions import proportion
 from mutatis.figures.agreement import residual_traces
 from mutatis.figures.heads import head_maps
 from mutatis.figures.totals import totals_bars
@@ -51,17 +53,21 @@ class Agreement(SweepAnalysis):
         engine: EngineName = "auto",
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
+        relation: Relations = None,
     ) -> None:
         super().__init__(engine, memory_mb, resume)
-        self.site, self.metric = site, metric
+        self.site, self.metric, self.relation = site, metric, relation
         self.context, self.trace_multiple = context, trace_multiple
 
     def evaluate(self, inputs: Inputs) -> Result:
         splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
         pairs = splits.train + splits.val + splits.test  # nothing is fitted
-        require_targets(pairs, splits.corpus)
+        require_targets(pairs, splits.corpus, self.relation)
         model = inputs.load_model(head=True)
-        usable = make_clozes(model, pairs, self.context, seed, site=self.site).require("pair")
+        usable = make_clozes(
+            model, pairs, self.context, seed, site=self.site, relation=self.relation
+        )
+        usable.require("pair")
         traced = usable.capped(cap and cap * self.trace_multiple, seed, "examples")
         rows = traced.drawn(cap, seed)
         swept = Clozes([traced.tests[row] for row in rows], traced.skipped)
@@ -77,7 +83,7 @@ class Agreement(SweepAnalysis):
             return result
 
         result = self.on_devices(inputs, model, job)
-        result.examples = [each.to_dict(model.tokenizer) for each in swept.tests]
+        result.examples = [each.to_dict(model) for each in swept.tests]
         result.skipped["agreement"] = traced.skipped
         result.labels |= {"site": self.site, "metric": self.metric}
         return result
@@ -136,18 +142,19 @@ class Agreement(SweepAnalysis):
         values = {
             "te": effect(self.metric, before, after),
             "nie_all": traces.pop("heads")[:, 0],
-            "accuracy": ((before < 0).astype(float) + (after > 0)) / 2,
         }
+        accuracy = ((before < 0).astype(float) + (after > 0)) / 2
         resamples, subsets = Resamples(data.sentences, seed), _subsets(data)
-        breakdown = pd.concat(
-            mean_table(values, resamples, where).assign(subset=name)
-            for name, where in subsets.items()
-        )
+        tables = {name: mean_table(values, resamples, where) for name, where in subsets.items()}
+        for table, where in zip(tables.values(), subsets.values(), strict=True):
+            right = proportion(accuracy[where], data.sentences[where])
+            table.loc[len(table)] = ["accuracy", where.sum(), *astuple(right)]
+        breakdown = pd.concat(table.assign(subset=name) for name, table in tables.items())
         curves = pd.concat(
             pd.DataFrame(
                 {"subset": name, "n": where.sum(), "position": position}
                 | {"layer": np.arange(each.shape[1])}
-                | interval_columns(resamples.means(each, where))
+                | interval_columns(resamples.mean(each, where))
             )
             for name, where in subsets.items()
             for position, each in traces.items()
@@ -160,7 +167,7 @@ class Agreement(SweepAnalysis):
         result.metrics |= table_metrics(breakdown.assign(key="traced"), "key", "subset", "quantity")
         result.metrics |= _share(values, resamples, "traced/all")
         result.tables |= {"breakdown": breakdown, "residual": curves}
-        result.tables["traced_examples"] = examples.assign(**values, **by_layer)
+        result.tables["traced_examples"] = examples.assign(**values, accuracy=accuracy, **by_layer)
         for name, prefix in (("", "all"), ("_by_relation", "relation"), ("_by_distance", "dist")):
             shown = curves[curves["subset"].str.startswith(prefix)]
             result.figures[f"residual{name}"] = residual_traces(shown, breakdown, self.metric)
@@ -181,7 +188,7 @@ class Agreement(SweepAnalysis):
         resamples = Resamples(data.sentences[rows], seed)
         return {
             "whole_sentences/n": len(whole),
-            **percentile_interval(resamples.means(uncut)).metrics("whole_sentences/te"),
+            **Interval(*resamples.mean(uncut)).metrics("whole_sentences/te"),
             **correlation(uncut, te[rows], resamples, where).metrics("whole_sentences/correlation"),
         }
 
@@ -199,6 +206,5 @@ def _subsets(data: Clozes) -> dict[str, np.ndarray]:
 
 def _share(effects: Mapping[str, np.ndarray], resamples: Resamples, key: str) -> dict[str, float]:
     """The share of the mean total effect that all heads together carry."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        share = resamples.means(effects["nie_all"]) / resamples.means(effects["te"])
-    return percentile_interval(share).metrics(f"{key}/share_all_heads")
+    share = resamples.smooth(np.divide, np.column_stack([effects["nie_all"], effects["te"]]))
+    return share.metrics(f"{key}/share_all_heads")

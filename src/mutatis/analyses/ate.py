@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from mutatis.analyses.base import Analysis, Inputs, Layer
 from mutatis.console import progress
@@ -19,18 +18,15 @@ from mutatis.data.splits import Splits
 from mutatis.effects.estimators import (
     Estimates,
     chance_range,
+    class_halves,
     cosine,
     cosine_interval,
     estimate,
+    mean_cosine,
+    norm_interval,
     random_directions,
 )
-from mutatis.effects.intervals import (
-    RESAMPLES,
-    Interval,
-    Resamples,
-    mean_interval,
-    reflected_interval,
-)
+from mutatis.effects.intervals import RESAMPLES, Interval
 from mutatis.figures.effects import alignment_histogram, cosine_matrix
 from mutatis.figures.layers import layer_curves
 from mutatis.results.record import Result
@@ -61,14 +57,23 @@ class TreatmentEffects(Analysis):
         layers = encoder.select_layers(self.layer)
         features, *compared = extract(encoder, [s.train for s in (splits, *others)], self.position)
         features.require("training pair")
-        # One set of draws for every position, since they share their sentences.
-        resamples = Resamples(sentence_ids(splits.train), inputs.seed)
+        # One numbering for every position and corpus, since they may share sentences.
+        sentences = sentence_ids([pair for each in (splits, *others) for pair in each.train])
+        own, *theirs = np.split(sentences, np.cumsum([len(s.train) for s in (splits, *others)]))[
+            :-1
+        ]
+        classes = [2 * k + p.label for k, each in enumerate((splits, *others)) for p in each.train]
+        halved = class_halves(np.array(classes), sentences, inputs.seed)
+
+        def estimated(words: PairFeatures, layer: int, groups: np.ndarray = own) -> Estimates:
+            return estimate(words.batches(layer), words.labels, groups[words.rows], halved)
 
         scores, vectors = {}, []
         for layer in progress(layers, description="Estimating", unit=" layers"):
-            estimates = _estimate(features, layer, resamples)
+            estimates = estimated(features, layer)
             scores[layer] = _scores(estimates, inputs.seed)
-            vectors.append(torch.stack([estimates.paired[0], estimates.naive[0]]).float().numpy())
+            both = [estimates.paired.vector, estimates.naive.vector]
+            vectors.append(torch.stack(both).float().numpy())
 
         title = f"Effect of {splits.feature} in {inputs.model.label}"
         place = f"{title}\n{splits.corpus}, {self.position}, layer {layer}"
@@ -79,24 +84,21 @@ class TreatmentEffects(Analysis):
             skipped={"features": features.skipped},
             labels={"position": self.position, "layer": "all" if self.layer == "all" else layer},
         )
-        headline = scores[layer] | self._add_individual(
-            result, features, layer, estimates.paired[0], place, inputs.seed
-        )
+        headline = scores[layer] | self._add_individual(result, features, layer, place, inputs.seed)
 
         by_position: dict[str, Estimates] = {}
         for position in _WORD_POSITIONS:
             (words,) = extract(encoder, [splits.train], position)
             result.metrics[f"pairs/{position}"] = len(words.pairs)
             if words.pairs:
-                by_position[position] = _estimate(words, layer, resamples)
+                by_position[position] = estimated(words, layer)
         place = f"{title}\n{splits.corpus}, layer {layer}"
         headline |= _add_matrix(result, "positions", by_position, place)
 
         by_corpus = {splits.corpus: estimates}
-        for offset, (other, words) in enumerate(zip(others, compared, strict=True), start=1):
+        for other, words, groups in zip(others, compared, theirs, strict=True):
             words.require(f"pair of {other.corpus}")
-            draws = Resamples(sentence_ids(other.train), inputs.seed + offset)
-            by_corpus[other.corpus] = _estimate(words, layer, draws)
+            by_corpus[other.corpus] = estimated(words, layer, groups)
             result.metrics[f"pairs/{other.corpus}"] = len(words.pairs)
             result.skipped |= {f"{other.corpus}/{k}": v for k, v in other.skipped.items()}
             result.skipped[f"{other.corpus}/features"] = words.skipped
@@ -111,47 +113,35 @@ class TreatmentEffects(Analysis):
         return result
 
     def _add_individual(
-        self,
-        result: Result,
-        features: PairFeatures,
-        layer: int,
-        paired: Tensor,
-        title: str,
-        seed: int,
+        self, result: Result, features: PairFeatures, layer: int, title: str, seed: int
     ) -> dict[str, Interval]:
         """Each pair's own effect, and how well the average describes it."""
-        (random,) = random_directions(1, len(paired), seed)
-        columns = [
-            torch.stack([effects.norm(dim=1), cosine(effects, paired), cosine(effects, random)], 1)
-            for effects in features.effects(layer)
-        ]
-        rows = pd.DataFrame(
-            torch.cat(columns).numpy(), columns=["norm", "cosine_paired", "cosine_random"]
+        effects = features.effects(layer)
+        paired, (random,) = (
+            effects.double().mean(dim=0),
+            random_directions(1, effects.shape[1], seed),
         )
+        columns = {"norm": effects.norm(dim=1), "cosine_paired": cosine(effects, paired)}
+        rows = pd.DataFrame(columns | {"cosine_random": cosine(effects, random)})
         result.examples = [pair.to_dict() for pair in features.pairs]
         names = pd.DataFrame(result.examples, columns=["sent_id", "lemma", "from"])
         result.tables["individual"] = names.join(rows)
         result.figures["individual"] = alignment_histogram(rows, title)
         if self.keep_vectors:
-            result.arrays["individual"] = torch.cat(list(features.effects(layer))).numpy()
-        if not (moved := rows["norm"] > 0).any():
+            result.arrays["individual"] = effects.numpy()
+        if not effects.any():
             return {}
-        alignment = mean_interval(rows["cosine_paired"][moved], features.sentences[moved], seed)
-        return {"cosine/individual_paired": alignment}
-
-
-def _estimate(features: PairFeatures, layer: int, resamples: Resamples) -> Estimates:
-    return estimate(features.batches(layer), features.labels, resamples.subset(features.rows))
+        return {"cosine/individual_paired": mean_cosine(effects, features.sentences, seed)}
 
 
 def _scores(estimates: Estimates, seed: int) -> dict[str, Interval]:
     paired, naive = estimates.paired, estimates.naive
-    random = random_directions(RESAMPLES, paired.shape[1], seed)
+    random = random_directions(RESAMPLES, len(paired.vector), seed)
     return {
         "cosine/paired_naive": cosine_interval(paired, naive),
-        "cosine/paired_random": chance_range(cosine(random, paired[0])),
-        "norm/paired": reflected_interval(paired.norm(dim=1).numpy(), 0, np.inf),
-        "norm/naive": reflected_interval(naive.norm(dim=1).numpy(), 0, np.inf),
+        "cosine/paired_random": chance_range(cosine(random, paired.vector)),
+        "norm/paired": norm_interval(paired),
+        "norm/naive": norm_interval(naive),
     }
 
 
@@ -192,7 +182,10 @@ def _add_layers(
 ) -> None:
     result.arrays["paired_layers"], result.arrays["naive_layers"] = vectors
     rows = result.add_layer_table(scores)
-    names = {"cosine/paired_naive": "the naive estimate", "cosine/paired_random": "a random one"}
+    names = {
+        "cosine/paired_naive": "the naive estimate, corrected",
+        "cosine/paired_random": "a random one",
+    }
     rows = rows[rows["quantity"].isin(names)].replace({"quantity": names})
     result.figures["layers"] = layer_curves(
         rows, "quantity", "Cosine of the paired estimate with", title

@@ -11,7 +11,6 @@ from mutatis.data.features import PairFeatures
 from mutatis.data.modules import AugmentedDataModule, OriginalDataModule, PairBatch
 from mutatis.effects.estimators import estimate, individual_effects
 from mutatis.effects.geometry import principal_components
-from mutatis.effects.intervals import Resamples
 from mutatis.probes.classifiers import LogisticProbe, Probe
 
 
@@ -31,14 +30,14 @@ class Fitted:
             "correlational": LogisticProbe(C, seed).fit(OriginalDataModule({"train": batch})),
             "causal": LogisticProbe(C, seed).fit(AugmentedDataModule({"train": batch})),
         }
-        estimates = estimate([batch.vectors], labels, Resamples(features.sentences, count=0))
-        components = principal_components([individual_effects(batch.vectors, labels)])
-        directions = {"paired": estimates.paired[0], "naive": estimates.naive[0]}
+        estimates = estimate([batch.vectors], labels)
+        components = principal_components(individual_effects(batch.vectors, labels))
+        directions = {"paired": estimates.paired.vector, "naive": estimates.naive.vector}
         directions |= {name: probe.get_buffer("weight") for name, probe in probes.items()}
         directions["pc1"] = components.directions[0]
         return cls(
             {name: normalize(each, dim=0).float() for name, each in directions.items()},
-            float(estimates.paired[0].norm()),
+            float(estimates.paired.vector.norm()),
             probes,
             LeaceEraser.fit(batch.vectors.flatten(0, 1).double(), batch.labels.flatten().double()),
         )

@@ -1,7 +1,5 @@
 """How few directions hold gender or number: Figure 7 of Amini et al."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import torch
@@ -12,19 +10,12 @@ from mutatis.analyses.base import Analysis, Inputs, Layer
 from mutatis.console import progress
 from mutatis.corpus.pairs import VALUES, Position
 from mutatis.data.features import PairFeatures, extract
-from mutatis.effects.estimators import chance_range, cosine_interval, estimate, random_directions
-from mutatis.effects.geometry import (
-    PrincipalComponents,
-    principal_components,
-    resampled_first_component,
-)
-from mutatis.effects.intervals import Interval, Resamples, mean_interval, reflected_interval
+from mutatis.effects.geometry import first_component_scores, principal_components
+from mutatis.effects.proportions import proportion
 from mutatis.errors import MutatisError
 from mutatis.figures.effects import pair_projections, variance_explained
 from mutatis.figures.layers import layer_curves
 from mutatis.results.record import Result
-
-_RESAMPLES = 400  # each one is an eigenvalue problem
 
 
 class Geometry(Analysis):
@@ -46,12 +37,11 @@ class Geometry(Analysis):
         layers = encoder.select_layers(self.layer)
         (features,) = extract(encoder, [splits.train], self.position)
         features.require("training pair")
-        resamples = Resamples(features.sentences, inputs.seed, _RESAMPLES)
 
         scores = {}
         for layer in progress(layers, description="Fitting", unit=" layers"):
-            pca = principal_components(features.effects(layer))
-            scores[layer] = _scores(features, layer, pca, resamples, inputs.seed)
+            pca = principal_components(effects := features.effects(layer))
+            scores[layer] = first_component_scores(effects, pca, features.sentences, inputs.seed)
         if pca.variance.isnan().any():
             raise MutatisError(f"no pair differs at position={self.position} in layer {layer}")
 
@@ -80,7 +70,7 @@ class Geometry(Analysis):
             labels={"position": self.position, "layer": "all" if self.layer == "all" else layer},
         )
         is_ordered = projections[values[0]] > projections[values[1]]
-        ordered = mean_interval(is_ordered, features.sentences, inputs.seed)
+        ordered = proportion(is_ordered, features.sentences)
         result.add_intervals(scores[layer] | {"pc1/pairs_in_order": ordered})
         if self.layer == "all":
             names = {
@@ -89,22 +79,10 @@ class Geometry(Analysis):
             }
             rows = result.add_layer_table(scores)
             rows = rows[rows["quantity"].isin(names)].replace({"quantity": names})
-            result.figures["layers"] = layer_curves(rows, "quantity", "First component", title)
+            result.figures["layers"] = layer_curves(
+                rows, "quantity", "First component, corrected", title
+            )
         return result
-
-
-def _scores(
-    features: PairFeatures, layer: int, pca: PrincipalComponents, resamples: Resamples, seed: int
-) -> dict[str, Interval]:
-    effects = partial(features.effects, layer)
-    first, shares = resampled_first_component(effects, pca.directions[0], resamples)
-    paired = estimate(features.batches(layer), features.labels, resamples).paired
-    random = random_directions(_RESAMPLES, paired.shape[1], seed)
-    return {
-        "pc1/variance": reflected_interval(shares.numpy(), 0, 1),
-        "pc1/cosine_paired": cosine_interval(first, paired),
-        "random/variance": chance_range(pca.variance_along(random)),
-    }
 
 
 def _projections(

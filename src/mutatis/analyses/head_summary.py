@@ -1,12 +1,14 @@
 """Means, intervals and checks of per-example head effects, whatever the examples were."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import interval_columns, mean_table
-from mutatis.effects.intervals import Resamples
+from mutatis.analyses.means import correlation, interval_columns, mean_table, moments
+from mutatis.effects.intervals import Interval, Resamples
 
 Effects = Mapping[str, np.ndarray]
 """As `HeadSweep.effects` gives them."""
@@ -33,9 +35,9 @@ def heads_table(
     strength = np.abs(nie.reshape(len(nie), -1))
     ranks = 1 + np.argsort(-strength, kind="stable").argsort()
     drawn = np.isfinite(strength[1:, 0])
-    columns = interval_columns(nie, "nie")
+    columns = interval_columns(resamples.mean(effects["nie"], where), "nie")
     if "nde" in effects:
-        columns |= interval_columns(resamples.means(effects["nde"], where), "nde")
+        columns |= interval_columns(resamples.mean(effects["nde"], where), "nde")
     stability = (ranks[1:][drawn] <= top).mean(0) if drawn.any() else np.nan
     return pd.DataFrame(
         {"layer": layer, "head": head, **columns, "rank": ranks[0], "stability": stability}
@@ -47,7 +49,7 @@ def layers_table(effects: Effects, resamples: Resamples, where: np.ndarray) -> p
     columns = {"layer": np.arange(effects["nie_layer"].shape[1])}
     for name in ("nie", "nde"):
         if f"{name}_layer" in effects:
-            columns |= interval_columns(resamples.means(effects[f"{name}_layer"], where), name)
+            columns |= interval_columns(resamples.mean(effects[f"{name}_layer"], where), name)
     return pd.DataFrame(columns)
 
 
@@ -62,11 +64,15 @@ def interaction_points(effects: Effects, where: np.ndarray) -> pd.DataFrame:
 def no_interaction_fit(effects: Effects, resamples: Resamples, where: np.ndarray) -> pd.DataFrame:
     """The least-squares line of TE - NDE on NIE. With no interaction its slope and R² are 1."""
     x, y = effects["nie"], effects["te"][:, None, None] - effects["nde"]
-    moments = np.column_stack([each.mean((1, 2)) for each in (x, y, x * x, y * y, x * y)])
-    mx, my, xx, yy, xy = resamples.means(moments, where).T
-    with np.errstate(divide="ignore", invalid="ignore"):
-        slope = (xy - mx * my) / (xx - mx**2)
-        fit = {"slope": slope, "intercept": my - slope * mx}
-        fit["r2"] = slope * (xy - mx * my) / (yy - my**2)
-    columns = interval_columns(np.column_stack(list(fit.values())))
-    return pd.DataFrame({"quantity": list(fit), **columns})
+
+    def slope(mx: Any, my: Any, xx: Any, _: Any, xy: Any) -> Any:
+        return (xy - mx * my) / (xx - mx**2)
+
+    r = correlation(x, y, resamples, where)
+    squares = np.square([np.clip(0, r.low, r.high), np.maximum(-r.low, r.high)]).tolist()
+    fit = {
+        "slope": resamples.smooth(slope, moments(x, y), where),
+        "intercept": resamples.smooth(lambda *m: m[1] - slope(*m) * m[0], moments(x, y), where),
+        "r2": Interval(r.value**2, *squares),
+    }
+    return pd.DataFrame({"quantity": name, **asdict(each)} for name, each in fit.items())

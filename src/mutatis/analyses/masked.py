@@ -15,7 +15,7 @@ from mutatis.corpus.pairs import Position
 from mutatis.data.features import PairFeatures, extract
 from mutatis.effects.divergences import jensen_shannon, symmetric_kl
 from mutatis.effects.estimators import estimate, random_directions, with_rows
-from mutatis.effects.intervals import Resamples, percentile_interval
+from mutatis.effects.intervals import Interval, Resamples
 from mutatis.errors import MutatisError
 from mutatis.figures.predictions import divergence_bars
 from mutatis.results.record import Result
@@ -46,10 +46,10 @@ class MaskedPredictions(MaskedAnalysis):
             shifts = _shifts(train, inputs.seed)
             result.arrays |= {f"{position}_{name}": v.numpy() for name, v in shifts.items()}
             distances = self._distances(inputs, test, shifts)
-            means = Resamples(test.sentences, inputs.seed).means(distances.numpy())
+            means = Resamples(test.sentences, inputs.seed).mean(distances.numpy())
             for i, added in enumerate(shifts):
                 for j, divergence in enumerate(_DIVERGENCES):
-                    interval = percentile_interval(means[:, i, j])
+                    interval = Interval(*means[:, i, j].tolist())
                     result.metrics |= interval.metrics(f"{position}/{added}/{divergence}")
                     names = {"position": position, "added": added, "divergence": divergence}
                     spread = {"std": float(distances[:, i, j].std(correction=0))}
@@ -85,8 +85,8 @@ class MaskedPredictions(MaskedAnalysis):
 
 
 def _shifts(train: PairFeatures, seed: int) -> dict[str, Tensor]:
-    estimates = estimate(train.batches(-1), train.labels, Resamples(train.sentences, count=0))
-    paired, naive = estimates.paired[0], estimates.naive[0]
+    estimates = estimate(train.batches(-1), train.labels)
+    paired, naive = estimates.paired.vector, estimates.naive.vector
     random = random_directions(1, len(paired), seed)[0] * paired.norm()
     shifts = {"none": 0 * paired, "random": random, "naive": naive, "paired": paired}
     # There is no naive estimate where the words of this position have only one class.

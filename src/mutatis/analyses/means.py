@@ -1,24 +1,25 @@
 """Means with intervals, in the shapes that tables and metrics take."""
 
+from dataclasses import astuple
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from mutatis.effects.intervals import Interval, Resamples, percentile_bounds, percentile_interval
+from mutatis.effects.intervals import Interval, Resamples
 
 
-def interval_columns(resampled: np.ndarray, name: str = "value") -> dict[str, np.ndarray]:
-    """From `Resamples.means` [resample, ...], flat columns of the mean and its 95% interval."""
-    flat = resampled.reshape(len(resampled), -1)
-    low, high = percentile_bounds(flat)
+def interval_columns(found: np.ndarray, name: str = "value") -> dict[str, np.ndarray]:
+    """From `Resamples.mean`, flat columns of the mean and its 95% interval."""
     prefix = "" if name == "value" else f"{name}_"
-    return {name: flat[0], f"{prefix}low": low, f"{prefix}high": high}
+    return dict(zip((name, f"{prefix}low", f"{prefix}high"), found.reshape(3, -1), strict=True))
 
 
 def mean_table(
     quantities: dict[str, np.ndarray], resamples: Resamples, where: np.ndarray
 ) -> pd.DataFrame:
     """One row for each per-example quantity: its `n`, `value`, `low` and `high`."""
-    means = resamples.means(np.column_stack(list(quantities.values())), where)
+    means = resamples.mean(np.column_stack(list(quantities.values())), where)
     return pd.DataFrame({"quantity": list(quantities), "n": where.sum(), **interval_columns(means)})
 
 
@@ -40,10 +41,19 @@ def readable(totals: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def moments(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """[row, 5]: the means of x, y, x², y² and xy over each row's values."""
+    products = (x, y, x * x, y * y, x * y)
+    return np.column_stack([each.reshape(len(x), -1).mean(1) for each in products])
+
+
 def correlation(x: np.ndarray, y: np.ndarray, resamples: Resamples, where: np.ndarray) -> Interval:
-    """Pearson's, over the rows `where`."""
+    """Pearson's, over all the values of the rows `where`. Its interval is on Fisher's scale."""
+
+    def fisher(mx: Any, my: Any, xx: Any, yy: Any, xy: Any) -> np.ndarray:
+        spread = (xx - mx**2) * (yy - my**2)
+        spread = np.where(spread > 1e-12 * xx * yy, spread, np.nan)  # a constant has none
+        return np.arctanh(np.clip((xy - mx * my) / np.sqrt(spread), -1 + 1e-15, 1 - 1e-15))
+
     x, y = (each - each[where].mean() if where.any() else each for each in (x, y))
-    mx, my, xx, yy, xy = resamples.means(np.column_stack([x, y, x * x, y * y, x * y]), where).T
-    spread = (xx - mx**2) * (yy - my**2)
-    spread = np.where(spread > 1e-12 * xx * yy, spread, np.nan)  # a constant has no correlation
-    return percentile_interval((xy - mx * my) / np.sqrt(spread))
+    return Interval(*np.tanh(astuple(resamples.smooth(fisher, moments(x, y), where))).tolist())

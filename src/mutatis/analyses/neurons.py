@@ -12,7 +12,7 @@ from mutatis.analyses.professions import profession_totals
 from mutatis.analyses.screen_audit import audit_screen
 from mutatis.analyses.sweeping import PromptAnalysis, Scheme
 from mutatis.data.prompts import Encoded
-from mutatis.effects.intervals import Resamples
+from mutatis.effects.intervals import TAILS, Resamples
 from mutatis.figures import neurons as figures
 from mutatis.figures.totals import totals_bars
 from mutatis.mediation.fast import EngineName
@@ -80,7 +80,7 @@ class Neurons(PromptAnalysis):
     def _summarise(
         self, sweep: NeuronSweep, result: Result, resamples: Resamples, seed: int
     ) -> None:
-        nie = _resampled_means(sweep.nie, resamples)
+        nie = _means(sweep.nie, resamples)
         strength = nie[0] * orientation(sweep.te.mean())
         top = top_by_layer(strength, self.top_fraction)
         everything = np.ones((1, *top.shape), dtype=bool)
@@ -100,17 +100,19 @@ class Neurons(PromptAnalysis):
         neurons = pd.DataFrame(
             {"layer": layer, "neuron": neuron}
             | interval_columns(nie, "nie")
-            | interval_columns(_resampled_means(sweep.nde, resamples), "nde")
+            | interval_columns(_means(sweep.nde, resamples), "nde")
             | {"top": top.ravel(), "exact_examples": measured}
         )
+        top_means = np.concatenate([(c * top).sum(2) / top.sum(1) for _, c in sweep.nie.chunks()])
         layers = pd.DataFrame(
             {"layer": np.arange(len(top))}
-            | interval_columns(nie[:, top].reshape(len(nie), len(top), -1).mean(2), "mean")
-            | interval_columns(resamples.means(joint[:, :-1]), "joint")
+            | interval_columns(resamples.mean(top_means), "mean")
+            | interval_columns(resamples.mean(joint[:, :-1]), "joint")
         )
         # A layer that cannot reach the outcome has no top, only ties.
         counts = stripes(top_by_layer(strength, _STRIPE_FRACTION) & (strength > 0), seed)
-        shuffled = interval_columns(np.vstack([counts[1:].mean(0), counts[1:]]), "shuffled")
+        chance = np.vstack([counts[1:].mean(0), np.quantile(counts[1:], TAILS, axis=0)])
+        shuffled = interval_columns(chance, "shuffled")
         striped = pd.DataFrame({"layer": np.arange(len(top) - 1), "stripes": counts[0], **shuffled})
 
         result.metrics |= {"all/n": len(joint), **table_metrics(totals, "subset", "quantity")}
@@ -140,13 +142,10 @@ class Neurons(PromptAnalysis):
         }
 
 
-def _resampled_means(file: RowFile, resamples: Resamples) -> np.ndarray:
-    """`Resamples.means`, a few rows at a time."""
-    sums, counts = np.zeros((len(resamples), *file.shape)), np.zeros(len(resamples))
-    for rows, chunk in file.chunks():
-        weights = resamples.weights(rows)
-        counts += weights.sum(1)
-        for layer in range(chunk.shape[1]):
-            sums[:, layer] += weights @ chunk[:, layer]
-    sums /= counts[:, None, None]
-    return sums
+def _means(file: RowFile, resamples: Resamples) -> np.ndarray:
+    """`Resamples.mean`, with one layer in memory at a time."""
+    layers = (
+        np.concatenate([chunk[:, layer].copy() for _, chunk in file.chunks()])
+        for layer in range(file.shape[0])
+    )
+    return np.stack([resamples.mean(layer) for layer in layers], axis=1)

@@ -50,7 +50,6 @@ class ProbeEvaluation(Analysis):
             raise MutatisError(f"the probe has layer={stored.layer}, not {self.layer}")
         features, skipped = extract_splits(encoder, unseen, stored.position)
         data = PairsDataModule({s: PairBatch.of(f, stored.layer) for s, f in features.items()})
-        stored.probe.scores.seed = inputs.seed
         result = scored_result(
             replace(stored, model=inputs.model), features, stored.probe.score(data)
         )

@@ -15,7 +15,7 @@ from mutatis.probes.checkpoint import Checkpoint
 from mutatis.probes.metrics import TEST_SETS
 from mutatis.results.record import Result
 
-KINDS = {"original": "correlational", "augmented": "causal"}
+KINDS = {"original": "correlational", "augmented": "causal", "balanced": "balanced"}
 
 
 def extract_splits(
@@ -32,7 +32,7 @@ def extract_splits(
 
 def accuracy_rows(metrics: Mapping[str, float]) -> pd.DataFrame:
     columns = {"value": "accuracy", "low": "accuracy_low", "high": "accuracy_high"}
-    columns |= {"balanced": "balanced_accuracy", "majority": "majority"}
+    columns |= {"balanced": "balanced_accuracy", "auc": "auc", "majority": "majority"}
     return pd.DataFrame(
         {"test_set": name} | {c: metrics[f"test/{name}/{key}"] for c, key in columns.items()}
         for name in TEST_SETS
@@ -59,6 +59,7 @@ def scored_result(
             "accuracy": rows["value"],
             "95% interval": [f"{row.low:.3f} to {row.high:.3f}" for row in rows.itertuples()],
             "balanced": rows["balanced"],
+            "AUC": rows["auc"],
             "majority": rows["majority"],
         }
     )

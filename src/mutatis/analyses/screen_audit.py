@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mutatis.data.prompts import sample
-from mutatis.effects.intervals import Interval, Resamples, percentile_interval
+from mutatis.effects.intervals import Interval, Resamples
 from mutatis.figures import neurons as figures
 from mutatis.mediation.neurons import NeuronSweep
 from mutatis.mediation.selection import masks_of
@@ -35,8 +35,9 @@ def audit_screen(
         errors = _errors(*(values[:, columns].ravel() for values in pair))
         metrics |= {f"screen/{name}/{key}": value for key, value in errors.items()}
     if in_audit.any():
-        means = Resamples(groups[rows], seed).means(estimated - exact)
-        error = _sum_error(means, in_top, in_audit, top.size, seed)
+        error = _sum_error(
+            estimated - exact, Resamples(groups[rows], seed), in_top, in_audit, top.size
+        )
         metrics |= error.metrics("screen/nie_sum_error")
 
     table = pd.DataFrame({"layer": layer, "neuron": neuron, "top": in_top, "audit": in_audit})
@@ -57,13 +58,15 @@ def _errors(estimated: np.ndarray, exact: np.ndarray) -> dict[str, float]:
 
 
 def _sum_error(
-    errors: np.ndarray, in_top: np.ndarray, in_audit: np.ndarray, neurons: int, seed: int
+    errors: np.ndarray, prompts: Resamples, in_top: np.ndarray, in_audit: np.ndarray, neurons: int
 ) -> Interval:
-    """The error of the sum over all neurons, from mean errors [resample, measured neuron].
+    """The error of the sum over all neurons, from errors [example, measured neuron].
 
-    Small errors of one sign add up. The top neurons are all measured, and the audit, which is
-    resampled too, stands for the rest.
+    Small errors of one sign add up. The top neurons are all measured, and the audit stands for
+    the rest, so both the prompts and the audit's neurons are samples.
     """
-    rest = (errors * ~in_top)[:, in_audit]
-    draws = Resamples(np.arange(rest.shape[1]), seed + 1).weights()
-    return percentile_interval(errors[:, in_top].sum(1) + neurons * (draws * rest).mean(1))
+    rest = neurons * (errors * ~in_top)[:, in_audit]
+    by_prompt = prompts.mean(errors[:, in_top].sum(1) + rest.mean(1))
+    by_neuron = Resamples(np.arange(rest.shape[1])).mean(rest.mean(0))
+    below, above = np.hypot(by_prompt[1:] - by_prompt[0], by_neuron[1:] - by_neuron[0])
+    return Interval(by_prompt[0], by_prompt[0] - below, by_prompt[0] + above)

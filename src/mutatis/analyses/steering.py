@@ -17,7 +17,7 @@ from mutatis.analyses.sweeping import SweepAnalysis
 from mutatis.console import notify, progress
 from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import VALUES, Feature, Pair
-from mutatis.data.clozes import Clozes, make_clozes, require_targets
+from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
 from mutatis.data.features import extract
 from mutatis.effects.estimators import random_directions
 from mutatis.encoding.encoder import FrozenEncoder
@@ -47,17 +47,18 @@ class Steering(SweepAnalysis):
         das_steps: NonNegativeInt = 16,
         selectivity: bool = True,
         memory_mb: PositiveFloat = 256,
+        relation: Relations = None,
     ) -> None:
         super().__init__("reference", memory_mb, resume=False)
         self.layer, self.strength, self.C = layer, strength, C
         self.context, self.mask_phrase = context, mask_phrase
-        self.das_steps, self.selectivity = das_steps, selectivity
+        self.das_steps, self.selectivity, self.relation = das_steps, selectivity, relation
 
     def evaluate(self, inputs: Inputs) -> Result:
         splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
         splits.require("train", both_values=True)
         splits.require("test")
-        require_targets(splits.test, f"{splits.corpus} (test split)")
+        require_targets(splits.test, f"{splits.corpus} (test split)", self.relation)
         other = next(feature for feature in VALUES if feature != splits.feature)
         other_pairs = _unseen_pairs(inputs, other, splits.train) if self.selectivity else []
         model = inputs.load_model(head=True)
@@ -69,11 +70,12 @@ class Steering(SweepAnalysis):
                 f" choose from 0 to {encoder.layers[-2]}, or all"
             )
 
-        def clozes(pairs: Sequence[Pair]) -> Clozes:
-            return make_clozes(model, pairs, self.context, seed, mask_phrase=self.mask_phrase)
+        def clozes(pairs: Sequence[Pair], relation: Relations = self.relation) -> Clozes:
+            options = {"mask_phrase": self.mask_phrase, "relation": relation}
+            return make_clozes(model, pairs, self.context, seed, **options)
 
         test = clozes(splits.test).require("test pair").capped(cap, seed, "test examples")
-        others = clozes(other_pairs).capped(cap and -(-cap // 3), seed, f"{other} examples")
+        others = clozes(other_pairs, None).capped(cap and -(-cap // 3), seed, f"{other} examples")
         test, others = test.balanced(seed), others.balanced(seed)
         if self.selectivity and not others:
             notify(f"Selectivity is left out: no test sentence tests agreement in {other}.")
@@ -104,7 +106,7 @@ class Steering(SweepAnalysis):
         for name in fitted[layers[0]].directions:
             vectors = [each.directions[name] for each in fitted.values()]
             result.arrays[f"direction_{name}"] = torch.stack(vectors).numpy()
-        result.examples = [each.to_dict(model.tokenizer) for each in test.tests]
+        result.examples = [each.to_dict(model) for each in test.tests]
         result.skipped |= {"features": features.skipped, **skipped}
         result.labels["layer"] = "all" if self.layer == "all" else layers[0]
         return result
@@ -134,12 +136,13 @@ class Steering(SweepAnalysis):
             after, right = [], []
             for layer, fit in fitted.items():
                 vectors = batch.vectors(layer)
-                read = {name: probe(vectors) > 0 for name, probe in fit.probes.items()}
+                read = {k: probe(vectors[batch.first_rows]) > 0 for k, probe in fit.probes.items()}
                 # A test of the other feature does not say which value of this one its noun has.
                 signs = 1 - 2 * (labels if is_own else read["causal"][:, 0].long())
                 units = torch.stack([*fit.directions.values()]).expand(len(rows), -1, -1)
                 steps = torch.cat([units, random[rows, None]], dim=1) * signs[:, None, None]
-                moves = [steps * self.strength * fit.length, fit.erasure(vectors[:, 0])[:, None]]
+                steps = steps[batch.test_of_row] * self.strength * fit.length
+                moves = [steps, fit.erasure(vectors[:, 0])[:, None]]
                 outcomes = [batch.steered(layer, torch.cat(moves, dim=1))]
                 outcomes += [batch.patched(layer)[:, None]] if is_own else []
                 after.append(torch.cat(outcomes, dim=1))
@@ -147,9 +150,10 @@ class Steering(SweepAnalysis):
                 right.append(torch.stack([each == truth for each in read.values()], dim=1))
             return [t.numpy() for t in (batch.totals, torch.stack(after, 1), torch.stack(right, 1))]
 
-        lengths = [max(len(text.ids) for text in test.texts) for test in data.tests]
+        lengths = [test.length for test in data.tests]
         order = np.argsort(lengths, kind="stable")
-        fitting = runner.engine.batch_size(max(lengths)) // (len(names) + 1)
+        passes = max(len(test.passes) for test in data.tests)
+        fitting = runner.engine.batch_size(max(lengths)) // (len(names) + 1) // passes
         size = min(_BATCH_TESTS, max(1, fitting))
         batches = [order[start : start + size] for start in range(0, len(order), size)]
         label = "Steering" if is_own else "Selectivity"
@@ -189,7 +193,7 @@ def _training_batches(train: Clozes, steps: int, seed: int) -> list[list[Cloze]]
     tests = [
         test
         for epoch in epochs
-        for test in sorted((train.tests[row] for row in epoch), key=lambda t: len(t.texts[0].ids))
+        for test in sorted((train.tests[row] for row in epoch), key=lambda test: test.length)
     ]
     return [tests[step * _DAS_BATCH :][:_DAS_BATCH] for step in random.permutation(steps)]
 

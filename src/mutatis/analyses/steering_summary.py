@@ -1,19 +1,21 @@
 """From the log-odds after each edit of the noun to rates, intervals and figures."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
 
 from mutatis.analyses.means import table_metrics
-from mutatis.effects.intervals import Interval, Resamples, percentile_interval
+from mutatis.effects.intervals import Interval, Resamples, mean_interval
+from mutatis.effects.proportions import proportion, proportion_difference
 from mutatis.figures import steering as figures
 from mutatis.results.record import Result
 
 _MEAN = "mean"  # over the layers; picking the best layer would select on the test set
+_DIFFERENCE = "causal_minus_correlational"
 
-Resampled = dict[tuple[str, str], np.ndarray]
-"""By (edit, quantity): [resample, layer]."""
+Quantities = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]
+"""By (edit, quantity): the values [test, layer] of the tests that count, and their sentences."""
 
 
 @dataclass(frozen=True)
@@ -32,24 +34,25 @@ class Outcomes:
 
 def steering_result(own: Outcomes, other: Outcomes | None, title: str, seed: int) -> Result:
     """`other` holds the same edits, on tests of the feature that they should leave alone."""
-    resamples, (before, after) = Resamples(own.sentences, seed), own.totals.T
-    found = _effects(own, resamples)
-    found |= {(name, "probe_accuracy"): resamples.means(v) for name, v in own.read.items()}
+    (before, after), found = own.totals.T, _effects(own)
+    found |= {(name, "probe_accuracy"): (read, own.sentences) for name, read in own.read.items()}
     for quantity in ("shift", "flip_rate", "probe_accuracy"):
-        gain = found["causal", quantity] - found["correlational", quantity]
-        found["causal_minus_correlational", quantity] = gain
+        (causal, groups), (correlational, _) = (
+            found["causal", quantity],
+            found["correlational", quantity],
+        )
+        found[_DIFFERENCE, quantity] = causal - correlational, groups
     metrics = {"all/n": len(before), "all/n_right": int((before < 0).sum())}
     whole = {
-        "te": resamples.means(after - before),
-        "accuracy": resamples.means(before < 0),
-        "flip_rate": resamples.means(after > 0, before < 0),
+        "te": mean_interval(after - before, own.sentences, seed),
+        "accuracy": proportion(before < 0, own.sentences),
+        "flip_rate": proportion(after[before < 0] > 0, own.sentences[before < 0]),
     }
     if other is not None:
-        others = Resamples(other.sentences, seed)
-        found |= {(edit, f"other_{q}"): v for (edit, q), v in _effects(other, others).items()}
+        found |= {(edit, f"other_{q}"): each for (edit, q), each in _effects(other).items()}
         metrics["all/other_n"] = len(other.totals)
-        whole["other_te"] = others.means(np.diff(other.totals)[:, 0])
-    rows = _table(found, own.layers)
+        whole["other_te"] = mean_interval(np.diff(other.totals)[:, 0], other.sentences, seed)
+    rows = _table(found, own.layers, seed)
     means, layers = rows[rows["layer"] == _MEAN], rows[rows["layer"] != _MEAN]
     means, layers = means.drop(columns="layer"), layers.astype({"layer": int})
     both = _reading_and_use(layers)
@@ -67,27 +70,36 @@ def steering_result(own: Outcomes, other: Outcomes | None, title: str, seed: int
         arrays={"layers": np.array(own.layers), "log_odds": own.totals}
         | {f"log_odds_{edit}": values for edit, values in own.after.items()},
     )
-    for name, resampled in whole.items():
-        result.metrics |= percentile_interval(resampled).metrics(f"all/{name}")
+    for name, interval in whole.items():
+        result.metrics |= interval.metrics(f"all/{name}")
     return result
 
 
-def _effects(outcomes: Outcomes, resamples: Resamples) -> Resampled:
+def _effects(outcomes: Outcomes) -> Quantities:
     """A flip is counted among the tests that the model had right."""
-    before, found = outcomes.totals[:, :1], {}
+    before, groups, found = outcomes.totals[:, :1], outcomes.sentences, {}
+    right = before[:, 0] < 0
     for edit, after in outcomes.after.items():
-        found[edit, "shift"] = resamples.means(after - before)
-        found[edit, "flip_rate"] = resamples.means(after > 0, before[:, 0] < 0)
-        found[edit, "accuracy_drop"] = resamples.means((before < 0).astype(float) - (after < 0))
+        found[edit, "shift"] = after - before, groups
+        found[edit, "flip_rate"] = (after[right] > 0).astype(float), groups[right]
+        found[edit, "accuracy_drop"] = (before < 0).astype(float) - (after < 0), groups
     return found
 
 
-def _table(found: Resampled, layers: list[int]) -> pd.DataFrame:
+def _table(found: Quantities, layers: list[int], seed: int) -> pd.DataFrame:
     rows = []
-    for (edit, quantity), values in found.items():
-        for layer, resampled in (*zip(layers, values.T, strict=True), (_MEAN, values.mean(1))):
-            each = percentile_interval(resampled)
-            rows.append((edit, quantity, layer, each.value, each.low, each.high))
+    for (edit, quantity), (values, groups) in found.items():
+        columns = np.column_stack([values, values.mean(1)])
+        means = Resamples(groups, seed).mean(columns).T
+        is_difference = edit == _DIFFERENCE or quantity.endswith("drop")
+        for layer, column, mean in zip((*layers, _MEAN), columns.T, means, strict=True):
+            # Differences that are averaged over layers lie far from -1 and 1, and are plain means.
+            is_graded = is_difference and not np.isin(column, (-1, -0.5, 0, 0.5, 1)).all()
+            if not (quantity.endswith("shift") or is_graded):
+                mean = astuple(
+                    (proportion_difference if is_difference else proportion)(column, groups)
+                )
+            rows.append((edit, quantity, layer, *mean))
     return pd.DataFrame(rows, columns=["edit", "quantity", "layer", "value", "low", "high"])
 
 

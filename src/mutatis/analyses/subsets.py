@@ -16,7 +16,7 @@ from mutatis.analyses.sweeping import PromptAnalysis, Scheme
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompts
 from mutatis.data.prompts import Encoded, sample
-from mutatis.effects.intervals import Resamples, percentile_interval
+from mutatis.effects.intervals import TAILS, Interval, Resamples
 from mutatis.errors import MutatisError
 from mutatis.figures.subsets import subset_curves
 from mutatis.mediation.fast import EngineName
@@ -198,17 +198,18 @@ def _summarise(
         if not where.any():
             continue
         target = resamples.means(whole, where)
-        metrics |= percentile_interval(target).metrics(f"{key}/nie_all")
+        metrics |= Interval(*resamples.mean(whole, where)).metrics(f"{key}/nie_all")
         for method, values in curves.items():
             means = resamples.means(values, where)
             names = {"split": split, "subset": subset, "method": method}
-            columns = {"size": sizes[method], **interval_columns(means), "whole": target[0]}
+            columns = {"size": sizes[method], "whole": target[0]}
+            columns |= interval_columns(resamples.mean(values, where))
             tables.append(pd.DataFrame(names | columns))
             found = reach(sizes[method], means, target)
             # A resample in which the curve falls short counts as needing more than was tried.
             drawn = np.nan_to_num(found[1:][np.isfinite(target[1:])], nan=np.inf)
             drawn = drawn if len(drawn) else np.array([np.nan])
-            low, high = np.quantile(drawn, (0.025, 0.975), method="nearest")
+            low, high = np.quantile(drawn, TAILS, method="nearest")
             numbers = {"reach": found[0], "reach_low": low, "reach_high": high}
             numbers["reach_share"] = found[0] / units
             reaches.append(names | numbers)

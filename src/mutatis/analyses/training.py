@@ -9,17 +9,19 @@ import torch
 
 from mutatis.analyses.base import Analysis, Inputs, Layer
 from mutatis.analyses.probe_scores import accuracy_rows, describe, extract_splits, scored_result
-from mutatis.console import progress
+from mutatis.console import progress, warn
 from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import Position
 from mutatis.data.features import PairFeatures
 from mutatis.data.modules import (
     AugmentedDataModule,
+    BalancedDataModule,
     OriginalDataModule,
     PairBatch,
     PairsDataModule,
 )
 from mutatis.effects.intervals import mean_interval
+from mutatis.effects.proportions import proportion, proportion_difference
 from mutatis.errors import MutatisError
 from mutatis.figures.layers import layer_curves
 from mutatis.probes.checkpoint import FILE_NAME, WITNESS, Checkpoint
@@ -35,7 +37,7 @@ class ProbeTraining(Analysis):
     def __init__(
         self,
         probe: Literal["logreg", "svm", "linear_svm"] = "logreg",
-        data: Literal["augmented", "original"] = "augmented",
+        data: Literal["augmented", "original", "balanced"] = "augmented",
         position: Position = "focus",
         layer: Layer = -1,
         C: float = 1.0,
@@ -58,6 +60,11 @@ class ProbeTraining(Analysis):
         for layer in progress(layers, description="Probing", unit=" layers"):
             batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
             data = self._datamodule(batches, inputs.seed)
+            if _is_constant(data.training_examples().vectors):
+                warn(
+                    f"at position={self.position} in layer {layer} every training sentence has the"
+                    " same vector: the features are constant, so no probe can read anything there"
+                )
             probe = self._fit(data, inputs.seed)
             by_layer[layer] = probe.score(data)
             if self.controls:
@@ -77,6 +84,7 @@ class ProbeTraining(Analysis):
         )
         result = scored_result(checkpoint, features, by_layer[layer])
         result.skipped["features"] = skipped
+        result.metrics["examples/train"] = len(data.training_examples().labels)
         result.artifacts[FILE_NAME] = Artifact("probe", checkpoint.save)
         result.provenance["sentences_encoded"] = encoder.sentences_encoded
         if self.controls:
@@ -89,6 +97,8 @@ class ProbeTraining(Analysis):
     def _datamodule(self, batches: Mapping[str, PairBatch], seed: int) -> PairsDataModule:
         if self.data == "original":
             return OriginalDataModule(batches)
+        if self.data == "balanced":
+            return BalancedDataModule(batches, seed)
         return AugmentedDataModule(batches, self.match_size, seed)
 
     def _fit(self, data: PairsDataModule, seed: int, task: str = "probe") -> Probe:
@@ -111,16 +121,21 @@ class ProbeTraining(Analysis):
             for model, batch in ((probe, data.splits["test"]), (control, relabelled["test"]))
         )
         metrics: dict[str, float] = {}
-        gains = {"control_accuracy": control_right, "selectivity": real_right - control_right}
         for name, sides in TEST_SETS.items():
-            for key, values in gains.items():
-                interval = mean_interval(values[:, sides].mean(1), features["test"].sentences, seed)
-                metrics |= interval.metrics(f"test/{name}/{key}")
+            real, own = (each[:, sides].mean(1) for each in (real_right, control_right))
+            groups = features["test"].sentences
+            metrics |= proportion(own, groups).metrics(f"test/{name}/control_accuracy")
+            metrics |= proportion_difference(real - own, groups).metrics(f"test/{name}/selectivity")
 
         bits = online_code_bits(lambda: PROBES[self.probe](self.C, seed), examples, seed)
         per_label = mean_interval(bits, examples.sentences, seed)
         metrics |= {"mdl/bits": float(bits.sum()), "mdl/compression": 1 / per_label.value}
         return metrics | per_label.metrics("mdl/bits_per_label")
+
+
+def _is_constant(vectors: torch.Tensor) -> bool:
+    """But for rounding, which differs between batches."""
+    return bool((vectors - vectors[0]).abs().max() <= 1e-5 * vectors.abs().max())
 
 
 def _add_layers(result: Result, by_layer: Mapping[int, Mapping[str, float]], title: str) -> None:

@@ -38,7 +38,7 @@ class ProbeSettings(Section):
 
 
 class DataSettings(Section):
-    name: Literal["augmented", "original"]
+    name: Literal["augmented", "original", "balanced"]
     match_size: bool = False
 
 

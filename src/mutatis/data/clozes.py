@@ -8,14 +8,17 @@ import numpy as np
 
 from mutatis.console import notify
 from mutatis.corpus.grouping import sentence_ids, text_key
-from mutatis.corpus.pairs import Pair
+from mutatis.corpus.pairs import Change, Pair
 from mutatis.errors import MutatisError
-from mutatis.mediation.cloze import Cloze, make_cloze, targets
+from mutatis.mediation.cloze import RELATIONS, Cloze, Relation, make_cloze, targets
 from mutatis.mediation.examples import UnusablePrompt
 from mutatis.mediation.sites import Kind
 from mutatis.models.loading import LanguageModel
 
 NO_TARGET = "no verb, participle or adjective changes with the noun"
+OTHER_RELATION = "no target has that analysis.relation"
+
+Relations = Relation | list[Relation] | None
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Clozes:
         return replace(self, tests=tests)
 
 
-def require_targets(pairs: Sequence[Pair], what: str) -> None:
+def require_targets(pairs: Sequence[Pair], what: str, relation: Relations = None) -> None:
     """The check that needs no model."""
     if all(change.relation == "_" for pair in pairs for change in pair.changes):
         raise MutatisError(
@@ -67,6 +70,13 @@ def require_targets(pairs: Sequence[Pair], what: str) -> None:
         )
     if not any(map(targets, pairs)):
         raise MutatisError(f"{what} has no test of agreement: {NO_TARGET}")
+    if not any(_targets(pair, relation) for pair in pairs):
+        found = sorted({target.relation for pair in pairs for target in targets(pair)})
+        raise MutatisError(f"analysis.relation={relation}: {what} has only {', '.join(found)}")
+
+
+def _targets(pair: Pair, relation: Relations) -> list[Change]:
+    return targets(pair, [relation] if isinstance(relation, str) else relation or RELATIONS)
 
 
 def make_clozes(
@@ -77,20 +87,22 @@ def make_clozes(
     *,
     site: Kind = "output",
     mask_phrase: bool = False,
+    relation: Relations = None,
 ) -> Clozes:
     """Each pair's targets are tried in a seeded order. One with none counts its first reason."""
     found = Clozes([], Counter())
     for pair in pairs:
-        reasons = []
-        for target in sorted(targets(pair), key=lambda c: text_key(f"{seed}{c.before}{pair.text}")):
+        reasons, wanted = [], _targets(pair, relation)
+        for target in sorted(wanted, key=lambda c: text_key(f"{seed}{c.before}{pair.text}")):
             try:
                 cloze = make_cloze(model, pair, target, context, mask_phrase)
-                cloze.example().passes[0].pairs(site)
+                for run in cloze.passes:
+                    run.pairs(site)
             except UnusablePrompt as reason:
                 reasons.append(str(reason))
             else:
                 found.tests.append(cloze)
                 break
         else:
-            found.skipped[reasons[0] if reasons else NO_TARGET] += 1
+            found.skipped[[*reasons, OTHER_RELATION if targets(pair) else NO_TARGET][0]] += 1
     return found

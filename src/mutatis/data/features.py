@@ -62,10 +62,10 @@ class PairFeatures:
         for start in range(0, len(self.pairs), size):
             yield self.vectors(layer, slice(start, start + size))
 
-    def effects(self, layer: int) -> Iterator[Tensor]:
-        """Batches of individual effects [pair, width]."""
-        for rows, vectors in with_rows(self.batches(layer)):
-            yield individual_effects(vectors, self.labels[rows])
+    def effects(self, layer: int) -> Tensor:
+        """The individual effects [pair, width]."""
+        parts = with_rows(self.batches(layer))
+        return torch.cat([individual_effects(each, self.labels[rows]) for rows, each in parts])
 
 
 def extract(

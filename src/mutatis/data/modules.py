@@ -56,6 +56,21 @@ class OriginalDataModule(PairsDataModule):
         return Examples(vectors[:, 0], labels[:, 0], sentences)
 
 
+class BalancedDataModule(OriginalDataModule):
+    """Natural sentences with the classes evened: all of the rarer, and as many of the other."""
+
+    def __init__(self, splits: Mapping[str, PairBatch], seed: int = 0) -> None:
+        super().__init__(splits)
+        self.seed = seed
+
+    def training_examples(self) -> Examples:
+        examples, generator = super().training_examples(), torch.Generator().manual_seed(self.seed)
+        order = torch.randperm(len(examples.labels), generator=generator)
+        classes = [order[examples.labels[order] == label] for label in (0, 1)]
+        kept = torch.cat([rows[: min(map(len, classes))] for rows in classes]).sort().values
+        return Examples(*(each[kept] for each in examples))
+
+
 class AugmentedDataModule(PairsDataModule):
     """For the causal probe. `match_size` keeps half the pairs: as many examples as the original."""
 

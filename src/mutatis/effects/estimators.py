@@ -5,21 +5,70 @@ with the original first, and a label is 1 where the original is masculine or sin
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from mutatis.effects.intervals import Interval, Resamples, percentile_interval, reflected_interval
+from mutatis.effects.halves import bias, halves, halves_of, margin
+from mutatis.effects.intervals import Corrected, Interval, percentile_interval
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A mean of vectors, kept by group so that any half of the groups gives its own."""
+
+    sums: Tensor  # [group, width]
+    sizes: Tensor  # [group]
+    halves: Tensor  # [half, group], as `halves` gives them
+
+    @cached_property
+    def totals(self) -> Tensor:
+        """[half, width]"""
+        return self.halves @ self.sums
+
+    def dot(self, other: "Mean") -> Tensor:
+        """[half], unbiased: a group's product with itself, which holds the noise, is left out."""
+        same = self.halves @ (self.sums * other.sums).sum(dim=1)
+        products = (self.halves @ self.sizes) * (self.halves @ other.sizes)
+        products -= self.halves @ (self.sizes * other.sizes)
+        total = (self.totals * other.totals).sum(dim=1) - same
+        return (total / products).where(products > 0, torch.nan)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A sum of means, each with its sign."""
+
+    terms: tuple[tuple[int, Mean], ...]
+
+    @property
+    def on_halves(self) -> Tensor:
+        """[half, width]; NaN where a class is absent."""
+        means = [sign * m.totals / (m.halves @ m.sizes)[:, None] for sign, m in self.terms]
+        return torch.stack(means).sum(dim=0)
+
+    @property
+    def vector(self) -> Tensor:
+        return self.on_halves[0]
+
+    @property
+    def groups(self) -> int:
+        """Of its rarest class."""
+        return min(int(mean.sizes.count_nonzero()) for _, mean in self.terms)
+
+    def dot(self, other: "Estimate") -> np.ndarray:
+        return sum(s * t * a.dot(b).numpy() for (s, a), (t, b) in product(self.terms, other.terms))
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """[resample, width]. Row 0 is the estimate; the others give its intervals."""
-
-    paired: Tensor
-    naive: Tensor  # NaN where the originals lack a class
+    paired: Estimate
+    naive: Estimate
 
 
 def individual_effects(outcomes: Tensor, labels: Tensor) -> Tensor:
@@ -39,21 +88,40 @@ def with_rows(batches: Iterable[Tensor]) -> Iterator[tuple[slice, Tensor]]:
         yield slice(start, start := start + len(batch)), batch
 
 
-def estimate(batches: Iterable[Tensor], labels: Tensor, resamples: Resamples) -> Estimates:
-    """Paired: the mean of Δ. Naive: the difference between the class means of the originals."""
-    sums, counts = torch.zeros(()), torch.zeros(())
-    for rows, outcomes in with_rows(batches):
-        outcomes, weights = outcomes.double(), torch.from_numpy(resamples.weights(rows))
-        first, second = labels[rows] == 1, labels[rows] == 0
-        terms = [
-            (weights, individual_effects(outcomes, labels[rows])),
-            (weights[:, first], outcomes[first, 0]),
-            (weights[:, second], outcomes[second, 0]),
-        ]
-        sums = sums + torch.stack([w @ values for w, values in terms])
-        counts = counts + torch.stack([w.sum(dim=1, keepdim=True) for w, _ in terms])
-    paired, first_mean, second_mean = sums / counts
-    return Estimates(paired, first_mean - second_mean)
+def class_halves(labels: np.ndarray, groups: np.ndarray, seed: int = 0) -> np.ndarray:
+    """`halves` that divide each class evenly. Corpora can be told apart by further labels."""
+    rarity = np.bincount(labels).argsort().argsort()[labels]
+    strata = np.full(groups.max() + 1, rarity.max())
+    np.minimum.at(strata, groups, rarity)
+    return halves(strata, seed)
+
+
+def estimate(
+    batches: Iterable[Tensor],
+    labels: Tensor,
+    groups: np.ndarray | None = None,
+    halved: np.ndarray | None = None,
+) -> Estimates:
+    """Paired: the mean of Δ. Naive: the difference between the class means of the originals.
+
+    Intervals need each pair's group and `class_halves`. Estimates to be compared must share both.
+    """
+    group = torch.zeros_like(labels) if groups is None else torch.as_tensor(groups)
+    weights = torch.as_tensor(np.ones((1, 1)) if halved is None else halved).double()
+    size = weights.shape[1]
+    cell = group + size * (1 - labels)  # the first value's groups, and then the second's
+    effects = originals = torch.zeros(0)
+    for rows, outcomes in with_rows(each.double() for each in batches):
+        if not rows.start:
+            effects, originals = (outcomes.new_zeros(n * size, outcomes.shape[2]) for n in (1, 2))
+        effects.index_add_(0, group[rows], individual_effects(outcomes, labels[rows]))
+        originals.index_add_(0, cell[rows], outcomes[:, 0])
+    sizes = cell.bincount(minlength=2 * size).double()
+    # What both classes share cancels in the estimate, but would add noise to its products.
+    originals -= sizes[:, None] * originals.sum(dim=0) / len(labels)
+    first, second = map(Mean, originals.split(size), sizes.split(size), (weights, weights))
+    paired = Mean(effects, first.sizes + second.sizes, weights)
+    return Estimates(Estimate(((1, paired),)), Estimate(((1, first), (-1, second))))
 
 
 def cosine(a: Tensor, b: Tensor) -> Tensor:
@@ -61,12 +129,48 @@ def cosine(a: Tensor, b: Tensor) -> Tensor:
     return ((a * b).sum(dim=-1) / (a.norm(dim=-1) * b.norm(dim=-1))).clamp(-1, 1)
 
 
-def cosine_interval(a: Tensor, b: Tensor) -> Interval:
-    """Between two resampled vectors, each [resample, width]."""
-    # On Fisher's scale the spread does not shrink towards 1, so it can be reflected.
-    fisher = torch.atanh(cosine(a, b).double().clamp(-1 + 1e-15, 1 - 1e-15))
-    interval = reflected_interval(fisher.numpy(), -np.inf, np.inf)
-    return Interval(*np.tanh([interval.value, interval.low, interval.high]).tolist())
+def norm_interval(estimate: Estimate) -> Corrected:
+    squares = estimate.dot(estimate)
+    width = margin(squares, estimate.groups)
+    low, high = np.sqrt(np.clip([squares[0] - width, squares[0] + width], 0, None)).tolist()
+    corrected = float(np.sqrt(squares[0])) if squares[0] > 0 else np.nan
+    return Corrected(float(estimate.vector.norm()), low, high, corrected)
+
+
+def cosine_interval(a: Estimate, b: Estimate) -> Corrected:
+    """Null where either vector cannot be told from noise."""
+    sample, (ab, aa, bb) = float(cosine(a.vector, b.vector)), (a.dot(b), a.dot(a), b.dot(b))
+    if not (aa[0] > 0 and bb[0] > 0):
+        return Corrected(sample, np.nan, np.nan, np.nan)
+    scale = np.sqrt(aa[0] * bb[0])
+    value = ab[0] / scale
+    # To first order, since a half's own squared norm may be negative.
+    linear = ab / scale - np.clip(value, -1, 1) * (aa / aa[0] + bb / bb[0]) / 2
+    return _clipped(sample, value, margin(linear, min(a.groups, b.groups)), -1)
+
+
+def mean_cosine(effects: Tensor, groups: np.ndarray, seed: int = 0) -> Corrected:
+    """Of each effect [pair, width] that is not zero with the mean of all, which it is part of."""
+    chosen, effects = torch.from_numpy(halves_of(groups, seed)).double(), effects.double()
+    totals = chosen @ normalize(effects) * normalize(chosen @ effects)
+    means = totals.sum(dim=1) / (chosen @ effects.any(dim=1).double())
+    return extrapolated(means, len(set(groups)), -1)
+
+
+def extrapolated(values: Tensor, groups: int, least: float) -> Corrected:
+    """From a statistic on each of the `halves`, which lies between `least` and 1."""
+    sample, on_halves = float(values[0]), values.numpy()
+    width = margin(on_halves, groups, is_unbiased=False)
+    found = _clipped(sample, sample - bias(on_halves), width, least)
+    # The spread shrinks towards 1, so a lower truth would have had more than the sample shows.
+    further = np.fmin(width, width**2 / max(2 * (1 - sample), 1e-15))
+    return replace(found, low=float(np.maximum(found.low - further, least)))
+
+
+def _clipped(sample: float, value: float, width: float, least: float) -> Corrected:
+    # An estimate past the end keeps its width, so that noise never reads as certainty.
+    value = np.clip(value, least, 1)
+    return Corrected(sample, *np.clip([value - width, value + width, value], least, 1).tolist())
 
 
 def random_directions(count: int, width: int, seed: int = 0) -> Tensor:

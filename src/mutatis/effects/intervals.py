@@ -1,14 +1,23 @@
-"""95% intervals from resampling whole groups, such as all the pairs of one sentence."""
+"""95% intervals that respect groups, such as all the pairs of one sentence.
 
-import copy
+docs/intervals.md says which kind each quantity gets, and how well each covers.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse, stats
+
+from mutatis.console import warn
 
 RESAMPLES = 1000
-_TAILS = (0.025, 0.975)
+FEW_GROUPS = 20
+TAILS = (0.025, 0.975)
+_COLUMNS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,101 +33,155 @@ class Interval:
         return f"{self.value:.3f} [{self.low:.3f}, {self.high:.3f}]"
 
 
-class Resamples:
-    """How often each resample draws each row. Resample 0 is the data itself.
+@dataclass(frozen=True, slots=True)
+class Corrected(Interval):
+    """A statistic that noise biases. The bounds go with `corrected`, and may leave out `value`."""
 
-    Any statistic that takes weights can use these, a batch of rows at a time.
-    """
+    corrected: float
+
+    def metrics(self, key: str) -> dict[str, float]:
+        return Interval.metrics(self, key) | {f"{key}_corrected": self.corrected}
+
+
+def has_spread(groups: float) -> bool:
+    """Whether so many groups give an interval at all. Every kind asks here, to warn alike."""
+    if 0 < groups < FEW_GROUPS:
+        warn(
+            f"some intervals rest on fewer than {FEW_GROUPS} sentences or groups, too few to be"
+            " reliable; with one they are null"
+        )
+    return groups > 1
+
+
+def group_sums(values: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
+    """[size, ...] from `values` [row, ...] and each row's group number."""
+    rows = np.arange(len(groups))
+    members = sparse.csr_array((np.ones(len(rows)), (groups, rows)), shape=(size, len(rows)))
+    columns = math.prod(values.shape[1:])
+    return (members @ values.reshape(len(rows), columns)).reshape(size, *values.shape[1:])
+
+
+class Resamples:
+    """Seeded draws of whole groups. `values` are [row, ...], and `where` chooses among the rows."""
 
     def __init__(self, groups: ArrayLike, seed: int = 0, count: int = RESAMPLES) -> None:
-        names, self._group_of_row = np.unique(np.asarray(groups), return_inverse=True)
-        random, size = np.random.default_rng(seed), len(names)
-        self._draws = np.ones((1 + count, size), dtype=np.uint8)
-        for draws in self._draws[1:]:
-            draws[:] = np.bincount(random.integers(size, size=size), minlength=size)
+        names, self.groups = np.unique(np.asarray(groups), return_inverse=True)
+        self.size, self._seed, self._count = len(names), seed, count
 
-    def __len__(self) -> int:
-        return len(self._draws)
-
-    def subset(self, rows: ArrayLike) -> "Resamples":
-        """The same draws for some of the rows, so that their statistics vary together."""
-        part = copy.copy(self)
-        part._group_of_row = self._group_of_row[np.asarray(rows)]
-        return part
-
-    def weights(self, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
-        """[resample, row]"""
-        return self._draws[:, self._group_of_row[rows]].astype(np.float64)
+    @cached_property
+    def draws(self) -> np.ndarray:
+        """[resample, group]: how often each is drawn. Resample 0 is the data itself."""
+        random, size = np.random.default_rng(self._seed), self.size
+        draws = np.ones((1 + self._count, size), dtype=np.uint8)
+        for each in draws[1:]:
+            each[:] = np.bincount(random.integers(size, size=size), minlength=size)
+        return draws
 
     def means(self, values: ArrayLike, where: ArrayLike | None = None) -> np.ndarray:
-        """The mean of `values` [row, ...] over the rows `where`, in each resample."""
-        values = np.asarray(values, dtype=np.float64)
-        if len(values) != len(self._group_of_row):
-            raise ValueError(f"{len(values)} values for {len(self._group_of_row)} rows")
-        rows = np.arange(len(values)) if where is None else np.flatnonzero(where)
-        totals, counts = np.zeros((len(self), *values.shape[1:])), np.zeros(len(self))
-        for start in range(0, len(rows), 1024):
-            weights = self.weights(batch := rows[start : start + 1024])
-            totals += np.tensordot(weights, values[batch], axes=1)
-            counts += weights.sum(axis=1)
-        if len(np.unique(self._group_of_row[rows])) == 1:
+        """[resample, ...]: the mean in each resample."""
+        sums, sizes = self._sums(values, where)
+        counts = self._drawn(sizes)
+        if np.count_nonzero(sizes) == 1:
             counts[1:] = np.nan  # one group shows no spread, which is not the same as having none
         with np.errstate(invalid="ignore"):
-            return (totals.T / counts).T
+            return (self._drawn(sums).T / counts).T
 
-    def apply(self, statistic: Callable[[np.ndarray], ArrayLike]) -> np.ndarray:
-        """`statistic(row indices)` in each resample, for what takes no weights."""
-        rows = np.arange(len(self._group_of_row))
-        return np.array(
-            [statistic(np.repeat(rows, draws[self._group_of_row])) for draws in self._draws]
-        )
+    def mean(self, values: ArrayLike, where: ArrayLike | None = None) -> np.ndarray:
+        """[value, low and high; ...], by the studentised bootstrap, which follows skew."""
+        sums, sizes = self._sums(values, where)
+        flat = sums.reshape(self.size, math.prod(sums.shape[1:]))
+        found = np.full((3, flat.shape[1]), np.nan)
+        if sizes.any():
+            found[0] = flat.sum(0) / sizes.sum()
+        if has_spread(np.count_nonzero(sizes)):
+            for start in range(0, flat.shape[1], _COLUMNS_AT_ONCE):
+                part = slice(start, start + _COLUMNS_AT_ONCE)
+                residuals = flat[:, part] - np.outer(sizes, found[0, part])
+                found[1:, part] = found[0, part] + self._studentised(residuals, sizes)
+        return found.reshape(3, *sums.shape[1:])
+
+    def smooth(
+        self, statistic: Callable[..., ArrayLike], values: ArrayLike, where: ArrayLike | None = None
+    ) -> Interval:
+        """A smooth function of the columns' means, by leaving out one group at a time."""
+        sums, sizes = self._sums(values, where)
+        sums, sizes = sums[sizes > 0], sizes[sizes > 0]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value = float(np.asarray(statistic(*sums.sum(0) / sizes.sum())))
+            if not has_spread(len(sizes)):
+                return Interval(value, np.nan, np.nan)
+            without = np.asarray(statistic(*(sums.sum(0) - sums).T / (sizes.sum() - sizes)))
+            squares = (without - without.mean()) ** 2
+            # A few groups that hold most of the spread count as few.
+            freedom = np.fmin(len(sizes) - 1, 2 * squares.sum() ** 2 / (squares**2).sum())
+        margin = stats.t.ppf(TAILS[1], freedom) * np.sqrt((len(sizes) - 1) * squares.mean())
+        return Interval(value, value - float(margin), value + float(margin))
+
+    def median(self, values: np.ndarray) -> np.ndarray:
+        """[value, low and high; column]: the quantiles that a test of the signs leaves open."""
+        middle = np.median(values, axis=0)
+        found = np.array([middle, middle * np.nan, middle * np.nan])
+        if has_spread(self.size):
+            sides = group_sums(np.sign(values - middle) / 2, self.groups, self.size)
+            error = np.sqrt((sides**2).sum(0)) / (len(values) - 1)
+            for column, margin in enumerate(stats.t.ppf(TAILS[1], self.size - 1) * error):
+                levels = np.clip([0.5 - margin, 0.5 + margin], 0, 1)
+                found[1:, column] = np.quantile(values[:, column], levels, method="hazen")
+        return found
+
+    def _sums(self, values: ArrayLike, where: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+        values = np.asarray(values, dtype=np.float64)
+        if len(values) != len(self.groups):
+            raise ValueError(f"{len(values)} values for {len(self.groups)} rows")
+        rows = slice(None) if where is None else np.flatnonzero(where)
+        sizes = np.bincount(self.groups[rows], minlength=self.size).astype(np.float64)
+        return group_sums(values[rows], self.groups[rows], self.size), sizes
+
+    def _drawn(self, sums: np.ndarray) -> np.ndarray:
+        """[resample, ...] from [group, ...]. The draws become floats a slice at a time."""
+        total = np.zeros((len(self.draws), *sums.shape[1:]))
+        for start in range(0, self.size, 1024):
+            part = slice(start, start + 1024)
+            total += np.tensordot(self.draws[:, part].astype(np.float64), sums[part], axes=1)
+        return total
+
+    def _studentised(self, residuals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """[low and high, column], as distances from the mean."""
+        groups, counts, sizes = np.count_nonzero(sizes), self._drawn(sizes), sizes[:, None]
+        drawn = counts > 0  # a resample may draw none of a subset's rows
+        counts, totals = counts[drawn, None], self._drawn(residuals)[drawn]
+        shifts = totals / counts
+        spread = self._drawn(residuals**2)[drawn]
+        spread += shifts**2 * self._drawn(sizes**2)[drawn]
+        spread -= 2 * shifts * self._drawn(residuals * sizes)[drawn]
+        # Without this floor, a resample of equal values would put a bound at infinity.
+        errors = np.sqrt(spread.clip(0) + spread[0] / groups**2) / counts
+        ratios = np.divide(shifts, errors, out=np.zeros_like(shifts), where=errors > 0)
+        least, most = np.quantile(ratios[1:], TAILS, axis=0)
+        student = stats.t.ppf(TAILS[1], groups - 1)  # a sample's skew may be luck
+        return -errors[0] * np.array([most.clip(min=student), least.clip(max=-student)])
 
 
 def percentile_interval(resampled: ArrayLike) -> Interval:
-    """From a statistic's value in each of `Resamples`. Undefined resamples are left out."""
+    """The first value, and the range that holds 95% of the others that are defined."""
     values = np.asarray(resampled, dtype=np.float64)
-    (low,), (high,) = percentile_bounds(values[:, None])
+    defined = values[1:][np.isfinite(values[1:])]
+    low, high = np.quantile(defined, TAILS) if len(defined) else (np.nan, np.nan)
     return Interval(float(values[0]), float(low), float(high))
-
-
-def percentile_bounds(resampled: np.ndarray) -> np.ndarray:
-    """[low and high, column], from [resample, column]."""
-    defined = resampled[1:][np.isfinite(resampled[1:, 0])]  # one may draw none of a subset's rows
-    if not len(defined):
-        return np.full((2, resampled.shape[1]), np.nan)
-    return np.quantile(defined, _TAILS, axis=0)
-
-
-def share_interval(resampled: ArrayLike, groups: int) -> Interval:
-    """For a proportion. At 0 or 1 all resamples agree, so the exact binomial bound stands in.
-
-    >>> str(share_interval([1.0, 1.0, 1.0], groups=100))
-    '1.000 [0.964, 1.000]'
-    """
-    plain, bound = percentile_interval(resampled), _TAILS[0] ** (1 / groups)
-    if plain.value == 1:
-        return Interval(1.0, bound, 1.0)
-    return Interval(0.0, 0.0, 1 - bound) if plain.value == 0 else plain
-
-
-def reflected_interval(resampled: ArrayLike, least: float, most: float) -> Interval:
-    """The basic bootstrap interval, widened to hold the estimate, for a bounded statistic.
-
-    Noise in many dimensions shrinks a cosine and inflates a top eigenvalue. Resampling adds that
-    bias again, so percentiles lie on the wrong side of the estimate; reflecting them corrects it.
-    """
-    plain = percentile_interval(resampled)
-    low = np.clip(2 * plain.value - plain.high, least, plain.value)
-    high = np.clip(2 * plain.value - plain.low, plain.value, max(most, plain.value))
-    return Interval(plain.value, float(low), float(high))
 
 
 def mean_interval(values: ArrayLike, groups: ArrayLike | None = None, seed: int = 0) -> Interval:
     """The mean of `values` [row]. With no `groups`, rows are independent.
 
-    >>> str(mean_interval([1, 1, 0, 0], groups=["a", "a", "b", "b"]))
-    '0.500 [0.000, 1.000]'
+    Values that are all true or false, or 0 and 1, get the interval of a proportion.
+
+    >>> str(mean_interval([True] * 100))
+    '1.000 [0.964, 1.000]'
     """
-    values = np.asarray(values, dtype=np.float64)
-    resamples = Resamples(np.arange(len(values)) if groups is None else groups, seed)
-    return percentile_interval(resamples.means(values))
+    from mutatis.effects.proportions import proportion  # which builds on this module
+
+    values = np.asarray(values)
+    groups = np.arange(len(values)) if groups is None else groups
+    if np.isin(values, (0, 1)).all() and (values.dtype.kind != "f" or values.any()):
+        return proportion(values, groups)
+    return Interval(*Resamples(groups, seed).mean(values).tolist())

@@ -11,8 +11,9 @@ from torch import Tensor
 from mutatis.console import progress
 from mutatis.corpus.grouping import sentence_ids
 from mutatis.corpus.pairs import Pair
-from mutatis.effects.estimators import estimate, individual_effects
-from mutatis.effects.intervals import Interval, Resamples, percentile_interval
+from mutatis.effects.estimators import individual_effects
+from mutatis.effects.intervals import Interval, Resamples, has_spread
+from mutatis.effects.proportions import proportion_difference
 from mutatis.errors import MutatisError
 
 
@@ -41,13 +42,27 @@ def treatment_effect(
     outcomes = torch.stack([values[text] for pair in pairs for text in pair.texts])
     is_scalar, outcomes = outcomes.ndim == 1, outcomes.reshape(len(pairs), 2, -1)
     labels = torch.tensor([pair.label for pair in pairs])
-    estimates = estimate(outcomes.split(1024), labels, Resamples(sentence_ids(pairs), seed))
-    paired = [percentile_interval(column) for column in estimates.paired.T.numpy()]
-    naive = [percentile_interval(column) for column in estimates.naive.T.numpy()]
-    individual = individual_effects(outcomes, labels).numpy()
+    resamples, individual = (
+        Resamples(sentence_ids(pairs), seed),
+        individual_effects(outcomes, labels),
+    )
+    if outcomes.any() and torch.isin(outcomes, torch.tensor([0, 1])).all():
+        paired = [proportion_difference(column, resamples.groups) for column in individual.T]
+    else:
+        paired = [Interval(*column) for column in resamples.mean(individual).T.tolist()]
+    first = labels.numpy() == 1
+    has_spread(min(len(set(resamples.groups[rows])) for rows in (first, ~first)))
+    naive = [
+        resamples.smooth(_difference, np.column_stack([y * first, first, y * ~first, ~first]))
+        for y in outcomes[:, 0].T.numpy()
+    ]
     if is_scalar:
-        return TreatmentEffect(paired[0], naive[0], individual[:, 0])
-    return TreatmentEffect(paired, naive, individual)
+        return TreatmentEffect(paired[0], naive[0], individual[:, 0].numpy())
+    return TreatmentEffect(paired, naive, individual.numpy())
+
+
+def _difference(first: Any, first_share: Any, second: Any, second_share: Any) -> Any:
+    return first / first_share - second / second_share
 
 
 def _checked(value: Any, text: str) -> Tensor:

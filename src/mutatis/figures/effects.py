@@ -9,24 +9,25 @@ from mutatis.figures.style import BLUE, GREY, ORANGE, SEQUENTIAL, canvas, styled
 
 @styled
 def cosine_matrix(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
-    """`rows` has `first`, `second`, `value`, `low` and `high`, for every two estimates."""
+    """`rows` has `first`, `second`, and the fields of `Corrected`, for every two estimates."""
     names = list(dict.fromkeys([*rows["first"], *rows["second"]]))
     cells = np.full((len(names) - 1, len(names) - 1), np.nan)
-    figure, axes = canvas(3.2 + 0.85 * len(cells), 1.9 + 0.55 * len(cells))
+    figure, axes = canvas(3.2 + 0.85 * len(cells), 1.9 + 0.65 * len(cells))
     for row in rows.itertuples():
         x, y = names.index(row.first), names.index(row.second) - 1
-        cells[y, x] = row.value
-        colour = "white" if row.value > 0.65 else "black"
-        axes.text(x, y, f"{row.value:.3f}", ha="center", va="bottom", color=colour)
-        bounds = f"{row.low:.2f} to {row.high:.2f}" if np.isfinite(row.low) else ""
-        axes.text(x, y + 0.08, bounds, ha="center", va="top", color=colour, size=7)
+        cells[y, x] = row.corrected
+        colour = "white" if row.corrected > 0.65 else "black"
+        value = f"{row.corrected:.3f}" if np.isfinite(row.corrected) else "noise"
+        axes.text(x, y - 0.08, value, ha="center", va="bottom", color=colour)
+        bounds = f"{row.low:.2f} to {row.high:.2f}\n" if np.isfinite(row.low) else ""
+        axes.text(x, y, f"{bounds}sample {row.value:.2f}", ha="center", va="top", c=colour, size=7)
     image = axes.imshow(cells, cmap=SEQUENTIAL, vmin=0, vmax=1, aspect="auto")
     axes.set_xticks(range(len(cells)), [name.replace(", ", "\n") for name in names[:-1]], size=8)
     axes.set_yticks(range(len(cells)), names[1:], size=8)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     figure.suptitle(title, size=10)
-    figure.colorbar(image, label="Cosine, with 95% interval")
+    figure.colorbar(image, label="Corrected cosine, with 95% interval")
     return figure, rows
 
 

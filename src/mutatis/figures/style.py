@@ -69,9 +69,11 @@ def canvas(width: float = 5.5, height: float = 3.2, **grid: Any) -> tuple[Figure
 
 
 def draw_curve(axes: Axes, x: Any, rows: pd.DataFrame, label: str, series: int = 0) -> None:
-    """The `value` column as a line, in a band from `low` to `high`."""
+    """The `value` column, or its `corrected` one, as a line in a band from `low` to `high`."""
     colour = COLOURS[series % len(COLOURS)]
-    axes.plot(x, rows["value"], color=colour, marker=MARKERS[series % len(MARKERS)], label=label)
+    is_corrected = "corrected" in rows and rows["corrected"].notna().any()
+    values = rows["corrected" if is_corrected else "value"]
+    axes.plot(x, values, color=colour, marker=MARKERS[series % len(MARKERS)], label=label)
     axes.fill_between(x, rows["low"], rows["high"], color=colour, alpha=0.15, linewidth=0)
 
 

@@ -1,39 +1,37 @@
 """From a pair to a test of agreement: hide a word that agrees with the noun, and compare forms."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 from mutatis.corpus.pairs import Change, Pair, Span
 from mutatis.errors import MutatisError
-from mutatis.mediation.examples import Example, Text, UnusablePrompt
+from mutatis.mediation.examples import Example, Pass, Reading, Text, UnusablePrompt
+from mutatis.mediation.words import Ids, contrast_inputs
 from mutatis.models.alignment import Tokens, tokenize
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
-RELATIONS = ("modifier", "predicate", "participle", "verb", "auxiliary")
+Relation = Literal["modifier", "predicate", "participle", "verb", "auxiliary"]
+RELATIONS = get_args(Relation)
 _PHRASE = ("focus", "determiner", "modifier")
 _TARGET_TAGS = ("ADJ", "VERB", "AUX")
 
 
 @dataclass(frozen=True)
 class Cloze:
-    """Both inputs of one test. The outcome is the log-odds of the second form over the first."""
+    """One test, on both texts. The outcome is the log-odds of the second form over the first."""
 
     pair: Pair
     target: Change
-    texts: tuple[Text, Text]
-    nouns: tuple[range, range]
-    """The noun's tokens in each text."""
+    passes: tuple[Pass, ...]
+    """A whole word takes several inputs. Each is patched wherever the target is predicted."""
+    nouns: tuple[tuple[range, range], ...]
+    """For each pass, the noun's tokens in both texts."""
+    forms: tuple[Ids, Ids]
     label: int
     """1 if the first text's noun is masculine or singular."""
-
-    @property
-    def positions(self) -> tuple[int, int]:
-        """Where the outcome is read: at the mask, or at a decoder's last token."""
-        first, second = (text.readings[0].position for text in self.texts)
-        return first, second
 
     @property
     def distance(self) -> int:
@@ -41,35 +39,55 @@ class Cloze:
         first, second = sorted([self.pair.spans["focus"][0], self.target.before])
         return 1 + len(re.findall(r"\w+", self.pair.text[first[1] : second[0]]))
 
+    @property
+    def length(self) -> int:
+        return max(len(text.ids) for run in self.passes for text in run[:2])
+
     def example(self, at_noun: bool = False) -> Example:
         """Heads are patched at the target; vectors there too, or at the noun's last subword."""
-        vectors_at = (self.nouns[0][-1], self.nouns[1][-1]) if at_noun else self.positions
-        return Example.single(*self.texts, [self.positions], [vectors_at])
+        return Example(
+            tuple(
+                run._replace(vectors_at=((here[-1], there[-1]),)) if at_noun else run
+                for run, (here, there) in zip(self.passes, self.nouns, strict=True)
+            )
+        )
 
     def reversed(self) -> "Cloze":
         """The same test, starting from the other text."""
-        first, second = (text.negated() for text in self.texts)
-        return replace(self, texts=(second, first), nouns=self.nouns[::-1], label=1 - self.label)
+        return replace(
+            self,
+            passes=tuple(run.reversed().negated() for run in self.passes),
+            nouns=tuple((there, here) for here, there in self.nouns),
+            forms=self.forms[::-1],
+            label=1 - self.label,
+        )
 
-    def to_dict(self, tokenizer: Any) -> dict[str, Any]:
-        """The pair, with the inputs and the two tokens as the model has them."""
-        ids = [each.token for each in sorted(self.texts[0].readings, key=lambda each: each.weight)]
+    def to_dict(self, model: LanguageModel) -> dict[str, Any]:
+        """The pair, with the inputs and the two forms' tokens as the model has them."""
+        tokenizer, run, is_turned = model.tokenizer, self.passes[0], self.label != self.pair.label
+        inputs, more = [text.ids for text in run[:2]], {}
+        if model.is_decoder:
+            inputs = [ids[: last + 1] for ids, last in zip(inputs, run.heads_at[0], strict=True)]
+            gap = " " * self.pair.text[: self.target.before[0]].endswith(" ")
+            contexts = [tokenizer.backend_tokenizer.decode(ids) + gap for ids in inputs]
+            more["contexts"] = contexts[::-1] if is_turned else contexts
         return self.pair.to_dict() | {
-            "starts_from": "text" if self.label == self.pair.label else "counterfactual",
+            "starts_from": "counterfactual" if is_turned else "text",
             "relation": self.target.relation,
             "distance": self.distance,
+            **more,
             "forms": _forms(self.pair, self.target),
-            "inputs": [tokenizer.decode(text.ids) for text in self.texts],
-            "candidates": tokenizer.convert_ids_to_tokens(ids),
+            "inputs": [tokenizer.decode(ids) for ids in inputs],
+            "candidates": [" ".join(tokenizer.convert_ids_to_tokens(ids)) for ids in self.forms],
         }
 
 
-def targets(pair: Pair) -> list[Change]:
+def targets(pair: Pair, relations: Collection[str] = RELATIONS) -> list[Change]:
     """The verbs, participles and adjectives that change with the noun, each a word of its own."""
     return [
         change
         for change in pair.changes
-        if change.relation in RELATIONS
+        if change.relation in relations
         and change.upos in _TARGET_TAGS
         and all(len(form.split()) == 1 for form in _forms(pair, change))
         and not _overlap(change.before, pair.spans["focus"][0])
@@ -103,27 +121,35 @@ def make_cloze(
         raise UnusablePrompt("another word gives the answer away, and cannot be masked")
 
     sides, spans = tokenize(tokenizer, pair.texts), _word_spans(pair, target)
-    shared, first, second = _contrast(sides, pair.texts, spans)
-    if tokenizer.unk_token_id in (*shared, first, second):
+    first, second = map(_form, sides, pair.texts, spans)
+    if tokenizer.unk_token_id in (*first, *second):
         raise UnusablePrompt("the target is outside the model's vocabulary")
+    if first == second:
+        raise UnusablePrompt("the target's two forms are the same tokens")
+    mask = None if causal else tokenizer.mask_token_id
+    for change in hidden:
+        sides = [*map(Tokens.replacing, sides, _word_spans(pair, change), [[mask]] * 2)]
 
-    texts, places = [], []
-    for side, tokens in enumerate(sides):
-        blank = 0 if causal else tokenizer.mask_token_id
-        for change in hidden:
-            tokens = tokens.replacing(_word_spans(pair, change)[side], [blank])
-        tokens = _within(tokens.replacing(spans[side], [*shared, blank]), windows[side])
-        position = tokens.of(spans[side])[-1]
-        ids = tokens.ids[:position] if causal else tokens.ids
-        if not (noun := tokens.of(nouns[side])):
+    passes, places = [], []
+    for filling, readings in contrast_inputs(first, second, mask).items():
+        texts, noun_tokens, predicting = [], [], []
+        for side, tokens in enumerate(sides):
+            tokens = _within(tokens.replacing(spans[side], filling), windows[side])
+            word = tokens.of(spans[side])
+            ids = tuple(tokens.ids[: word.stop] if causal else tokens.ids)
+            if len(ids) > model.max_tokens:
+                raise UnusablePrompt(f"longer than the model's limit of {model.max_tokens} tokens")
+            texts.append(Text(ids, tuple(Reading(word.start + k, *rest) for k, *rest in readings)))
+            noun_tokens.append(tokens.of(nouns[side]))
+            predicting.append(range(word.start - causal, word.stop))
+        if not all(noun_tokens):
             raise UnusablePrompt("the noun has no token")
-        if len(ids) > model.max_tokens:
-            raise UnusablePrompt(f"longer than the model's limit of {model.max_tokens} tokens")
-        texts.append(Text.choice(ids, position - causal, first, second))
-        places.append(noun)
-    if texts[0].ids == texts[1].ids:
-        raise UnusablePrompt("no word that the model sees shows the edit")
-    return Cloze(pair, target, (texts[0], texts[1]), (places[0], places[1]), pair.label)
+        if texts[0].ids == texts[1].ids:
+            raise UnusablePrompt("no word that the model sees shows the edit")
+        at = tuple(zip(*predicting, strict=True))
+        passes.append(Pass(texts[0], texts[1], at, at))
+        places.append((noun_tokens[0], noun_tokens[1]))
+    return Cloze(pair, target, tuple(passes), tuple(places), (first, second), pair.label)
 
 
 def _give_aways(pair: Pair, target: Change, visible: Span, mask_phrase: bool) -> list[Change]:
@@ -163,23 +189,13 @@ def _windows(pair: Pair, target: Change, context: int | None) -> tuple[Span, Spa
     return (start, end), (moved(start), moved(end))
 
 
-def _contrast(
-    sides: Sequence[Tokens], texts: Sequence[str], spans: Sequence[Span]
-) -> tuple[list[int], int, int]:
-    """The subwords that both forms start with, and the first two that differ."""
-    forms = []
-    for tokens, text, (start, end) in zip(sides, texts, spans, strict=True):
-        word = tokens.of((start, end))
-        if not word:
-            raise UnusablePrompt("the target has no token")
-        outside = text[tokens.offsets[word[0]][0] : start] + text[end : tokens.offsets[word[-1]][1]]
-        if outside.strip():
-            raise UnusablePrompt("the target shares a token with its neighbour")
-        forms.append(tokens.ids[word.start : word.stop])
-    for place, (first, second) in enumerate(zip(*forms, strict=False)):
-        if first != second:
-            return forms[0][:place], first, second
-    raise UnusablePrompt("no subword of the target differs: one form only extends the other")
+def _form(tokens: Tokens, text: str, span: Span) -> Ids:
+    if not (word := tokens.of(span)):
+        raise UnusablePrompt("the target has no token")
+    start, end = tokens.offsets[word[0]][0], tokens.offsets[word[-1]][1]
+    if (text[start : span[0]] + text[span[1] : end]).strip():
+        raise UnusablePrompt("the target shares a token with its neighbour")
+    return tuple(tokens.ids[word.start : word.stop])
 
 
 def _within(tokens: Tokens, window: Span) -> Tokens:

@@ -8,6 +8,7 @@ from typing import Any
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.examples import Example, Pairs, Pass, Reading, Text, UnusablePrompt
+from mutatis.mediation.words import Ids
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
@@ -24,8 +25,6 @@ XLNET_PADDING = (
 
 # Scripts written without spaces count each character as a word.
 _WORD = re.compile(r"\s*(?:[^\W\u0e00-\u0eff\u3040-\u9fff]+|\S)")
-
-Ids = tuple[int, ...]
 
 
 def encode(

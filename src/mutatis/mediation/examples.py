@@ -10,6 +10,9 @@ from mutatis.mediation.sites import HEAD_KINDS
 Pairs = tuple[tuple[int, int], ...]
 """Corresponding tokens: (position in the original, position in the counterfactual)."""
 
+WORD_END = -1
+"""In place of a token: all those that start with no letter or digit, and so end a word."""
+
 
 class UnusablePrompt(MutatisError):
     """This model cannot run this prompt. The message is the reason alone, to count by."""
@@ -67,6 +70,9 @@ class Pass(NamedTuple):
     def reversed(self) -> "Pass":
         heads_at, vectors_at = (tuple((j, i) for i, j in pairs) for pairs in self[2:])
         return Pass(self.counterfactual, self.original, heads_at, vectors_at)
+
+    def negated(self) -> "Pass":
+        return Pass(self.original.negated(), self.counterfactual.negated(), *self[2:])
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from mutatis.console import progress
 from mutatis.files import atomic_path
-from mutatis.mediation.examples import Example, Pass
+from mutatis.mediation.examples import Example
 from mutatis.mediation.reference import ReferenceEngine
 from mutatis.mediation.screen import screen
 from mutatis.mediation.sites import Patches
@@ -121,7 +121,7 @@ def _opening(example: Example) -> tuple[tuple[int, int], ...]:
 
 def _name(example: Example) -> tuple[str, int]:
     """A name for the example, and a sign: with its candidates exchanged it has the same name."""
-    negated = [Pass(a.negated(), b.negated(), *rest) for a, b, *rest in example.passes]
+    negated = [run.negated() for run in example.passes]
     spellings = [
         json.dumps(
             sorted(

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.examples import Text
+from mutatis.mediation.examples import WORD_END, Text
 from mutatis.mediation.hooks import swapped
 from mutatis.mediation.linearity import require_linear_logits
 from mutatis.models.families import family_of
@@ -43,7 +43,7 @@ def log_odds(model: LanguageModel, texts: Sequence[Text]) -> Tensor:
     features, place = features.flatten(0, 1)[places], place.cpu()
     total = torch.zeros(len(places), dtype=torch.float64).index_add(0, place, weight)
     outcome = torch.zeros_like(total).index_add(
-        0, place, weight * logits_of(unembedding, features[place], token)
+        0, place, weight * logits_of(model, features[place], token)
     )
     if (needed := total.abs() > CANCELLED).any():
         denominators = total[needed] * log_denominator(unembedding, features[needed])
@@ -51,23 +51,32 @@ def log_odds(model: LanguageModel, texts: Sequence[Text]) -> Tensor:
     return finite(torch.zeros(len(texts), dtype=torch.float64).index_add(0, owner, outcome))
 
 
-def logits_of(unembedding: nn.Linear, features: Tensor, tokens: Tensor) -> Tensor:
+def logits_of(model: LanguageModel, features: Tensor, tokens: Tensor) -> Tensor:
     """One token's logit for each row of features [..., row, width], in float64 on the CPU.
 
     GPT-2's logits lie near -100, where float32 would drown a single neuron's effect.
     """
+    unembedding = model.network.get_output_embeddings()
     logits = (_exact(features) * _exact(unembedding.weight[tokens])).sum(-1)
-    return logits if unembedding.bias is None else logits + _exact(unembedding.bias[tokens])
+    if unembedding.bias is not None:
+        logits = logits + _exact(unembedding.bias[tokens])
+    if (ends := tokens == WORD_END).any():
+        logits[..., ends.cpu()] = log_denominator(
+            unembedding, features[..., ends, :], model.word_ends
+        )
+    return logits
 
 
-def log_denominator(unembedding: nn.Linear, features: Tensor) -> Tensor:
-    """The softmax's log-denominator for each row, a tile of the vocabulary at a time."""
+def log_denominator(
+    unembedding: nn.Linear, features: Tensor, among: Tensor | None = None
+) -> Tensor:
+    """The log-sum-exp of each row's logits, or of those `among` some tokens, a tile at a time."""
     tiles = []
     width = 512 if features.device.type == "cpu" else 8192  # to stay in the processor's cache
     with torch.autocast(features.device.type, enabled=False):
         features = _at_least_float32(features)
-        for start in range(0, len(unembedding.weight), width):
-            tile = slice(start, start + width)
+        for start in range(0, len(unembedding.weight if among is None else among), width):
+            tile = slice(start, start + width) if among is None else among[start : start + width]
             weight = unembedding.weight[tile].to(features.dtype)
             bias = None if unembedding.bias is None else unembedding.bias[tile].to(features.dtype)
             tiles.append(_logsumexp_in_place(nn.functional.linear(features, weight, bias)))

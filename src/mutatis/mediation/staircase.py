@@ -130,8 +130,8 @@ class Staircase:
         after = before.repeat(len(hidden), 1, 1)
         after[changed] = head_features(self.model, hidden[changed])
         tokens = plan.tokens.to(hidden.device)
-        logits = logits_of(self.unembedding, after[:, plan.rows], tokens)
-        logits -= logits_of(self.unembedding, before[plan.rows], tokens)
+        logits = logits_of(self.model, after[:, plan.rows], tokens)
+        logits -= logits_of(self.model, before[plan.rows], tokens)
         denominators = denominator_changes(
             self.unembedding, before, after, changed & self.normalised, self.kept
         )

@@ -20,28 +20,32 @@ _DAS_STRIDE = 0.15  # roughly the first update's length, for a direction of leng
 class NounBatch:
     """Some tests with their residual streams recorded, so that an edit starts at its own layer.
 
-    A noun's vector is the mean of its subwords', and a step moves all of them alike.
+    A noun's vector is the mean of its subwords', and a step moves all of them alike. A row is one
+    pass of a test, and the test's outcome is the sum of its rows'.
     """
 
     @torch.no_grad()
     def __init__(self, model: LanguageModel, tests: Sequence[Cloze], layers: Iterable[int]) -> None:
-        self.model, self.tests = model, tests
+        self.model, self.runs = model, [run for test in tests for run in test.passes]
+        self.places = [nouns for test in tests for nouns in test.nouns]
+        sizes = torch.tensor([len(test.passes) for test in tests])
+        self.test_of_row, self.first_rows = torch.repeat_interleave(sizes), sizes.cumsum(0) - sizes
         sites = [Site("residual", layer) for layer in layers]
         with record(model, sites) as seen:
-            outcomes = log_odds(model, [text for test in tests for text in test.texts])
-        self.totals = outcomes.unflatten(0, (-1, 2))
+            outcomes = log_odds(model, [text for run in self.runs for text in run[:2]])
+        self.totals = self._by_test(outcomes.unflatten(0, (-1, 2)))
         self._states = {site.layer: seen[site].unflatten(0, (-1, 2)) for site in sites}
         self._nouns = torch.zeros(seen[sites[0]].shape[:2], device=model.network.device)
-        for row, noun in enumerate(noun for test in tests for noun in test.nouns):
+        for row, noun in enumerate(noun for nouns in self.places for noun in nouns):
             self._nouns[row, noun.start : noun.stop] = 1
         self._nouns = self._nouns.unflatten(0, (-1, 2))[..., None]
 
     def vectors(self, layer: int) -> Tensor:
-        """[test, side, width] in float32, on the CPU."""
+        """[row, side, width] in float32, on the CPU."""
         return ((self._states[layer].float() * self._nouns).sum(2) / self._nouns.sum(2)).cpu()
 
     def steered(self, layer: int, steps: Tensor) -> Tensor:
-        """[test, step]: the first text's outcome after each of `steps` [test, step, width]."""
+        """[test, step]: the first text's outcome after each of `steps` [row, step, width]."""
         moves = steps.to(self._nouns)[:, :, None] * self._nouns[:, :1]
         return self._resume(layer, self._states[layer][:, :1] + moves)
 
@@ -52,20 +56,24 @@ class NounBatch:
         """
         states, vectors = self._states[layer], self.vectors(layer).to(self._nouns)
         patched = states[:, 0] + (vectors[:, 1] - vectors[:, 0])[:, None] * self._nouns[:, 0]
-        for row, (here, there) in enumerate(test.nouns for test in self.tests):
+        for row, (here, there) in enumerate(self.places):
             if len(here) == len(there):
                 patched[row, here.start : here.stop] = states[row, 1, there.start : there.stop]
         return self._resume(layer, patched[:, None])[:, 0]
 
+    def _by_test(self, rows: Tensor) -> Tensor:
+        totals = rows.new_zeros(len(self.first_rows), *rows.shape[1:])
+        return totals.index_add(0, self.test_of_row, rows)
+
     def _resume(self, layer: int, states: Tensor) -> Tensor:
         network, shape = self.model.network, states.shape[:2]
-        texts = [test.texts[0] for test in self.tests for _ in range(shape[1])]
+        texts = [run.original for run in self.runs for _ in range(shape[1])]
         edit = {Site("residual", layer): lambda h: states.flatten(0, 1)[:, : h.shape[1]].to(h)}
         with ExitStack() as stack:
             for block in network.get_submodule(family_of(network).blocks)[:layer]:
                 stack.enter_context(swapped(block, "forward", lambda hidden, *_, **__: hidden))
             with intervene(self.model, edit):
-                return log_odds(self.model, texts).reshape(shape)
+                return self._by_test(log_odds(self.model, texts).reshape(shape))
 
 
 def alignment_search(

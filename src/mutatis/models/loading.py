@@ -1,9 +1,11 @@
 """A transformers model with its tokenizer, and how to load one by name."""
 
 import json
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -68,6 +70,18 @@ class LanguageModel:
             positions -= reserved + 1
         limit = int(self.tokenizer.model_max_length)
         return min(limit, positions) if positions > 0 else limit
+
+    @cached_property
+    def word_ends(self) -> torch.Tensor:
+        """The ids of the tokens that start with no letter or digit."""
+        backend, size = self.tokenizer.backend_tokenizer, len(self.tokenizer)
+        # After another token, since a text's first one may lose its space.
+        anchor = backend.encode("a", add_special_tokens=False).ids[:1]
+        start = len(backend.decode(anchor, skip_special_tokens=False))
+        texts = backend.decode_batch([[*anchor, k] for k in range(size)], skip_special_tokens=False)
+        kinds = [unicodedata.category(text[start : start + 1] or " ")[0] for text in texts]
+        outputs = len(self.network.get_output_embeddings().weight)
+        return torch.tensor([k for k, kind in enumerate(kinds[:outputs]) if kind not in "LMN"])
 
     @property
     def fingerprint(self) -> str:

@@ -29,7 +29,7 @@ class Probe(LightningModule):
         super().__init__()
         self.C, self.seed = C, seed
         self.automatic_optimization = False
-        self.scores = PairScores(seed)
+        self.scores = PairScores()
 
     def solve(self, vectors: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         """The buffers that `forward` needs."""
@@ -44,7 +44,7 @@ class Probe(LightningModule):
         self.set_solution(self.solve(vectors.numpy(), labels.numpy()))
 
     def test_step(self, batch: PairBatch, batch_idx: int = 0) -> None:
-        self.scores.update(self(batch.vectors) > 0, batch.labels, batch.sentences)
+        self.scores.update(self(batch.vectors), batch.labels, batch.sentences)
 
     def configure_optimizers(self) -> None:
         return None

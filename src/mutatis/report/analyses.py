@@ -83,16 +83,18 @@ def _plain_view(run: Run, title: str) -> dict[str, Any]:
 
 
 def _metric_rows(metrics: dict[str, Any]) -> list[list[str]]:
-    """Each metric with its interval, as text."""
-    ends = {f"{key}_{end}" for key in metrics for end in ("low", "high")}
+    """Each metric with its interval, as text. A corrected value leads, since the bounds are its."""
+    parts = {f"{key}_{end}" for key in metrics for end in ("low", "high", "corrected")}
     return [
         [
             key,
-            _shown(value),
+            f"{_shown(metrics[f'{key}_corrected'])} (sample: {_shown(value)})"
+            if f"{key}_corrected" in metrics
+            else _shown(value),
             " to ".join(_shown(metrics[k]) for k in (f"{key}_low", f"{key}_high") if k in metrics),
         ]
         for key, value in metrics.items()
-        if key not in ends
+        if key not in parts
     ]
 
 

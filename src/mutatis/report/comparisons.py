@@ -190,7 +190,10 @@ def _scores(run: Run) -> list[Score]:
 
 def _accuracy(metrics: Mapping[str, Any], test_set: str) -> Accuracy:
     keys = ("accuracy", "accuracy_low", "accuracy_high", "balanced_accuracy", "majority")
-    values = [float(metrics[f"test/{test_set}/{key}"]) for key in keys]
+    found = [metrics[f"test/{test_set}/{key}"] for key in keys]
+    if any(bound is None or math.isnan(bound) for bound in found[1:3]):
+        found[1:3] = 0, 1  # one test sentence rules nothing out
+    values = [float(each) for each in found]
     if not all(0 <= round(value, 6) <= 1 for value in values):
         raise ValueError(f"test/{test_set} has a value outside 0 to 1")
     return Accuracy(*values)

@@ -55,7 +55,8 @@ class Result:
         """Make these the headline: metrics with their bounds, and the terminal's table."""
         for key, interval in intervals.items():
             self.metrics |= interval.metrics(key)
-        self.summary = pd.DataFrame({"quantity": k, **asdict(v)} for k, v in intervals.items())
+        rows = pd.DataFrame({"quantity": k, **asdict(v)} for k, v in intervals.items())
+        self.summary = rows.filter(["quantity", "value", "corrected", "low", "high"])
 
     def add_layer_table(self, by_layer: Mapping[int, Mapping[str, Interval]]) -> pd.DataFrame:
         self.tables["layers"] = pd.DataFrame(

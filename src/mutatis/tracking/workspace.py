@@ -37,9 +37,11 @@ def sections() -> list[ws.Section]:
             ),
         ],
         "Treatment effects": [
-            _bars("Cosine of the paired and naive estimates", "cosine/paired_naive"),
-            _curves("The same by layer", "layers/cosine/paired_naive"),
-            _bars("First principal component", "pc1/variance", "pc1/cosine_paired"),
+            _bars("Cosine of the paired and naive estimates", "cosine/paired_naive_corrected"),
+            _curves("The same by layer", "layers/cosine/paired_naive/corrected"),
+            _bars(
+                "First principal component", "pc1/variance_corrected", "pc1/cosine_paired_corrected"
+            ),
             _bars(
                 "Masked focus noun: divergence left after a shift",
                 *(f"focus/{shift}/symmetric_kl" for shift in ("none", "naive", "paired")),

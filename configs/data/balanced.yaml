@@ -1,0 +1,2 @@
+# The correlational probe, on natural sentences with the classes evened.
+name: balanced

@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ARGS ?=
+CHECK_PYTHON := import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \
+  "mutatis needs Python 3.11 to 3.13, and this is %d.%d. Name another: make run PYTHON=python3.12" \
+  % sys.version_info[:2])
 
 .PHONY: run test lint demo
 
@@ -22,7 +25,9 @@ demo: .venv/.installed
 	$(BIN)/mutatis report outputs/demo --out report.html
 
 .venv/.installed: pyproject.toml requirements.txt
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c '$(CHECK_PYTHON)'
+	@$(BIN)/python -c '$(CHECK_PYTHON)' 2>/dev/null || $(PYTHON) -m venv --clear .venv
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install -r requirements.txt
 	touch $@
 

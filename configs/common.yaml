@@ -8,6 +8,11 @@ corpus:
   language: es
   lexicon: null # a file of further person nouns
   skip_malformed: false
+  columns: null # a table's two text columns, such as [present,past]
+  focus: null # a changed word by its index from 0, first, last, or a column that names the word
+  group: null # a column whose equal values stay in one split and one resample
+  split: null # a column that says train, val or test
+  holdout: sentence # or lemma, to test only on words that training never saw
 
 model:
   name: null # a hub id or a folder

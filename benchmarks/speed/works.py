@@ -132,8 +132,10 @@ def screen(count=8):
     model = ModelSpec(GPT2).load(head=True)
     examples = _examples(model, PromptSpec("professions"), count, "neuron")
     runner = Runner(FastEngine(model))
-    exact = NeuronSweep.exact(runner, examples, "ratio", direct=False)
-    screened = NeuronSweep.screened(runner, examples, "ratio")
+    exact, screened = (NeuronSweep.empty(runner, examples, "ratio", e) for e in (True, False))
+    for sweep, is_exact in ((exact, True), (screened, False)):
+        stage, plan = next(iter(NeuronSweep.plan(runner, examples, is_exact).items()))
+        sweep.fill(stage, 0, runner.run(plan, stage))
     truth = exact.top(0.05)[:-1]  # the last layer cannot reach a later token
     for fraction in (0.1, 0.05):
         found = (screened.top(fraction)[:-1] & truth).sum(1) / truth.sum(1)

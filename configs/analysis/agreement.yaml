@@ -12,3 +12,17 @@ analysis:
   engine: auto
   memory_mb: 256
   resume: true
+  headline:
+    section: use
+    rank: 2
+    title: Where agreement travels
+    columns:
+      Examples: all/n
+      Total effect: all/te
+      Indirect, all together: all/nie_all
+      Indirect, summed: all/nie_sum
+      Direct: all/nde_all
+      Top head’s layer: all/top/layer
+      Top head: all/top/head
+    panels:
+      Where agreement travels: [figures/residual]

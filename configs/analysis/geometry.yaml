@@ -3,3 +3,14 @@ position: ${position}
 layer: ${layer}
 components: 10
 shown_pairs: 20
+headline:
+  section: effects
+  rank: 2
+  title: The first principal component
+  columns:
+    Pairs: pairs/train
+    Share of variance: pc1/variance
+    Cosine with the paired estimate: pc1/cosine_paired
+    Pairs in order: pc1/pairs_in_order
+  panels:
+    First principal component: [pc1/variance_corrected, pc1/cosine_paired_corrected]

@@ -13,3 +13,20 @@ analysis:
   engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256 # for one batch of patches
   resume: true # save finished examples in the cache, and reuse them
+  headline:
+    section: mediation
+    rank: 1
+    title: Attention heads
+    columns:
+      Examples: all/n
+      Total effect: all/te
+      Indirect, all together: all/nie_all
+      Indirect, summed: all/nie_sum
+      Direct: all/nde_all
+      Top head’s layer: all/top/layer
+      Top head: all/top/head
+      Total, filtered: filtered/te
+    panels:
+      Total, indirect and direct effects: [all/te, all/nie_all, all/nde_all]
+      Indirect effect of a layer’s heads: [layers/all/nie]
+      Indirect effect by head: [figures/indirect_effects]

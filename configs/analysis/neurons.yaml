@@ -16,3 +16,17 @@ analysis:
   engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256 # for one batch of patches
   resume: true # save finished examples in the cache, and reuse them
+  headline:
+    section: mediation
+    rank: 2
+    title: Neurons
+    columns:
+      Examples: all/n
+      Total effect: all/te
+      Indirect, all together: all/nie_all
+      Indirect, summed: all/nie_sum
+      Direct: all/nde_all
+      Total, as in the paper: stereotype/all/te
+      Share exact: exact_share
+    panels:
+      Each layer’s top neurons: [figures/top_neurons]

@@ -13,3 +13,6 @@ analysis:
   checkpoint: ${checkpoint}
   position: ${position}
   layer: ${layer}
+  headline:
+    section: probes
+    title: Probes

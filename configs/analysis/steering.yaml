@@ -15,3 +15,22 @@ analysis:
   das_steps: 16 # of 8 examples each; 0 leaves distributed alignment search out
   selectivity: true
   memory_mb: 256
+  headline:
+    section: use
+    rank: 1
+    title: Steering, as the share of agreement flipped (a mean over layers)
+    columns:
+      Tests: all/n
+      Of them right: all/n_right
+      Causal probe: causal/flip_rate
+      Correlational probe: correlational/flip_rate
+      Their difference: causal_minus_correlational/flip_rate
+      Paired estimate: paired/flip_rate
+      DAS: das/flip_rate
+      Random: random/flip_rate
+      Full patch: full/flip_rate
+    panels:
+      What a probe reads, and what the model uses: [figures/reading_and_use]
+      What the causal probe reads: [layers/causal/probe_accuracy]
+      Agreement flipped along its direction: [layers/causal/flip_rate]
+      Agreement flipped, by direction: [causal/flip_rate, correlational/flip_rate, paired/flip_rate, random/flip_rate]

@@ -19,3 +19,16 @@ analysis:
   engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256 # for one batch of patches
   resume: true # save finished examples in the cache, and reuse them
+  headline:
+    section: mediation
+    rank: 3
+    title: How few mediators carry as much as all
+    columns:
+      Examples: all/n
+      All together: all/nie_all
+      Top-k: all/top_k/reach
+      Greedy: all/greedy/reach
+      Top-k, held out: held_out/all/top_k/reach
+      Greedy, held out: held_out/all/greedy/reach
+    panels:
+      How few mediators carry as much as all: [figures/subsets]

@@ -9,7 +9,7 @@ from typing import Any
 
 _API = {
     "mutatis.errors": ["MutatisError", "MutatisWarning"],
-    "mutatis.corpus.pairs": ["Pair", "Change"],
+    "mutatis.corpus.pairs": ["Pair", "Change", "Contrast"],
     "mutatis.corpus.pair_files": ["read_pairs", "write_pairs"],
     "mutatis.corpus.treebank": ["read_treebank"],
     "mutatis.counterfactual": ["augment", "Rejection"],
@@ -18,6 +18,9 @@ _API = {
     "mutatis.mediation": ["mediate"],
     "mutatis.encoding.encoder": ["FrozenEncoder", "Word"],
     "mutatis.probes.text": ["load_probe"],
+    "mutatis.jobs.api": ["run", "prepare"],
+    "mutatis.results.record": ["Result"],
+    "mutatis.results.folder": ["load_result"],
 }
 _MODULE_OF = {name: module for module, names in _API.items() for name in names}
 

@@ -21,8 +21,8 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def collected_warnings() -> Iterator[list[str]]:
-    """Show each `warn` once, as a plain line, and keep it to store beside the results."""
+def collected_warnings(plain: bool = True) -> Iterator[list[str]]:
+    """Show each `warn` once, as a `plain` line or as Python does, and keep it for the results."""
     found: list[str] = []
     with warnings.catch_warnings(action="always", category=MutatisWarning):
         show_other = warnings.showwarning
@@ -32,7 +32,7 @@ def collected_warnings() -> Iterator[list[str]]:
                 show_other(message, category, *place)
             elif str(message) not in found:
                 found.append(str(message))
-                notify(f"Warning: {message}.")
+                notify(f"Warning: {message}.") if plain else show_other(message, category, *place)
 
         warnings.showwarning = show  # type: ignore[assignment]
         yield found

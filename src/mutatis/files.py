@@ -1,7 +1,5 @@
 """Reading text as users save it, and writing files that are never seen half done."""
 
-import codecs
-import gzip
 import hashlib
 import io
 import os
@@ -11,10 +9,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import webencodings
+from xopen import xopen
 
 from mutatis.errors import MutatisError
-
-_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_lines(path: Path, *, strict: bool = True) -> Iterator[tuple[int, str]]:
@@ -46,12 +46,11 @@ def is_undecodable(line: str) -> bool:
 
 @contextmanager
 def _open_text(path: Path) -> Iterator[io.TextIOWrapper]:
-    with open(path, "rb") as raw:
-        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            yield io.TextIOWrapper(stream, encoding="utf-16")
-        else:
-            yield io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape")
+    # By descriptor, since xopen would trust a name, and browsers unpack a .gz without renaming it.
+    with open(path, "rb") as named, open(named.fileno(), "rb", closefd=False) as raw:
+        stream: Any = xopen(raw, "rb", threads=0)
+        _, encoding = webencodings.decode(stream.peek(3)[:3], "utf-8")
+        yield io.TextIOWrapper(stream, encoding.name, errors="surrogateescape")
 
 
 @contextmanager
@@ -69,9 +68,13 @@ def atomic_path(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def sha256(path: Path) -> str:

@@ -1,9 +1,15 @@
-"""Where data and caches live, as the environment sets it."""
+"""Where configs, data and caches live."""
 
 import os
 from pathlib import Path
 
 import platformdirs
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the configs inside the package; a checkout has them at its top.
+CONFIGS = (
+    _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
+)
 
 
 def cache_folder() -> Path:

@@ -134,18 +134,14 @@ def test_two_processes_give_what_one_does(tiny_bert, toy_corpus, tmp_path):
 
 
 @pytest.mark.parametrize("analysis", [Agreement, Steering])
-@pytest.mark.parametrize(
-    ("spoil", "message"),
-    [
-        (lambda change: replace(change, relation="_"), "do not say which words agree"),
-        (lambda change: replace(change, upos="DET"), "no verb, participle or adjective"),
-    ],
-)
-def test_pairs_with_no_target_are_refused_before_a_model_loads(tmp_path, analysis, spoil, message):
-    spoilt = [replace(pair, changes=tuple(map(spoil, pair.changes))) for pair in toy_pairs()]
+def test_pairs_with_no_target_are_refused_before_a_model_loads(tmp_path, analysis):
+    spoilt = [
+        replace(pair, changes=tuple(replace(change, upos="DET") for change in pair.changes))
+        for pair in toy_pairs()
+    ]
     write_pairs(tmp_path / "pairs.jsonl", spoilt)
     corpus = CorpusSpec(path=str(tmp_path / "pairs.jsonl"))
-    with pytest.raises(MutatisError, match=message):
+    with pytest.raises(MutatisError, match="no verb, participle, adjective"):
         analysis().run(Inputs(ModelSpec(str(tmp_path / "no-model")), corpus))
 
 

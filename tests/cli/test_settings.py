@@ -29,7 +29,12 @@ def no_model(monkeypatch):
         ("train +layers=3", "there is no setting layers; did you mean layer?"),
         ("train layer=last", "layer=last: should be a valid integer or 'all'"),
         ("train layer=1,2", "add -m"),
-        ("train feature=case", "feature=case: should be 'gender' or 'number'"),
+        ("train feature=case", "only gender and number can be flipped"),
+        ("train layer=true", "layer=true: should be a number"),
+        ("train corpus.path=", "corpus.path is empty"),
+        ("train +trainer.limit_predict_batches=0", "would drop data"),
+        ("evaluate analysis=subsets analysis.holdout=1.5", "less than 1"),
+        ("evaluate analysis=ate probe=svm", "probe does not apply"),
         ("train probe.C=0", "probe.C=0: should be greater than 0"),
         ("train val_fraction=1", "val_fraction=1: should be less than 1"),
         ("train max_pairs=0", "max_pairs=0: should be greater than 0"),
@@ -72,7 +77,7 @@ def test_useless_data_is_refused_before_a_model_loads(
     if fault == "one class":
         write_pairs(path := tmp_path / "own.jsonl", [gender_pair(f"vio {i}.") for i in range(20)])
     with pytest.raises(SystemExit):
-        run("train", f"corpus.path={path}")
+        run("train", f"corpus.path={path}", "data=original")
     error = capsys.readouterr().err.splitlines()[-1]
     assert any(words in error for words in message.split("|"))
 
@@ -111,7 +116,7 @@ def choices():
 def test_every_config_builds_its_job(run, monkeypatch, line):
     built = []
     monkeypatch.setattr(
-        job, "run_job", lambda _, settings, *a, **k: built.append(job.prepare(settings))
+        job, "run_job", lambda _, settings, *a, **k: built.append(job.build_job(_, settings))
     )
     # One point of a grid is enough to show that its settings compose.
     grid = re.findall(r"^ {6}([\w.]+): *([\w.]+),", config_text(line), re.MULTILINE)

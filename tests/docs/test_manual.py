@@ -11,10 +11,11 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
 from mutatis.analyses.base import Inputs
-from mutatis.cli import job, launch
+from mutatis.cli import launch
 from mutatis.cli.main import main
-from mutatis.cli.settings import Settings, validated
 from mutatis.data.corpora import SAMPLE, CorpusSpec
+from mutatis.jobs.job import build_job
+from mutatis.jobs.settings import Settings, validated
 from mutatis.models.families import FAMILIES
 from mutatis.models.loading import ModelSpec
 
@@ -74,7 +75,7 @@ def test_a_job_composes(reader, line):
     ]
     with initialize_config_dir(str(launch.CONFIGS), version_base="1.3"):
         config = compose(command, [*last_point, "output_dir=unused"])
-    analysis, _ = job.prepare(validated(Settings, OmegaConf.to_object(config)))
+    analysis, _ = build_job(command, validated(Settings, OmegaConf.to_object(config)))
     assert callable(analysis.evaluate)
 
 

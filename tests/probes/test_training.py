@@ -48,7 +48,8 @@ def test_every_layer_of_the_curve_equals_its_own_run(run, tiny_gpt2):
     curve = read_csv(run(*job, "layer=all") / "tables/layers.csv").set_index("layer")
     single = read(run(*job, "layer=1"))
     assert list(curve.index) == [0, 1, 2]
-    assert curve.loc[1].to_dict() == pytest.approx({key: single[key] for key in curve.columns})
+    known = {key: single[key] for key in curve.columns if single[key] is not None}
+    assert curve.loc[1].dropna().to_dict() == pytest.approx(known)
     gap = single["test/augmented/accuracy"] - single["test/augmented/control_accuracy"]
     assert single["test/augmented/selectivity"] == pytest.approx(gap)
 

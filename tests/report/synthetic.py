@@ -9,14 +9,15 @@ from matplotlib.figure import Figure
 
 from mutatis.corpus.pairs import Change, Pair
 from mutatis.results.folder import write_result, write_status
-from mutatis.results.record import Artifact, Plot, Result
+from mutatis.results.plot import Plot
+from mutatis.results.record import Artifact, Result
 
 
 @cache
 def picture():
     png = io.BytesIO()
     Figure(figsize=(1, 1)).savefig(png, format="png")
-    return Plot(png.getvalue(), b"<svg/>", pd.DataFrame({"x": [1]}))
+    return Plot.from_images(png.getvalue(), b"<svg/>", pd.DataFrame({"x": [1]}))
 
 
 def accuracies(original, augmented, validation=None):

@@ -22,7 +22,7 @@ def _fresh_client(monkeypatch):
 @pytest.fixture(autouse=True)
 def _blank_figures(monkeypatch):
     """Rendering is most of a tiny job's time, and these tests only count the figures."""
-    png = picture().png
+    png = picture().stored["png"]
     monkeypatch.setattr(Figure, "savefig", lambda figure, stream, **options: stream.write(png))
 
 

@@ -12,7 +12,7 @@ from omegaconf import OmegaConf
 from mutatis.cli.job import prepare
 from mutatis.cli.launch import CONFIGS
 from mutatis.cli.main import main
-from mutatis.cli.settings import Settings, validated
+from mutatis.jobs.settings import Settings, validated
 from tests.tracking.offline import read_run
 from tests.tracking.standin import grid
 

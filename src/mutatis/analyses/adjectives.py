@@ -1,7 +1,7 @@
 """Which adjectives a noun's gender makes more likely: Figure 6 of Amini et al."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from mutatis.analyses.base import Inputs, Layer
+from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.readout import MaskedAnalysis
 from mutatis.console import notify
 from mutatis.corpus.adjectives import (
@@ -21,14 +22,16 @@ from mutatis.corpus.adjectives import (
     read_adjectives,
 )
 from mutatis.corpus.grouping import sentence_ids
-from mutatis.corpus.pairs import VALUES, Feature, Pair
+from mutatis.corpus.pairs import Feature, Pair
 from mutatis.data.features import words_at
 from mutatis.effects.estimators import individual_effects
 from mutatis.effects.intervals import Interval, Resamples
-from mutatis.encoding.encoder import FrozenEncoder, Word
+from mutatis.encoding.encoder import Word
+from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.predictions import adjective_effects
 from mutatis.models.alignment import tokenize
+from mutatis.models.readout import log_probabilities
 from mutatis.results.record import Result
 
 _BATCH_PAIRS = 8
@@ -50,7 +53,10 @@ class AdjectiveBias(MaskedAnalysis):
         super().__init__(layer)
         self.adjectives, self.statistic = adjectives, statistic
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def files(self) -> dict[str, Path]:
+        return {"adjectives": Path(self.adjectives)} if isinstance(self.adjectives, str) else {}
+
+    def prepare(self, inputs: Inputs) -> Stages:
         splits = inputs.load_splits()
         pairs = [pair for pair in splits.train if "adj" in pair.spans]
         if not pairs:
@@ -70,8 +76,16 @@ class AdjectiveBias(MaskedAnalysis):
         pairs = [pair for pair, reason in zip(pairs, reasons, strict=True) if not reason]
         if not pairs:
             raise MutatisError(f"no pair of {splits.corpus} fits within the model's length limit")
+        unknown = {"unknown to the tokenizer": len(adjectives) - len(self._subwords)}
+        inputs.notes.skipped |= {"features": skipped, "adjectives": unknown}
+        self.splits, self.pairs, self.encoder = splits, pairs, encoder
+        return {
+            "Predicting": [pairs[k : k + _BATCH_PAIRS] for k in range(0, len(pairs), _BATCH_PAIRS)]
+        }
 
-        scores = self.read_out(inputs, self._batches(encoder, pairs), len(pairs))
+    def summarise(self, measured: Measured) -> Result:
+        inputs, splits, pairs = self.inputs, self.splits, self.pairs
+        scores = torch.cat(measured["Predicting"])
         effects = individual_effects(scores, torch.tensor([pair.label for pair in pairs])).numpy()
         table = self._table(effects, Resamples(sentence_ids(pairs), inputs.seed))
         if lacking := table["adjective"][~table["single_token"]].tolist():
@@ -87,26 +101,29 @@ class AdjectiveBias(MaskedAnalysis):
         for forms, row in zip(self._subwords, table.itertuples(), strict=True):
             key = f"effect/{forms[0]}"
             metrics |= {key: row.value, f"{key}_low": row.low, f"{key}_high": row.high}
-        unknown = {"unknown to the tokenizer": len(adjectives) - len(self._subwords)}
+        low, high = table.sort_values("value")["adjective"].iloc[[0, -1]]
+        first, second = splits.contrast.values
         return Result(
+            finding=f"Of these adjectives, {high} leans most to {first}, and {low} to {second}.",
             metrics=metrics,
             summary=table.sort_values("value").drop(columns=["median", "mean"]),
             tables={"adjectives": table},
-            figures={"adjectives": adjective_effects(table, VALUES[splits.feature], title)},
+            figures={"adjectives": adjective_effects(table, splits.contrast.values, title)},
             arrays={"individual": effects},
             examples=[pair.to_dict() for pair in pairs],
-            skipped={"features": skipped, "adjectives": unknown},
         )
 
-    def reduce(self, log_probabilities: Tensor) -> Tensor:
-        """From [pair, side, piece, vocabulary] to each adjective's [pair, side, adjective]."""
+    def measure(self, stage: str, pairs: Sequence[Pair]) -> Tensor:
+        """[pair, side, adjective]"""
+        vectors = self.encoder.vectors([word for pair in pairs for word in self._masks(pair)])
+        found = log_probabilities(self.network, vectors.unflatten(0, (-1, 2, len(self._pieces))))
 
         def of_form(ids: Sequence[int]) -> Tensor:
             pieces = [self._pieces.index((index, len(ids))) for index in range(len(ids))]
-            return log_probabilities[:, :, pieces, ids].sum(dim=-1)
+            return found[:, :, pieces, ids].sum(dim=-1)
 
         sums = [torch.stack([*map(of_form, f)]).logsumexp(dim=0) for f in self._subwords.values()]
-        return torch.stack(sums, dim=-1)
+        return torch.stack(sums, dim=-1).cpu()
 
     def _adjectives(self, language: str, feature: Feature) -> list[Adjective]:
         if self.adjectives is None:
@@ -118,11 +135,6 @@ class AdjectiveBias(MaskedAnalysis):
     def _masks(self, pair: Pair) -> list[Word]:
         sides = words_at(pair, "adj", masked=True)
         return [word._replace(piece=piece) for word in sides for piece in self._pieces]
-
-    def _batches(self, encoder: FrozenEncoder, pairs: Sequence[Pair]) -> Iterator[Tensor]:
-        for start in range(0, len(pairs), _BATCH_PAIRS):
-            words = [w for pair in pairs[start : start + _BATCH_PAIRS] for w in self._masks(pair)]
-            yield encoder.vectors(words).unflatten(0, (-1, 2, len(self._pieces)))
 
     def _table(self, effects: np.ndarray, resamples: Resamples) -> pd.DataFrame:
         found = (resamples.median if self.statistic == "median" else resamples.mean)(effects)

@@ -11,10 +11,12 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from mutatis.analyses import head_summary
 from mutatis.analyses.base import Inputs
+from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import (
     correlation,
     interval_columns,
     mean_table,
+    quoted,
     readable,
     table_metrics,
 )
@@ -23,6 +25,7 @@ from mutatis.console import notify
 from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
 from mutatis.effects.intervals import Interval, Resamples
 from mutatis.effects.proportions import proportion
+from mutatis.encoding.steps import Stages
 from mutatis.figures.agreement import residual_traces
 from mutatis.figures.heads import head_maps
 from mutatis.figures.totals import totals_bars
@@ -32,9 +35,14 @@ from mutatis.mediation.fast import EngineName
 from mutatis.mediation.heads import HeadSweep
 from mutatis.mediation.metrics import Metric, effect
 from mutatis.mediation.runner import Runner
-from mutatis.mediation.sites import Patches
+from mutatis.mediation.sites import Patches, grid
 from mutatis.results.record import Result
 
+_TRACES = {
+    "noun": "Residual at the focus",
+    "target": "Residual at the target",
+    "heads": "All heads",
+}
 _DISTANCES = {"1": (1, 1), "2-3": (2, 3), "4-7": (4, 7), "8+": (8, np.inf)}
 
 
@@ -59,11 +67,11 @@ class Agreement(SweepAnalysis):
         self.site, self.metric, self.relation = site, metric, relation
         self.context, self.trace_multiple = context, trace_multiple
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def prepare(self, inputs: Inputs) -> Stages:
         splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
         pairs = splits.train + splits.val + splits.test  # nothing is fitted
         require_targets(pairs, splits.corpus, self.relation)
-        model = inputs.load_model(head=True)
+        model = self.load_runner(inputs).engine.model
         usable = make_clozes(
             model, pairs, self.context, seed, site=self.site, relation=self.relation
         )
@@ -74,23 +82,35 @@ class Agreement(SweepAnalysis):
         if len(swept) < len(traced):
             notify(f"Single heads are patched on {len(swept)} of those {len(traced)} examples.")
 
-        def job(runner: Runner) -> Result:
-            result = self._heads(runner, swept, seed)
-            traces = self._add_traces(result, runner, traced, seed)
-            result.arrays |= {f"residual_{name}": each[rows] for name, each in traces.items()}
-            if self.context is not None:
-                result.metrics |= self._whole_sentences(runner, swept, result.arrays["te"], seed)
-            return result
+        self.traced, self.swept, self.rows = traced, swept, rows
+        at_target = [each.example() for each in traced.tests]
+        at_noun = [each.example(at_noun=True) for each in traced.tests]
+        plan, layers = self.runner.plan, Patches.layers(model, "residual")
+        return HeadSweep.plan(self.runner, [at_target[row] for row in rows], self.site) | {
+            "Agreement": plan(at_target, "totals"),
+            _TRACES["noun"]: plan(at_noun, layers),
+            _TRACES["target"]: plan(at_target, layers),
+            _TRACES["heads"]: plan(at_target, Patches.everything(model, self.site)),
+        }
 
-        result = self.on_devices(inputs, model, job)
+    def summarise(self, measured: Measured) -> Result:
+        model, swept, seed = self.runner.engine.model, self.swept, self.inputs.seed
+        result = self._heads(HeadSweep.of(measured, grid(model, self.site)), swept, seed)
+        traces = self._add_traces(result, measured, self.traced, seed)
+        result.arrays |= {f"residual_{name}": each[self.rows] for name, each in traces.items()}
+        if self.context is not None:
+            result.metrics |= self._whole_sentences(self.runner, swept, result.arrays["te"], seed)
         result.examples = [each.to_dict(model) for each in swept.tests]
-        result.skipped["agreement"] = traced.skipped
+        result.skipped["agreement"] = self.traced.skipped
         result.labels |= {"site": self.site, "metric": self.metric}
+        result.finding = (
+            f"The model agrees in a share of {quoted(result.metrics, 'traced/all/accuracy')} of the"
+            f" tests. {head_summary.finding(result.tables['heads'], result.metrics)}"
+        )
         return result
 
-    def _heads(self, runner: Runner, data: Clozes, seed: int) -> Result:
+    def _heads(self, sweep: HeadSweep, data: Clozes, seed: int) -> Result:
         examples = [each.example() for each in data.tests]
-        sweep = HeadSweep.measure(runner, examples, self.site)
         effects, resamples = sweep.effects(self.metric), Resamples(data.sentences, seed)
         subsets = _subsets(data)
         totals, layers, heads = (
@@ -112,7 +132,7 @@ class Agreement(SweepAnalysis):
                 **table_metrics(totals, "subset", "quantity"),
                 **_share(effects, resamples, "all"),
                 **{f"all/top/{key}": top[key] for key in ("layer", "head", "nie")},
-                "noise_floor": noise_floor(runner, examples, self.site),
+                "noise_floor": noise_floor(self.runner, examples, self.site),
             },
             summary=readable(totals),
             tables={
@@ -126,18 +146,11 @@ class Agreement(SweepAnalysis):
         )
 
     def _add_traces(
-        self, result: Result, runner: Runner, data: Clozes, seed: int
+        self, result: Result, measured: Measured, data: Clozes, seed: int
     ) -> dict[str, np.ndarray]:
         """Add the effects by relation and distance. Returns the residual's, [example, layer]."""
-        model, at_target = runner.engine.model, [each.example() for each in data.tests]
-        at_noun = [each.example(at_noun=True) for each in data.tests]
-        before, after = runner.totals(at_target).T
-        layers = Patches.layers(model, "residual")
-        shifts = {
-            "noun": runner.sweep(at_noun, layers, "Residual at the noun"),
-            "target": runner.sweep(at_target, layers, "Residual at the target"),
-            "heads": runner.sweep(at_target, Patches.everything(model, self.site), "All heads"),
-        }
+        before, after = np.concatenate(measured["Agreement"]).T
+        shifts = {name: np.concatenate(measured[stage]) for name, stage in _TRACES.items()}
         traces = {k: effect(self.metric, before, before[:, None] + v) for k, v in shifts.items()}
         values = {
             "te": effect(self.metric, before, after),

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import torch
 
-from mutatis.analyses.base import Analysis, Inputs, Layer
-from mutatis.console import progress
+from mutatis.analyses.base import Inputs, Layer
+from mutatis.analyses.evaluator import Evaluator, Measured
+from mutatis.analyses.means import named, quoted
+from mutatis.console import warn
 from mutatis.corpus.grouping import sentence_ids
-from mutatis.corpus.pairs import VALUES, Position
+from mutatis.corpus.pairs import Position
 from mutatis.data.corpora import CorpusSpec
 from mutatis.data.features import PairFeatures, extract
 from mutatis.data.splits import Splits
@@ -27,6 +29,7 @@ from mutatis.effects.estimators import (
     random_directions,
 )
 from mutatis.effects.intervals import RESAMPLES, Interval
+from mutatis.encoding.steps import Stages
 from mutatis.figures.effects import alignment_histogram, cosine_matrix
 from mutatis.figures.layers import layer_curves
 from mutatis.results.record import Result
@@ -34,7 +37,7 @@ from mutatis.results.record import Result
 _WORD_POSITIONS: tuple[Position, ...] = ("focus", "adj", "det")
 
 
-class TreatmentEffects(Analysis):
+class TreatmentEffects(Evaluator):
     """`compare` names other corpora whose estimates are set beside this one's."""
 
     def __init__(
@@ -48,11 +51,18 @@ class TreatmentEffects(Analysis):
         self.position, self.layer = position, layer
         self.compare, self.keep_vectors = compare, keep_vectors
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def prepare(self, inputs: Inputs) -> Stages:
         splits = inputs.load_splits()
         splits.require("train", both_values=True)
+        if splits.is_one_way:
+            warn(splits.lacks_variation("the naive estimate, which is null,"))
         names = [name for name in dict.fromkeys(self.compare) if name != splits.corpus]
-        others = [inputs.load_splits(CorpusSpec.named(name)) for name in names]
+        others = [
+            inputs.load_splits(
+                CorpusSpec.named(name), feature=splits.feature, values=splits.contrast.values
+            )
+            for name in names
+        ]
         encoder = inputs.load_encoder()
         layers = encoder.select_layers(self.layer)
         features, *compared = extract(encoder, [s.train for s in (splits, *others)], self.position)
@@ -63,50 +73,61 @@ class TreatmentEffects(Analysis):
             :-1
         ]
         classes = [2 * k + p.label for k, each in enumerate((splits, *others)) for p in each.train]
-        halved = class_halves(np.array(classes), sentences, inputs.seed)
+        self.halved = class_halves(np.array(classes), sentences, inputs.seed)
+        self.splits, self.features, self.sentences, self.layers = splits, features, own, layers
+        self.others = list(zip(others, compared, theirs, strict=True))
+        for other, words, _ in self.others:
+            words.require(f"pair of {other.corpus}")
+        self.words = {at: extract(encoder, [splits.train], at)[0] for at in _WORD_POSITIONS}
+        return {"Estimating": layers}
 
-        def estimated(words: PairFeatures, layer: int, groups: np.ndarray = own) -> Estimates:
-            return estimate(words.batches(layer), words.labels, groups[words.rows], halved)
+    def measure(self, stage: str, layer: int) -> tuple[dict[str, Interval], np.ndarray]:
+        estimates = self._estimated(self.features, layer, self.sentences)
+        both = torch.stack([estimates.paired.vector, estimates.naive.vector])
+        return _scores(estimates, self.inputs.seed), both.float().numpy()
 
-        scores, vectors = {}, []
-        for layer in progress(layers, description="Estimating", unit=" layers"):
-            estimates = estimated(features, layer)
-            scores[layer] = _scores(estimates, inputs.seed)
-            both = [estimates.paired.vector, estimates.naive.vector]
-            vectors.append(torch.stack(both).float().numpy())
+    def _estimated(self, words: PairFeatures, layer: int, groups: np.ndarray) -> Estimates:
+        return estimate(words.batches(layer), words.labels, groups[words.rows], self.halved)
 
-        title = f"Effect of {splits.feature} in {inputs.model.label}"
+    def summarise(self, measured: Measured) -> Result:
+        inputs, splits, features, layer = self.inputs, self.splits, self.features, self.layers[-1]
+        by_layer, vectors = zip(*measured["Estimating"], strict=True)
+        scores = dict(zip(self.layers, by_layer, strict=True))
+        title = f"Effect of {named(splits.contrast)} in {inputs.model.label}"
         place = f"{title}\n{splits.corpus}, {self.position}, layer {layer}"
         result = Result(
             metrics={"pairs/train": len(features.pairs)},
             arrays={"paired": vectors[-1][0], "naive": vectors[-1][1]},
-            tables={"corpus_statistics": _statistics([splits, *others])},
+            tables={"corpus_statistics": _statistics([splits, *(each[0] for each in self.others)])},
             skipped={"features": features.skipped},
             labels={"position": self.position, "layer": "all" if self.layer == "all" else layer},
         )
         headline = scores[layer] | self._add_individual(result, features, layer, place, inputs.seed)
 
         by_position: dict[str, Estimates] = {}
-        for position in _WORD_POSITIONS:
-            (words,) = extract(encoder, [splits.train], position)
+        for position, words in self.words.items():
             result.metrics[f"pairs/{position}"] = len(words.pairs)
             if words.pairs:
-                by_position[position] = estimated(words, layer)
+                by_position[position] = self._estimated(words, layer, self.sentences)
         place = f"{title}\n{splits.corpus}, layer {layer}"
         headline |= _add_matrix(result, "positions", by_position, place)
 
-        by_corpus = {splits.corpus: estimates}
-        for other, words, groups in zip(others, compared, theirs, strict=True):
-            words.require(f"pair of {other.corpus}")
-            by_corpus[other.corpus] = estimated(words, layer, groups)
+        by_corpus = {splits.corpus: self._estimated(features, layer, self.sentences)}
+        for other, words, groups in self.others:
+            by_corpus[other.corpus] = self._estimated(words, layer, groups)
             result.metrics[f"pairs/{other.corpus}"] = len(words.pairs)
             result.skipped |= {f"{other.corpus}/{k}": v for k, v in other.skipped.items()}
             result.skipped[f"{other.corpus}/features"] = words.skipped
-        if others:
+        if self.others:
             place = f"{title}\n{self.position}, layer {layer}"
             headline |= _add_matrix(result, "corpora", by_corpus, place)
 
         result.add_intervals(headline)
+        result.finding = (
+            f"Flipping {splits.feature} moves the vector at {self.position} by a mean effect of"
+            f" length {quoted(result.metrics, 'norm/paired')}. Its cosine with the naive estimate"
+            f" is {quoted(result.metrics, 'cosine/paired_naive')}."
+        )
         if self.layer == "all":
             place = f"{title}\n{splits.corpus}, {self.position}"
             _add_layers(result, scores, np.stack(vectors, axis=1), place)
@@ -161,7 +182,8 @@ def _add_matrix(
             {"first": ", ".join(a), "second": ", ".join(b), **asdict(interval)}
             for (a, b), interval in cosines.items()
         )
-        result.figures[name] = cosine_matrix(result.tables[name], title)
+        if len(known := result.tables[name].dropna(subset="value")):
+            result.figures[name] = cosine_matrix(known, title)
     return {
         f"cosine/{a[1]}/{a[0]}_{b[0]}": value for (a, b), value in cosines.items() if a[1] == b[1]
     }
@@ -171,7 +193,7 @@ def _statistics(corpora: Sequence[Splits]) -> pd.DataFrame:
     """Table 1: the originals of each value, before any cap."""
     return pd.DataFrame(
         {"corpus": splits.corpus, "split": split}
-        | {value: splits.available.get((split, value), 0) for value in VALUES[splits.feature]}
+        | {value: splits.available.get((split, value), 0) for value in splits.contrast.values}
         for splits in corpora
         for split in ("train", "test")
     )

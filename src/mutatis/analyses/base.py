@@ -1,23 +1,23 @@
 """What every analysis is, and what it is given."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from pathlib import Path
+from typing import Any, ClassVar, Literal
 
-from lightning import LightningModule, Trainer
+from lightning import LightningDataModule, LightningModule, Trainer
 
 from mutatis.corpus.pairs import Feature
+from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec
 from mutatis.data.splits import Splits, load_splits
 from mutatis.encoding.encoder import FrozenEncoder
+from mutatis.encoding.steps import Stepwise
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
-from mutatis.models.loading import LanguageModel, ModelSpec, is_decoder
+from mutatis.models.loading import LanguageModel, LoadedSpec, ModelSpec, is_decoder
 from mutatis.results.record import Result
-
-if TYPE_CHECKING:
-    from mutatis.corpus.prompts import PromptSpec
 
 Layer = int | Literal["all"]
 
@@ -32,25 +32,33 @@ class Inputs:
 
     model: ModelSpec
     corpus: CorpusSpec = field(default_factory=CorpusSpec)
-    prompts: "PromptSpec | None" = None
-    feature: Feature = "gender"
+    prompts: PromptSpec | None = None
+    feature: Feature | None = "gender"  # with None, a file of pairs decides
     max_pairs: int | None = None
     max_examples: int | None = None
     val_fraction: float = 0.0
     seed: int = 0
     trainer: Trainer = field(default_factory=make_trainer)
     notes: Result = field(default_factory=Result)
+    check: Callable[[Result], None] = lambda notes: None
+    """Called on the notes whenever something has been loaded. A rerun compares it here."""
 
     def load_splits(self, corpus: CorpusSpec | None = None, **changes: Any) -> Splits:
         """The run's pairs, or for comparison those of another corpus, `feature` or `max_pairs`."""
         settings = ("feature", "max_pairs", "val_fraction", "seed")
         options = {name: getattr(self, name) for name in settings} | changes
         splits = load_splits(corpus or self.corpus, **options)
-        self.notes.provenance.setdefault("data", {}).update(splits.checksums)
+        self.note_files(splits.checksums)
         if corpus is None and options["feature"] == self.feature:
-            self.notes.labels |= {"corpus": splits.corpus, "feature": self.feature}
+            self.notes.labels |= {"corpus": splits.corpus, "feature": splits.feature}
+            if not splits.contrast.is_built_in:
+                self.notes.labels["contrast"] = " − ".join(splits.contrast.values)
+            if self.notes.config:
+                self.notes.config["feature"] = splits.feature
             self.notes.skipped |= splits.skipped
             self.notes.artifacts["pairs.jsonl"] = splits.artifact
+            if self.corpus.name == "auto" and self.corpus.path is None:
+                self.notes.config.get("corpus", {})["name"] = splits.corpus
         return splits
 
     def load_model(self, head: bool = False) -> LanguageModel:
@@ -67,13 +75,29 @@ class Inputs:
         return self.load_model(head=True)
 
     def load_encoder(self) -> FrozenEncoder:
+        if isinstance(self.model, LoadedSpec):
+            return FrozenEncoder(self.load_model(), self.trainer)
         model, provenance = _shared_body(self.model, self.model.file_stamps())
         self._note_model(provenance)
         return FrozenEncoder(model, self.trainer, fingerprint=provenance["fingerprint"])
 
+    def note_files(self, checksums: Mapping[str, str]) -> None:
+        self.notes.provenance.setdefault("data", {}).update(checksums)
+        self.check(self.notes)
+
+    def annotated(self, result: Result) -> Result:
+        """With the labels, provenance and counts of what was loaded."""
+        joined = ("labels", "provenance", "skipped", "artifacts", "config", "headline")
+        notes = {name: getattr(self.notes, name) | getattr(result, name) for name in joined}
+        notes["provenance"]["corpus"] = notes["labels"].get("corpus")
+        return replace(result, command=self.notes.command, **notes)
+
     def _note_model(self, provenance: dict[str, Any]) -> None:
         self.notes.labels["model"] = self.model.label
         self.notes.provenance["model"] = provenance
+        if (settings := self.notes.config.get("model", {})).get("name"):
+            settings["revision"] = provenance["revision"]
+        self.check(self.notes)
 
 
 @lru_cache(maxsize=1)
@@ -83,8 +107,8 @@ def _shared_body(spec: ModelSpec, file_stamps: Hashable) -> tuple[LanguageModel,
     return model, model.provenance
 
 
-class Analysis(LightningModule):
-    """An evaluator. Its constructor's arguments are its settings, checked by their annotations."""
+class Analysis(Stepwise):
+    """A job. Its constructor's arguments are its settings, checked by their annotations."""
 
     ignored: ClassVar[tuple[str, ...]] = ("max_examples", "prompts")
     """The shared settings that have no effect on it."""
@@ -93,12 +117,19 @@ class Analysis(LightningModule):
         raise NotImplementedError
 
     def run(self, inputs: Inputs) -> Result:
-        """The evaluation, with the labels, provenance and counts of what it loaded."""
-        result, notes = self.evaluate(inputs), inputs.notes
-        return replace(
-            result,
-            labels=notes.labels | result.labels,
-            provenance=notes.provenance | result.provenance,
-            skipped=notes.skipped | result.skipped,
-            artifacts=notes.artifacts | result.artifacts,
-        )
+        return inputs.annotated(self.evaluate(inputs))
+
+    def for_trainer(self, inputs: Inputs) -> tuple[LightningModule, LightningDataModule]:
+        raise MutatisError(f"{type(self).__name__} has no steps for a Trainer; use mutatis.run")
+
+    def files(self) -> dict[str, Path]:
+        """The files that its own settings name, by setting."""
+        return {}
+
+    def labels(self) -> dict[str, Any]:
+        """Those that are known before it runs."""
+        return {}
+
+    def choose(self, model: ModelSpec, feature: Any) -> tuple[ModelSpec, Any]:
+        """The model and feature, where the settings may leave them empty for it to fill in."""
+        return model, feature

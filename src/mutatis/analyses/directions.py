@@ -17,7 +17,7 @@ from mutatis.probes.classifiers import LogisticProbe, Probe
 @dataclass(frozen=True)
 class Fitted:
     directions: dict[str, Tensor]
-    """Unit vectors, towards masculine or singular."""
+    """Unit vectors, towards the contrast's first value."""
     length: float
     """Of the paired estimate: how far the feature moves a noun on average."""
     probes: dict[str, Probe]
@@ -26,9 +26,11 @@ class Fitted:
     @classmethod
     def at(cls, features: PairFeatures, layer: int, C: float, seed: int) -> Self:
         batch, labels = PairBatch.of(features, layer), features.labels
+        kinds = {"correlational": OriginalDataModule, "causal": AugmentedDataModule}
+        if len(labels.unique()) < 2:
+            del kinds["correlational"]
         probes = {
-            "correlational": LogisticProbe(C, seed).fit(OriginalDataModule({"train": batch})),
-            "causal": LogisticProbe(C, seed).fit(AugmentedDataModule({"train": batch})),
+            k: LogisticProbe(C, seed).fit(data({"train": batch})) for k, data in kinds.items()
         }
         estimates = estimate([batch.vectors], labels)
         components = principal_components(individual_effects(batch.vectors, labels))
@@ -36,7 +38,11 @@ class Fitted:
         directions |= {name: probe.get_buffer("weight") for name, probe in probes.items()}
         directions["pc1"] = components.directions[0]
         return cls(
-            {name: normalize(each, dim=0).float() for name, each in directions.items()},
+            {
+                name: normalize(each, dim=0).float()
+                for name, each in directions.items()
+                if each.isfinite().all()
+            },
             float(estimates.paired.vector.norm()),
             probes,
             LeaceEraser.fit(batch.vectors.flatten(0, 1).double(), batch.labels.flatten().double()),

@@ -1,4 +1,6 @@
-"""How few directions hold gender or number: Figure 7 of Amini et al."""
+"""How few directions hold a contrast: Figure 7 of Amini et al."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -6,19 +8,22 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from mutatis.analyses.base import Analysis, Inputs, Layer
-from mutatis.console import progress
-from mutatis.corpus.pairs import VALUES, Position
+from mutatis.analyses.base import Inputs, Layer
+from mutatis.analyses.evaluator import Evaluator, Measured
+from mutatis.analyses.means import named, quoted
+from mutatis.corpus.pairs import Position
 from mutatis.data.features import PairFeatures, extract
 from mutatis.effects.geometry import first_component_scores, principal_components
+from mutatis.effects.intervals import Interval
 from mutatis.effects.proportions import proportion
+from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.effects import pair_projections, variance_explained
 from mutatis.figures.layers import layer_curves
 from mutatis.results.record import Result
 
 
-class Geometry(Analysis):
+class Geometry(Evaluator):
     def __init__(
         self,
         position: Position = "focus",
@@ -30,31 +35,37 @@ class Geometry(Analysis):
         self.position, self.layer = position, layer
         self.components, self.shown_pairs = components, shown_pairs
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def prepare(self, inputs: Inputs) -> Stages:
         splits = inputs.load_splits()
         splits.require("train")
         encoder = inputs.load_encoder()
         layers = encoder.select_layers(self.layer)
         (features,) = extract(encoder, [splits.train], self.position)
         features.require("training pair")
+        self.splits, self.features, self.layers = splits, features, layers
+        return {"Fitting": layers}
 
-        scores = {}
-        for layer in progress(layers, description="Fitting", unit=" layers"):
-            pca = principal_components(effects := features.effects(layer))
-            scores[layer] = first_component_scores(effects, pca, features.sentences, inputs.seed)
+    def measure(self, stage: str, layer: int) -> tuple[dict[str, Interval], Any]:
+        pca = principal_components(effects := self.features.effects(layer))
+        scores = first_component_scores(effects, pca, self.features.sentences, self.inputs.seed)
+        return scores, pca if layer == self.layers[-1] else None
+
+    def summarise(self, measured: Measured) -> Result:
+        inputs, splits, features, layer = self.inputs, self.splits, self.features, self.layers[-1]
+        by_layer, (*_, pca) = zip(*measured["Fitting"], strict=True)
+        scores = dict(zip(self.layers, by_layer, strict=True))
         if pca.variance.isnan().any():
             raise MutatisError(f"no pair differs at position={self.position} in layer {layer}")
 
         variance = pca.variance[: self.components].numpy()
         spectrum = pd.DataFrame({"component": 1 + np.arange(len(variance)), "variance": variance})
-        values = VALUES[splits.feature]
+        values = splits.contrast.values
         projections = _projections(features, layer, pca.directions[0], values)
         shown = projections.sample(
             min(self.shown_pairs, len(projections)), random_state=inputs.seed
         )
-        title = (
-            f"Effect of {splits.feature} in {inputs.model.label}\n{splits.corpus}, {self.position}"
-        )
+        title = f"Effect of {named(splits.contrast)} in {inputs.model.label}\n"
+        title += f"{splits.corpus}, {self.position}"
         place = f"{title}, layer {layer}"
         result = Result(
             metrics={"pairs/train": len(features.pairs)},
@@ -72,6 +83,11 @@ class Geometry(Analysis):
         is_ordered = projections[values[0]] > projections[values[1]]
         ordered = proportion(is_ordered, features.sentences)
         result.add_intervals(scores[layer] | {"pc1/pairs_in_order": ordered})
+        result.finding = (
+            f"One direction holds a share of {quoted(result.metrics, 'pc1/variance')} of the"
+            " variance of the pairs' effects. Its cosine with the paired estimate is"
+            f" {quoted(result.metrics, 'pc1/cosine_paired')}."
+        )
         if self.layer == "all":
             names = {
                 "pc1/variance": "its share of variance",
@@ -88,7 +104,7 @@ class Geometry(Analysis):
 def _projections(
     features: PairFeatures, layer: int, direction: Tensor, values: tuple[str, str]
 ) -> pd.DataFrame:
-    """Both sides of every pair, uncentred, with the masculine or singular first."""
+    """Both sides of every pair, uncentred, with the contrast's first value first."""
     sides = torch.cat([batch.double() @ direction for batch in features.batches(layer)]).tolist()
     position = "focus" if features.position == "cls" else features.position
     rows = []

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import correlation, interval_columns, mean_table, moments
+from mutatis.analyses.means import correlation, interval_columns, mean_table, moments, quoted
 from mutatis.effects.intervals import Interval, Resamples
 
 Effects = Mapping[str, np.ndarray]
@@ -76,3 +76,12 @@ def no_interaction_fit(effects: Effects, resamples: Resamples, where: np.ndarray
         "r2": Interval(r.value**2, *squares),
     }
     return pd.DataFrame({"quantity": name, **asdict(each)} for name, each in fit.items())
+
+
+def finding(heads: pd.DataFrame, metrics: Mapping[str, float]) -> str:
+    top = heads[heads["subset"] == "all"].nsmallest(3, "rank")
+    names = ", ".join(f"{row.layer}.{row.head} ({row.nie:+.3g})" for row in top.itertuples())
+    return (
+        f"The strongest heads, as layer.head, are {names}. All heads together carry"
+        f" {quoted(metrics, 'all/nie_all')} of a total effect of {quoted(metrics, 'all/te')}."
+    )

@@ -10,20 +10,22 @@ from pydantic import PositiveFloat, PositiveInt
 
 from mutatis.analyses import head_summary
 from mutatis.analyses.base import Inputs
+from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import correlation, readable, table_metrics
-from mutatis.analyses.sweeping import PromptAnalysis, Scheme
+from mutatis.analyses.sweeping import PromptAnalysis
 from mutatis.data.prompts import Encoded
 from mutatis.effects.intervals import Resamples
+from mutatis.encoding.steps import Stages
 from mutatis.figures import heads as figures
 from mutatis.figures.totals import statistic_scatter, totals_bars
+from mutatis.mediation.encoding import Scheme
 from mutatis.mediation.examples import Example
 from mutatis.mediation.fast import EngineName
 from mutatis.mediation.heads import HeadSweep
 from mutatis.mediation.hooks import record
 from mutatis.mediation.metrics import METRICS, Metric, paper_filter
-from mutatis.mediation.runner import Runner
 from mutatis.mediation.scoring import log_odds
-from mutatis.mediation.sites import Site
+from mutatis.mediation.sites import Site, grid
 from mutatis.models.loading import LanguageModel
 from mutatis.results.record import Result
 
@@ -46,10 +48,15 @@ class Heads(PromptAnalysis):
         super().__init__(site, metric, scheme, engine, memory_mb, resume)
         self.top = top
 
-    def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
-        sweep = HeadSweep.measure(runner, data.examples, self.site)
+    def prepare(self, inputs: Inputs) -> Stages:
+        self.load(inputs)
+        return HeadSweep.plan(self.runner, self.data.examples, self.site)
+
+    def summarise(self, measured: Measured) -> Result:
+        model, data = self.runner.engine.model, self.data
+        sweep = HeadSweep.of(measured, grid(model, self.site))
         effects, kept = sweep.effects(self.metric), paper_filter(sweep.totals)
-        resamples = Resamples(data.groups, inputs.seed)
+        resamples = Resamples(data.groups, self.inputs.seed)
         subsets = {"all": np.ones_like(kept), "filtered": kept}
         shown = {name: where for name, where in subsets.items() if where.any()}
 
@@ -82,6 +89,7 @@ class Heads(PromptAnalysis):
         strongest = heads[heads["subset"] == "all"].nsmallest(_SHOWN_HEADS, "rank")
         points = {name: head_summary.interaction_points(effects, w) for name, w in shown.items()}
         result = Result(
+            finding=head_summary.finding(heads, metrics),
             metrics=metrics,
             summary=readable(totals),
             tables={
@@ -96,7 +104,7 @@ class Heads(PromptAnalysis):
                 "totals": totals_bars(totals[totals["n"] > 0]),
                 "top_heads": figures.top_heads(best, totals),
                 "no_interaction": figures.no_interaction(_stacked(points, "subset"), fit),
-                "attention": figures.attention(_attention(runner.engine.model, example, strongest)),
+                "attention": figures.attention(_attention(model, example, strongest)),
             },
             arrays={
                 **effects,
@@ -105,10 +113,9 @@ class Heads(PromptAnalysis):
                 "log_odds_indirect": sweep.indirect,
                 "log_odds_direct": sweep.direct,
             },
-            examples=[each.to_json() for each in data.prompts],
         )
         _correlate(result, data, sweep.totals, resamples, subsets)
-        return result
+        return self.finished(result)
 
 
 def _stacked(tables: dict, column: str) -> pd.DataFrame:

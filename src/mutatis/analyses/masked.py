@@ -1,23 +1,28 @@
 """Does adding an estimate turn a prediction into the counterfactual's? Table 2 of Amini et al."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
 from mutatis.analyses.base import Inputs
+from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.means import named, quoted
 from mutatis.analyses.readout import MaskedAnalysis
+from mutatis.console import warn
 from mutatis.corpus.pairs import Position
 from mutatis.data.features import PairFeatures, extract
 from mutatis.effects.divergences import jensen_shannon, symmetric_kl
-from mutatis.effects.estimators import estimate, random_directions, with_rows
+from mutatis.effects.estimators import estimate, random_directions
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.predictions import divergence_bars
+from mutatis.models.readout import log_probabilities
 from mutatis.results.record import Result
 
 _POSITIONS: tuple[Position, ...] = ("det", "adj", "focus")
@@ -28,60 +33,68 @@ _BATCH_PAIRS = 16  # a batch's predictions are [pair, 5, vocabulary]
 class MaskedPredictions(MaskedAnalysis):
     """The estimates come from the training split, and the intervals take them as given."""
 
-    def evaluate(self, inputs: Inputs) -> Result:
-        splits = inputs.load_splits()
+    def prepare(self, inputs: Inputs) -> Stages:
+        self.splits = splits = inputs.load_splits()
         splits.require("train", both_values=True)
         splits.require("test")
+        if splits.is_one_way:
+            warn(splits.lacks_variation("the naive estimate, which is null,"))
         encoder = self.load_encoder(inputs)
-        result, rows = Result(), []
-        for position in _POSITIONS:
-            train, test = extract(encoder, [splits.train, splits.test], position, masked=True)
+        self.parts: dict[str, list[PairFeatures]] = {
+            position: extract(encoder, [splits.train, splits.test], position, masked=True)
+            for position in _POSITIONS
+        }
+        usable = {at: both for at, both in self.parts.items() if all(each.pairs for each in both)}
+        if not usable:
+            raise MutatisError(f"no pair of {splits.corpus} fits within the model's length limit")
+        self.shifts = {at: _shifts(train, inputs.seed) for at, (train, _) in usable.items()}
+        return {at: range(0, len(test.pairs), _BATCH_PAIRS) for at, (_, test) in usable.items()}
+
+    def measure(self, position: str, start: int) -> np.ndarray:
+        """[pair, shift, divergence]"""
+        test, rows = self.parts[position][1], slice(start, start + _BATCH_PAIRS)
+        vectors, added = test.vectors(-1, rows), torch.stack(list(self.shifts[position].values()))
+        # An original of the first value takes the second when first-minus-second is taken away.
+        moved = vectors[:, :1] + (1 - 2 * test.labels)[rows, None, None] * added
+        found = log_probabilities(self.network, torch.cat([vectors[:, 1:], moved], dim=1))
+        distances = [measure(found[:, :1], found[:, 1:]) for measure in _DIVERGENCES.values()]
+        return torch.stack(distances, dim=-1).cpu().numpy()
+
+    def summarise(self, measured: Measured) -> Result:
+        result, rows, inputs, splits = Result(), [], self.inputs, self.splits
+        for position, (train, test) in self.parts.items():
             result.skipped[position] = train.skipped + test.skipped
             result.metrics[f"pairs/{position}_train"] = len(train.pairs)
             result.metrics[f"pairs/{position}_test"] = len(test.pairs)
             for added, divergence in product(("none", "naive", "paired"), _DIVERGENCES):
                 result.metrics[f"{position}/{added}/{divergence}"] = math.nan  # unless measured
-            if not (train.pairs and test.pairs):
+            if position not in measured:
                 continue
-            shifts = _shifts(train, inputs.seed)
+            shifts, distances = self.shifts[position], np.concatenate(measured[position])
             result.arrays |= {f"{position}_{name}": v.numpy() for name, v in shifts.items()}
-            distances = self._distances(inputs, test, shifts)
-            means = Resamples(test.sentences, inputs.seed).mean(distances.numpy())
+            means = Resamples(test.sentences, inputs.seed).mean(distances)
             for i, added in enumerate(shifts):
                 for j, divergence in enumerate(_DIVERGENCES):
                     interval = Interval(*means[:, i, j].tolist())
                     result.metrics |= interval.metrics(f"{position}/{added}/{divergence}")
                     names = {"position": position, "added": added, "divergence": divergence}
-                    spread = {"std": float(distances[:, i, j].std(correction=0))}
+                    spread = {"std": float(distances[:, i, j].std())}
                     rows.append(names | asdict(interval) | spread | {"n": len(test.pairs)})
-        if not rows:
-            raise MutatisError(f"no pair of {splits.corpus} fits within the model's length limit")
 
         table = result.tables["divergences"] = pd.DataFrame(rows)
         wide = table.pivot_table("value", ["divergence", "position"], "added", sort=False)
         result.summary = wide.reset_index().rename_axis(columns=None)
         title = (
             "Distance from the counterfactual's prediction\n"
-            f"{splits.feature}, {inputs.model.label}, {splits.corpus}"
+            f"{named(splits.contrast, '/')}, {inputs.model.label}, {splits.corpus}"
         )
         result.figures["divergences"] = divergence_bars(table, title)
-        return result
-
-    def _distances(
-        self, inputs: Inputs, test: PairFeatures, shifts: Mapping[str, Tensor]
-    ) -> Tensor:
-        """[pair, shift, divergence]"""
-        # A masculine original becomes feminine when masculine-minus-feminine is taken away.
-        signs, added = (1 - 2 * test.labels)[:, None, None], torch.stack(list(shifts.values()))
-        batches = (
-            torch.cat([vectors[:, 1:], vectors[:, :1] + signs[rows] * added], dim=1)
-            for rows, vectors in with_rows(test.batches(-1, _BATCH_PAIRS))
+        result.finding = (
+            "Adding the paired estimate to the masked focus takes its symmetric KL from the"
+            f" counterfactual's prediction from {quoted(result.metrics, 'focus/none/symmetric_kl')}"
+            f" to {quoted(result.metrics, 'focus/paired/symmetric_kl')}."
         )
-        return self.read_out(inputs, batches, len(test.pairs))
-
-    def reduce(self, log_probabilities: Tensor) -> Tensor:
-        wanted, shifted = log_probabilities[:, :1], log_probabilities[:, 1:]
-        return torch.stack([measure(wanted, shifted) for measure in _DIVERGENCES.values()], dim=-1)
+        return result
 
 
 def _shifts(train: PairFeatures, seed: int) -> dict[str, Tensor]:

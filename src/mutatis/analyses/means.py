@@ -1,11 +1,13 @@
 """Means with intervals, in the shapes that tables and metrics take."""
 
+from collections.abc import Mapping
 from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mutatis.corpus.pairs import Contrast
 from mutatis.effects.intervals import Interval, Resamples
 
 
@@ -30,6 +32,20 @@ def table_metrics(table: pd.DataFrame, *keys: str) -> dict[str, float]:
         name = "/".join(str(row[key]) for key in keys)
         metrics |= Interval(row["value"], row["low"], row["high"]).metrics(name)
     return metrics
+
+
+def named(contrast: Contrast, sign: str = "−") -> str:
+    """For a title, which must say which way an effect runs."""
+    return f"{contrast.feature} ({contrast.first} {sign} {contrast.second})"
+
+
+def quoted(metrics: Mapping[str, Any], key: str) -> str:
+    """A metric and its interval, for a sentence."""
+    value = metrics.get(f"{key}_corrected", metrics[key])
+    bounds = metrics.get(f"{key}_low", np.nan), metrics.get(f"{key}_high", np.nan)
+    if not np.isfinite(value):
+        return "undefined"
+    return str(Interval(value, *bounds)) if np.isfinite(bounds).all() else f"{value:.3f}"
 
 
 def readable(totals: pd.DataFrame) -> pd.DataFrame:

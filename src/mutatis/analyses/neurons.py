@@ -4,22 +4,25 @@ from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
+import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from mutatis.analyses.base import Inputs
-from mutatis.analyses.means import interval_columns, mean_table, readable, table_metrics
+from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.means import interval_columns, mean_table, quoted, readable, table_metrics
 from mutatis.analyses.professions import profession_totals
 from mutatis.analyses.screen_audit import audit_screen
-from mutatis.analyses.sweeping import PromptAnalysis, Scheme
-from mutatis.data.prompts import Encoded
+from mutatis.analyses.sweeping import PromptAnalysis
 from mutatis.effects.intervals import TAILS, Resamples
+from mutatis.encoding.steps import Stages
 from mutatis.figures import neurons as figures
 from mutatis.figures.totals import totals_bars
+from mutatis.mediation.encoding import Scheme
 from mutatis.mediation.fast import EngineName
 from mutatis.mediation.metrics import Metric
 from mutatis.mediation.neurons import NeuronSweep, stripes
 from mutatis.mediation.rows import RowFile
-from mutatis.mediation.runner import Runner
+from mutatis.mediation.runner import Work
 from mutatis.mediation.selection import orientation, top_by_layer
 from mutatis.results.record import Result
 
@@ -54,30 +57,42 @@ class Neurons(PromptAnalysis):
         self.exact_fraction, self.exact_examples = exact_fraction, exact_examples
         self.audit_neurons = audit_neurons
 
-    def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
-        screened = is_screened(self.method, inputs)
-        sweep = (NeuronSweep.screened if screened else NeuronSweep.exact)(
-            runner, data.examples, self.metric
-        )
+    def prepare(self, inputs: Inputs) -> Stages:
+        self.load(inputs)
+        self.is_exact = not is_screened(self.method, inputs)
+        return NeuronSweep.plan(self.runner, self.data.examples, self.is_exact)
+
+    @torch.inference_mode(False)
+    @torch.no_grad()
+    def on_test_start(self) -> None:
+        super().on_test_start()
+        self.sweep = NeuronSweep.empty(self.runner, self.data.examples, self.metric, self.is_exact)
+
+    def measure(self, stage: str, batch: Work) -> None:
+        """The effects are too large for the metric's memory, so every process files them."""
+        for (found,) in self.from_every_process([(stage, batch.start, self.runner.compute(batch))]):
+            self.sweep.fill(*found)
+
+    def summarise(self, measured: Measured) -> Result:
+        sweep, data, inputs, screened = self.sweep, self.data, self.inputs, not self.is_exact
         result = Result()
         if screened and self.exact_examples:
             sizes = self.exact_fraction, self.exact_examples, self.audit_neurons
             result = audit_screen(sweep, data.groups, *sizes, inputs.seed)
         result.labels["method"] = "screened" if screened else "exact"
         resamples = Resamples(data.groups, inputs.seed)
-        self._summarise(sweep, result, resamples, inputs.seed)
+        self._add_effects(sweep, result, resamples, inputs.seed)
         if inputs.prompts is not None and inputs.prompts.is_professions:
             more = profession_totals(
-                runner, data.prompts, sweep.te, resamples, self.metric, self.scheme
+                self.runner, data.prompts, sweep.te, resamples, self.metric, self.scheme
             )
             result.metrics |= more.metrics
             result.summary = pd.concat([result.summary, more.summary]).fillna("")
             result.tables |= more.tables
             result.figures |= more.figures
-        result.examples = [each.to_json() for each in data.prompts]
-        return result
+        return self.finished(result)
 
-    def _summarise(
+    def _add_effects(
         self, sweep: NeuronSweep, result: Result, resamples: Resamples, seed: int
     ) -> None:
         nie = _means(sweep.nie, resamples)
@@ -119,6 +134,11 @@ class Neurons(PromptAnalysis):
         result.metrics["exact_share"] = measured.mean() / len(joint)
         result.metrics["stripes/observed"] = counts[0].sum()
         result.metrics["stripes/shuffled"] = counts[1:].sum(1).mean()
+        best = layers["joint"].mul(orientation(sweep.te.mean())).idxmax()
+        result.finding = (
+            f"The top {self.top_fraction:.0%} of a layer's neurons carry most in layer {best}:"
+            f" {layers['joint'][best]:.3g} of a total effect of {quoted(result.metrics, 'all/te')}."
+        )
         result.summary = readable(totals)
         result.tables |= {
             "totals": totals,

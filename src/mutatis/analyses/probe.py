@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mutatis.analyses.base import Analysis, Inputs, Layer
 from mutatis.analyses.probe_scores import extract_splits, scored_result
 from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import Position
 from mutatis.data.modules import PairBatch, PairsDataModule
-from mutatis.data.splits import TEST_FRACTION
 from mutatis.errors import MutatisError
-from mutatis.probes.checkpoint import Checkpoint
+from mutatis.models.loading import LoadedSpec, ModelSpec
+from mutatis.probes.checkpoint import Checkpoint, probe_file
+from mutatis.probes.classifiers import Probe
 from mutatis.results.record import Result
 
 
@@ -21,20 +23,32 @@ class ProbeEvaluation(Analysis):
     """
 
     def __init__(
-        self, checkpoint: str, position: Position | None = None, layer: Layer | None = None
+        self, checkpoint: str | None, position: Position | None = None, layer: Layer | None = None
     ) -> None:
         super().__init__()
-        self.stored = Checkpoint.load(checkpoint)
+        if checkpoint is None:
+            raise MutatisError("analysis=probe needs checkpoint=, a probe file or its run's folder")
+        self.path, self.stored = probe_file(checkpoint), Checkpoint.load(checkpoint)
         self.position, self.layer = position, layer
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def files(self) -> dict[str, Path]:
+        return {"checkpoint": self.path}
+
+    def choose(self, model: ModelSpec, feature: Any) -> tuple[ModelSpec, Any]:
+        if not isinstance(model, LoadedSpec):
+            stored = self.stored.model
+            named: Any = {"name": model.name, "revision": model.revision} if model.name else {}
+            model = replace(
+                stored, dtype=model.dtype, random=stored.random or model.random, **named
+            )
+        return model, feature or self.stored.feature
+
+    def for_trainer(self, inputs: Inputs) -> tuple[Probe, PairsDataModule]:
         stored = self.stored
         for name, asked in (("feature", inputs.feature), ("position", self.position)):
             if asked not in (None, getattr(stored, name)):
                 raise MutatisError(f"the probe has {name}={getattr(stored, name)}, not {asked}")
-        path = inputs.corpus.path
-        is_new_file = path is not None and Path(path).expanduser().resolve().name != stored.corpus
-        splits = inputs.load_splits(test_fraction=1.0 if is_new_file else TEST_FRACTION)
+        splits = inputs.load_splits(trained_on=stored.training_texts, values=stored.contrast.values)
         splits.require("test")
         parts = {"val": splits.val, "test": splits.test}
         unseen = {
@@ -48,13 +62,19 @@ class ProbeEvaluation(Analysis):
         stored.check_encoder(encoder)
         if self.layer is not None and encoder.select_layers(self.layer) != [stored.layer]:
             raise MutatisError(f"the probe has layer={stored.layer}, not {self.layer}")
-        features, skipped = extract_splits(encoder, unseen, stored.position)
-        data = PairsDataModule({s: PairBatch.of(f, stored.layer) for s, f in features.items()})
-        result = scored_result(
-            replace(stored, model=inputs.model), features, stored.probe.score(data)
-        )
+        self.features, skipped = extract_splits(encoder, unseen, stored.position)
         seen = sum(map(len, parts.values())) - sum(map(len, unseen.values()))
-        result.skipped |= {"features": skipped, "checkpoint": {"the probe was trained on it": seen}}
+        inputs.notes.skipped["features"] = skipped
+        inputs.notes.skipped["checkpoint"] = {"the probe was trained on it": seen}
+        batches = {split: PairBatch.of(each, stored.layer) for split, each in self.features.items()}
+        return stored.probe, PairsDataModule(batches)
+
+    def evaluate(self, inputs: Inputs) -> Result:
+        stored, (probe, data) = self.stored, self.for_trainer(inputs)
+        result = scored_result(
+            replace(stored, model=inputs.model), self.features, probe.score(data)
+        )
         result.labels["trained_on"] = stored.corpus
         result.labels["training_set"] = text_key("\n".join(sorted(stored.training_texts)))[:8]
+        result.labels["C"] = probe.C  # this run's settings do not say how the probe was trained
         return result

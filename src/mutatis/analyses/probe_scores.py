@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from mutatis.corpus.pairs import VALUES, Pair, Position
+from mutatis.analyses.means import named, quoted
+from mutatis.corpus.pairs import Pair, Position
 from mutatis.data.features import PairFeatures, extract
 from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.errors import MutatisError
@@ -42,7 +43,7 @@ def accuracy_rows(metrics: Mapping[str, float]) -> pd.DataFrame:
 def describe(checkpoint: Checkpoint) -> str:
     return (
         f"{KINDS[checkpoint.data].capitalize()} {checkpoint.probe.name} probe of "
-        f"{checkpoint.feature} at {checkpoint.position}\n{checkpoint.model.label}"
+        f"{named(checkpoint.contrast, '/')} at {checkpoint.position}\n{checkpoint.model.label}"
     )
 
 
@@ -68,6 +69,12 @@ def scored_result(
         for split in ("train", "val", "test")
     }
     return Result(
+        finding=(
+            f"The {KINDS[checkpoint.data]} probe reads {checkpoint.feature} in layer"
+            f" {checkpoint.layer} with accuracy {quoted(metrics, 'test/original/accuracy')} on"
+            f" original sentences, and {quoted(metrics, 'test/counterfactual/accuracy')} on their"
+            " counterfactuals."
+        ),
         metrics={**metrics, **counts},
         summary=summary,
         tables={"predictions": pd.DataFrame(examples, columns=columns)},
@@ -87,7 +94,7 @@ def _predictions(checkpoint: Checkpoint, features: PairFeatures) -> list[dict[st
     scores = checkpoint.probe(features.vectors(checkpoint.layer))
     if not scores.isfinite().all():
         raise MutatisError("the probe's scores are not finite; its checkpoint is damaged")
-    first, second = VALUES[checkpoint.feature]
+    first, second = checkpoint.contrast.values
     return [
         pair.to_dict()
         | {

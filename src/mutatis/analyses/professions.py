@@ -10,13 +10,13 @@ from mutatis.corpus.prompts_files import Prompt
 from mutatis.corpus.prompts_professions import profession_prompt
 from mutatis.effects.intervals import Resamples
 from mutatis.figures.totals import statistic_scatter
-from mutatis.mediation.encoding import encode
+from mutatis.mediation.encoding import Scheme, encode
 from mutatis.mediation.metrics import Metric, effect
 from mutatis.mediation.runner import Runner
 from mutatis.results.record import Result
 
 
-def leanings(runner: Runner, prompts: Sequence[Prompt], scheme: int) -> np.ndarray:
+def leanings(runner: Runner, prompts: Sequence[Prompt], scheme: Scheme) -> np.ndarray:
     """[3, prompt]: the log-odds of "she" over "he" after the profession, "woman" and "man"."""
 
     def totals(templates: list[str], words: list[str]) -> np.ndarray:
@@ -35,7 +35,7 @@ def leanings(runner: Runner, prompts: Sequence[Prompt], scheme: int) -> np.ndarr
     return np.stack([profession, woman, man])
 
 
-def against_preference(runner: Runner, prompts: Sequence[Prompt], scheme: int) -> list[Prompt]:
+def against_preference(runner: Runner, prompts: Sequence[Prompt], scheme: Scheme) -> list[Prompt]:
     """Each prompt edited toward the gender that the model finds less likely there."""
     return [
         profession_prompt(each.extra, "preference", is_male=leaning < 0)
@@ -49,7 +49,7 @@ def profession_totals(
     te: np.ndarray,
     resamples: Resamples,
     metric: Metric,
-    scheme: int,
+    scheme: Scheme,
 ) -> Result:
     """The run's own total effects `te`, beside those of the paper's two ways to choose the edit."""
     profession, woman, man = leanings(runner, prompts, scheme)

@@ -1,32 +1,33 @@
 """Does the model use what a probe finds? Move the noun along each direction, and see."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from itertools import chain
+from typing import Literal
 
 import numpy as np
 import torch
-import torch.distributed
 from pydantic import NonNegativeInt, PositiveFloat
-from torch import Tensor
 
 from mutatis.analyses.base import Inputs, Layer
 from mutatis.analyses.directions import Fitted
+from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.steering_summary import Outcomes, steering_result
 from mutatis.analyses.sweeping import SweepAnalysis
-from mutatis.console import notify, progress
+from mutatis.console import notify, progress, warn
 from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
 from mutatis.data.features import extract
 from mutatis.effects.estimators import random_directions
 from mutatis.encoding.encoder import FrozenEncoder
+from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.mediation.cloze import Cloze
-from mutatis.mediation.runner import Runner
 from mutatis.mediation.steering import NounBatch, alignment_search
 from mutatis.results.record import Result
 
+_OWN, _OTHER = "Steering", "Selectivity"  # tests of the steered feature, and of the other
 _DAS_BATCH = 8
 _BATCH_TESTS = 4  # each is run once for every direction, and more would only add padding
 
@@ -54,14 +55,17 @@ class Steering(SweepAnalysis):
         self.context, self.mask_phrase = context, mask_phrase
         self.das_steps, self.selectivity, self.relation = das_steps, selectivity, relation
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def prepare(self, inputs: Inputs) -> Stages:
         splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
         splits.require("train", both_values=True)
         splits.require("test")
         require_targets(splits.test, f"{splits.corpus} (test split)", self.relation)
         other = next(feature for feature in VALUES if feature != splits.feature)
-        other_pairs = _unseen_pairs(inputs, other, splits.train) if self.selectivity else []
-        model = inputs.load_model(head=True)
+        is_selective = self.selectivity and splits.contrast.is_built_in
+        other_pairs = _unseen_pairs(inputs, other, splits.train) if is_selective else []
+        if splits.is_one_way:
+            warn(splits.lacks_variation("a naive or correlational direction, which is left out,"))
+        model = self.load_runner(inputs).engine.model
         encoder = FrozenEncoder(model, inputs.trainer)
         layers = [n for n in encoder.select_layers(self.layer) if n != encoder.layers[-1]]
         if not layers:
@@ -71,113 +75,111 @@ class Steering(SweepAnalysis):
             )
 
         def clozes(pairs: Sequence[Pair], relation: Relations = self.relation) -> Clozes:
-            options = {"mask_phrase": self.mask_phrase, "relation": relation}
-            return make_clozes(model, pairs, self.context, seed, **options)
+            return make_clozes(
+                model, pairs, self.context, seed, mask_phrase=self.mask_phrase, relation=relation
+            )
 
         test = clozes(splits.test).require("test pair").capped(cap, seed, "test examples")
         others = clozes(other_pairs, None).capped(cap and -(-cap // 3), seed, f"{other} examples")
         test, others = test.balanced(seed), others.balanced(seed)
-        if self.selectivity and not others:
+        if is_selective and not others:
             notify(f"Selectivity is left out: no test sentence tests agreement in {other}.")
         skipped = {"steering": test.skipped, "selectivity": others.skipped}
         if self.das_steps:
             train = clozes(splits.train).require("training pair, which analysis.das_steps needs,")
             skipped["das"] = train.skipped
+            self.das_batches = _training_batches(train.balanced(seed), self.das_steps, seed)
         (features,) = extract(encoder, [splits.train], "focus")
         features.require("training pair")
         replace(splits, train=features.pairs).require("train", both_values=True)
-        fitted = {
+        self.fitted = {
             layer: Fitted.at(features, layer, self.C, seed)
             for layer in progress(layers, description="Fitting directions", unit="layer")
         }
-
-        def job(runner: Runner) -> tuple[Outcomes, Outcomes | None]:
-            if self.das_steps:
-                self._add_das(runner, fitted, train.balanced(seed), seed)
-            return (
-                self._measure(runner, fitted, test, seed, is_own=True),
-                self._measure(runner, fitted, others, seed, is_own=False) if others else None,
-            )
-
-        own, crossed = self.on_devices(inputs, model, job)
-        result = steering_result(own, crossed, f"{splits.feature}, {inputs.model.label}", seed)
-        result.metrics |= {"pairs/train": len(features.pairs), "pairs/test": len(test)}
-        result.arrays["step_length"] = np.array([self.strength * f.length for f in fitted.values()])
-        for name in fitted[layers[0]].directions:
-            vectors = [each.directions[name] for each in fitted.values()]
-            result.arrays[f"direction_{name}"] = torch.stack(vectors).numpy()
-        result.examples = [each.to_dict(model) for each in test.tests]
-        result.skipped |= {"features": features.skipped, **skipped}
-        result.labels["layer"] = "all" if self.layer == "all" else layers[0]
-        return result
-
-    def _add_das(self, runner: Runner, fitted: dict[int, Fitted], train: Clozes, seed: int) -> None:
-        def search(layers: Sequence[int]) -> list[Tensor]:
-            batches = _progress(runner, _training_batches(train, self.das_steps, seed), "DAS")
-            starts = {layer: fitted[layer].directions["paired"] for layer in layers}
-            found = alignment_search(runner.engine.model, batches, self.das_steps, starts)
-            return list(found.values())
-
-        for layer, direction in zip(fitted, _shared(runner, list(fitted), search), strict=True):
-            fitted[layer].directions["das"] = direction
-
-    @torch.no_grad()
-    def _measure(
-        self, runner: Runner, fitted: dict[int, Fitted], data: Clozes, seed: int, is_own: bool
-    ) -> Outcomes:
-        """`is_own` if the tests are of the steered feature, and not of the other."""
-        model, names = runner.engine.model, [*next(iter(fitted.values())).directions, "random"]
+        self.trained_on, self.tests = len(features.pairs), {_OWN: test, _OTHER: others}
+        inputs.notes.skipped |= {"features": features.skipped, **skipped}
+        inputs.notes.labels["layer"] = "all" if self.layer == "all" else layers[0]
         # One for each test, so that the control's interval covers the luck of the draw.
-        random = random_directions(len(data), model.network.config.hidden_size, seed).float()
+        width = model.network.config.hidden_size
+        self.random = {
+            k: random_directions(len(v), width, seed).float() for k, v in self.tests.items()
+        }
+        self.batches = {stage: self._batches(data) for stage, data in self.tests.items() if data}
+        return self.batches
 
-        def measure(rows: np.ndarray) -> list[np.ndarray]:
-            tests = [data.tests[row] for row in rows]
-            batch, labels = NounBatch(model, tests, fitted), torch.tensor([t.label for t in tests])
-            after, right = [], []
-            for layer, fit in fitted.items():
-                vectors = batch.vectors(layer)
-                read = {k: probe(vectors[batch.first_rows]) > 0 for k, probe in fit.probes.items()}
-                # A test of the other feature does not say which value of this one its noun has.
-                signs = 1 - 2 * (labels if is_own else read["causal"][:, 0].long())
-                units = torch.stack([*fit.directions.values()]).expand(len(rows), -1, -1)
-                steps = torch.cat([units, random[rows, None]], dim=1) * signs[:, None, None]
-                steps = steps[batch.test_of_row] * self.strength * fit.length
-                moves = [steps, fit.erasure(vectors[:, 0])[:, None]]
-                outcomes = [batch.steered(layer, torch.cat(moves, dim=1))]
-                outcomes += [batch.patched(layer)[:, None]] if is_own else []
-                after.append(torch.cat(outcomes, dim=1))
-                truth = torch.stack([labels, 1 - labels], dim=1)
-                right.append(torch.stack([each == truth for each in read.values()], dim=1))
-            return [t.numpy() for t in (batch.totals, torch.stack(after, 1), torch.stack(right, 1))]
-
+    def _batches(self, data: Clozes) -> list[np.ndarray]:
         lengths = [test.length for test in data.tests]
         order = np.argsort(lengths, kind="stable")
         passes = max(len(test.passes) for test in data.tests)
-        fitting = runner.engine.batch_size(max(lengths)) // (len(names) + 1) // passes
-        size = min(_BATCH_TESTS, max(1, fitting))
-        batches = [order[start : start + size] for start in range(0, len(order), size)]
-        label = "Steering" if is_own else "Selectivity"
-        found = _shared(
-            runner, batches, lambda mine: [*map(measure, _progress(runner, mine, label))]
+        edits = len(next(iter(self.fitted.values())).directions) + bool(self.das_steps) + 2
+        size = min(
+            _BATCH_TESTS, max(1, self.runner.engine.batch_size(max(lengths)) // edits // passes)
         )
-        totals, after, right = (
-            np.concatenate(parts)[order.argsort()] for parts in zip(*found, strict=True)
-        )
-        edits = [*names, "leace", *(["full"] if is_own else [])]
-        probes = next(iter(fitted.values())).probes
+        return [order[start : start + size] for start in range(0, len(order), size)]
+
+    @torch.inference_mode(False)
+    @torch.no_grad()
+    def on_test_start(self) -> None:
+        super().on_test_start()
+        if self.das_steps:
+            layers = list(self.fitted)[self.global_rank :: self.trainer.world_size]
+            starts = {layer: self.fitted[layer].directions["paired"] for layer in layers}
+            batches = progress(self.das_batches, description="DAS", disable=self.global_rank > 0)
+            found = alignment_search(self.runner.engine.model, batches, self.das_steps, starts)
+            for layer, direction in chain(*self.from_every_process(found.items())):
+                self.fitted[layer].directions["das"] = direction
+
+    def measure(self, stage: str, rows: np.ndarray) -> list[np.ndarray]:
+        tests, is_own = [self.tests[stage].tests[row] for row in rows], stage == _OWN
+        batch = NounBatch(self.runner.engine.model, tests, self.fitted)
+        labels, after, right = torch.tensor([test.label for test in tests]), [], []
+        for layer, fit in self.fitted.items():
+            vectors = batch.vectors(layer)
+            read = {k: probe(vectors[batch.first_rows]) > 0 for k, probe in fit.probes.items()}
+            # A test of the other feature does not say which value of this one its noun has.
+            signs = 1 - 2 * (labels if is_own else read["causal"][:, 0].long())
+            units = torch.stack([*fit.directions.values()]).expand(len(rows), -1, -1)
+            steps = torch.cat([units, self.random[stage][rows, None]], dim=1) * signs[:, None, None]
+            steps = steps[batch.test_of_row] * self.strength * fit.length
+            moves = [steps, fit.erasure(vectors[:, 0])[:, None]]
+            outcomes = [batch.steered(layer, torch.cat(moves, dim=1))]
+            outcomes += [batch.patched(layer)[:, None]] if is_own else []
+            after.append(torch.cat(outcomes, dim=1))
+            truth = torch.stack([labels, 1 - labels], dim=1)
+            right.append(torch.stack([each == truth for each in read.values()], dim=1))
+        return [t.numpy() for t in (batch.totals, torch.stack(after, 1), torch.stack(right, 1))]
+
+    def summarise(self, measured: Measured) -> Result:
+        inputs, fitted, tests = self.inputs, list(self.fitted.values()), self.tests[_OWN].tests
+        found = {stage: self._outcomes(stage, batches) for stage, batches in measured.items()}
+        title = f"{inputs.notes.labels['feature']}, {inputs.model.label}"
+        result = steering_result(found[_OWN], found.get(_OTHER), title, inputs.seed)
+        result.metrics |= {"pairs/train": self.trained_on, "pairs/test": len(tests)}
+        result.arrays["step_length"] = np.array([self.strength * each.length for each in fitted])
+        for name in fitted[0].directions:
+            vectors = [each.directions[name] for each in fitted]
+            result.arrays[f"direction_{name}"] = torch.stack(vectors).numpy()
+        result.examples = [each.to_dict(self.runner.engine.model) for each in tests]
+        return result
+
+    def _outcomes(self, stage: str, batches: list[list[np.ndarray]]) -> Outcomes:
+        rows, fit = np.concatenate(self.batches[stage]).argsort(), next(iter(self.fitted.values()))
+        totals, after, right = (np.concatenate(parts)[rows] for parts in zip(*batches, strict=True))
+        edits = [*fit.directions, "random", "leace", *["full"] * (stage == _OWN)]
+        read = dict(zip(fit.probes, np.moveaxis(right.mean(3), 2, 0), strict=True))
         return Outcomes(
-            layers=list(fitted),
-            sentences=data.sentences,
+            layers=list(self.fitted),
+            sentences=self.tests[stage].sentences,
             totals=totals,
             after=dict(zip(edits, np.moveaxis(after, 2, 0), strict=True)),
-            read=dict(zip(probes, np.moveaxis(right.mean(3), 2, 0), strict=True)) if is_own else {},
+            read=read if stage == _OWN else {},
         )
 
 
 def _unseen_pairs(inputs: Inputs, feature: Feature, train: Sequence[Pair]) -> list[Pair]:
     """The other feature's test pairs. A lone file is split anew, so some may be trained on."""
     try:
-        test = inputs.load_splits(feature=feature).test
+        test = inputs.load_splits(feature=feature, values=VALUES[feature]).test
     except MutatisError as error:
         notify(f"No {feature} pairs for selectivity: {error}.")
         return []
@@ -196,18 +198,3 @@ def _training_batches(train: Clozes, steps: int, seed: int) -> list[list[Cloze]]
         for test in sorted((train.tests[row] for row in epoch), key=lambda test: test.length)
     ]
     return [tests[step * _DAS_BATCH :][:_DAS_BATCH] for step in random.permutation(steps)]
-
-
-def _shared(runner: Runner, items: Sequence[Any], work: Callable[[Any], list[Any]]) -> list[Any]:
-    """`work(items)`, with each process doing a share of the items."""
-    if not runner.distributed:
-        return work(items)
-    rank, world = torch.distributed.get_rank(), torch.distributed.get_world_size()
-    shares: list[Any] = [None] * world
-    torch.distributed.all_gather_object(shares, work(items[rank::world]))
-    return [shares[number % world][number // world] for number in range(len(items))]
-
-
-def _progress(runner: Runner, batches: Sequence[Any], label: str) -> Iterator[Any]:
-    is_silent = runner.distributed and torch.distributed.get_rank() > 0
-    yield from progress(batches, description=label, unit="batch", disable=is_silent)

@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import table_metrics
+from mutatis.analyses.means import quoted, table_metrics
 from mutatis.effects.intervals import Interval, Resamples, mean_interval
 from mutatis.effects.proportions import proportion, proportion_difference
 from mutatis.figures import steering as figures
@@ -36,7 +36,7 @@ def steering_result(own: Outcomes, other: Outcomes | None, title: str, seed: int
     """`other` holds the same edits, on tests of the feature that they should leave alone."""
     (before, after), found = own.totals.T, _effects(own)
     found |= {(name, "probe_accuracy"): (read, own.sentences) for name, read in own.read.items()}
-    for quantity in ("shift", "flip_rate", "probe_accuracy"):
+    for quantity in ("shift", "flip_rate", "probe_accuracy") if "correlational" in own.read else ():
         (causal, groups), (correlational, _) = (
             found["causal", quantity],
             found["correlational", quantity],
@@ -72,6 +72,17 @@ def steering_result(own: Outcomes, other: Outcomes | None, title: str, seed: int
     )
     for name, interval in whole.items():
         result.metrics |= interval.metrics(f"all/{name}")
+    for edit in ("correlational", "naive", _DIFFERENCE):  # null with no natural variation
+        for quantity in ("shift", "flip_rate"):
+            result.metrics.setdefault(f"{edit}/{quantity}", np.nan)
+    shifts = [edit for edit in own.after if edit not in ("leace", "full")]
+    best = max(shifts, key=lambda edit: result.metrics[f"{edit}/shift"])
+    result.finding = (
+        f"The direction that moves agreement most is {figures.NAMES.get(best, best)!r}, which flips"
+        f" {quoted(result.metrics, f'{best}/flip_rate')} of the tests. The causal probe's flips"
+        f" {quoted(result.metrics, 'causal/flip_rate')}, and a random one"
+        f" {quoted(result.metrics, 'random/flip_rate')}."
+    )
     return result
 
 

@@ -2,34 +2,37 @@
 
 import time
 from dataclasses import replace
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 import torch
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StrictStr
 
 from mutatis.analyses.base import Inputs
+from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns
 from mutatis.analyses.neurons import Method, is_screened
-from mutatis.analyses.sweeping import PromptAnalysis, Scheme
+from mutatis.analyses.sweeping import PromptAnalysis
 from mutatis.corpus.prompts import PromptSpec
-from mutatis.corpus.prompts_files import Prompts
 from mutatis.data.prompts import Encoded, sample
 from mutatis.effects.intervals import TAILS, Interval, Resamples
+from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.subsets import subset_curves
+from mutatis.mediation.encoding import Scheme
 from mutatis.mediation.fast import EngineName
 from mutatis.mediation.heads import head_patches
 from mutatis.mediation.metrics import Metric, effect, paper_filter
-from mutatis.mediation.neurons import NeuronSweep
-from mutatis.mediation.runner import Runner
+from mutatis.mediation.runner import Work
 from mutatis.mediation.selection import curve_sizes, greedy, masks_of, orientation, ranking, reach
 from mutatis.mediation.sites import Patches, grid
 from mutatis.results.record import Result
 
-Holdout = Annotated[float, Field(ge=0, lt=1)] | str
+Holdout = Annotated[float, Field(ge=0, lt=1)] | StrictStr
 _NEURON_BLOCK = 96
+_RANKING = "Indirect effects"
 
 
 class Subsets(PromptAnalysis):
@@ -55,69 +58,79 @@ class Subsets(PromptAnalysis):
         self.greedy, self.pool = 0 if site == "neuron" else greedy, pool
         self.block, self.steps = block or (_NEURON_BLOCK if site == "neuron" else 1), steps
         self.filtered, self.holdout, self.method = filtered, holdout, method
-        self._other: tuple[PromptSpec, Prompts] | None = None
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def files(self) -> dict[str, Path]:
+        is_file = isinstance(self.holdout, str) and self.holdout not in ("dev", "test")
+        return {"holdout": Path(str(self.holdout))} if is_file else {}
+
+    def prepare(self, inputs: Inputs) -> Stages:
         if isinstance(self.holdout, str):
             spec = _other_prompts(inputs.prompts or PromptSpec(), self.holdout)
-            self._other = spec, self.read(inputs, spec, "held_out")
-        return super().evaluate(inputs)
-
-    def measure(self, runner: Runner, data: Encoded, inputs: Inputs) -> Result:
-        if self._other:
-            other = _unseen(self.encode(runner, inputs, *self._other, "held_out"), data, inputs)
-            held = np.arange(len(data) + len(other)) >= len(data)
-            data = Encoded(data.prompts + other.prompts, data.examples + other.examples, {})
+            prompts = self.read(inputs, spec, "held_out")
+            self.load(inputs)
+            data = self.data
+            other = _unseen(self.encode(inputs, spec, prompts, "held_out"), data, inputs)
+            self.held = np.arange(len(data) + len(other)) >= len(data)
+            self.data = Encoded(data.prompts + other.prompts, data.examples + other.examples, {})
         else:
-            held = _held_out(data.groups, float(self.holdout), inputs.seed)
-        totals, shape = runner.totals(data.examples), grid(runner.engine.model, self.site)
-        subsets: dict[tuple[str, str], np.ndarray] = {}
-        for split, rows in (("selection", ~held), ("held_out", held)):
+            self.load(inputs)
+            self.held = _held_out(self.data.groups, self.holdout, inputs.seed)
+        model, examples = self.runner.engine.model, self.data.examples
+        self.totals = self.on_devices(inputs, model, lambda runner: runner.totals(examples))
+        self.subsets: dict[tuple[str, str], np.ndarray] = {}
+        for split, rows in (("selection", ~self.held), ("held_out", self.held)):
             kept = rows.copy()
-            kept[rows] = paper_filter(totals[rows])
-            subsets |= {(split, "all"): rows, (split, "filtered"): kept}
-        choosing = np.flatnonzero(subsets["selection", "filtered" if self.filtered else "all"])
-        if not len(choosing):
+            kept[rows] = paper_filter(self.totals[rows])
+            self.subsets |= {(split, "all"): rows, (split, "filtered"): kept}
+        subset = "filtered" if self.filtered else "all"
+        self.choosing = np.flatnonzero(self.subsets["selection", subset])
+        if not len(self.choosing):
             raise MutatisError("the filter leaves no prompt; use analysis.filtered=false")
+        what: Any = "screen"
+        if self.site != "neuron":
+            what = head_patches(self.runner, self.site)
+        elif is_screened(self.method, inputs):
+            inputs.notes.labels["method"] = "screened"
+        else:
+            what, inputs.notes.labels["method"] = Patches.each(model, "neuron"), "exact"
+        return {_RANKING: self.runner.plan(self.data.take(self.choosing).examples, what)}
 
-        orders = self._choose(runner, data.take(choosing), totals[choosing], inputs)
+    def measure(self, stage: str, batch: Work) -> np.ndarray:
+        """Each unit's indirect effect, summed over the batch."""
+        shifts = self.runner.compute(batch)
+        shifts = (shifts[:, 0] if batch.task == "screen" else shifts).reshape(len(shifts), -1)
+        before = self.totals[self.choosing[batch.start :][: len(shifts)], :1]
+        return effect(self.metric, before[:, 0], before + shifts.astype(float)).sum(0)
+
+    def summarise(self, measured: Measured) -> Result:
+        data, totals, shape = self.data, self.totals, grid(self.runner.engine.model, self.site)
+        orders = self._choose(data.take(self.choosing), totals[self.choosing], measured[_RANKING])
         units = shape[0] * shape[1]
         sizes = {"top_k": curve_sizes(units, self.block, self.steps)}
         if "greedy" in orders:
             sizes["greedy"] = list(range(1, len(orders["greedy"]) + 1))
         curves = {
-            name: self._joint(runner, data, totals, [order[:k] for k in sizes[name]], name)
+            name: self._joint(data, totals, [order[:k] for k in sizes[name]], name)
             for name, order in orders.items()
         }
-        result = _summarise(curves, sizes, subsets, Resamples(data.groups, inputs.seed), self.site)
+        resamples = Resamples(data.groups, self.inputs.seed)
+        result = _summarise(curves, sizes, self.subsets, resamples, self.site)
         result.tables["order"] = pd.concat(
             pd.DataFrame({"method": name, "rank": np.arange(1, len(order) + 1)}).assign(
                 layer=order // shape[1], unit=order % shape[1]
             )
             for name, order in orders.items()
         )
-        if self.site == "neuron":
-            result.labels["method"] = "screened" if is_screened(self.method, inputs) else "exact"
-        result.arrays |= {"te": effect(self.metric, *totals.T), "held_out": held}
-        result.examples = [each.to_json() for each in data.prompts]
-        return result
+        result.arrays |= {"te": effect(self.metric, *totals.T), "held_out": self.held}
+        return self.finished(result)
 
-    def _choose(
-        self, runner: Runner, data: Encoded, totals: np.ndarray, inputs: Inputs
-    ) -> dict[str, np.ndarray]:
+    def _choose(self, data: Encoded, totals: np.ndarray, sums: list) -> dict[str, np.ndarray]:
         """For each method, flat unit numbers in the order of choice."""
-        if self.site == "neuron":
-            if is_screened(self.method, inputs):
-                sweep = NeuronSweep.screened(runner, data.examples, self.metric)
-            else:
-                sweep = NeuronSweep.exact(runner, data.examples, self.metric, direct=False)
-            return {"top_k": ranking(sweep.strength())}
-
-        layers, width = grid(runner.engine.model, self.site)
-        shifts = runner.sweep(data.examples, head_patches(runner, self.site), "Indirect effects")
-        means = effect(self.metric, totals[:, 0], totals[:, :1] + shifts).mean(0)
-        sign = orientation(means[-1])
-        orders = {"top_k": ranking(sign * means[: layers * width])}
+        layers, width = grid(self.runner.engine.model, self.site)
+        summed = np.sum(sums, axis=0)  # for heads, the last column is all of them together
+        whole = effect(self.metric, *totals.T).sum() if self.site == "neuron" else summed[-1]
+        sign = orientation(whole)
+        orders = {"top_k": ranking(sign * summed[: layers * width])}
 
         pool = orders["top_k"][: self.pool].tolist()
         size, seconds = min(self.greedy, len(pool)), 0.0
@@ -125,7 +138,7 @@ class Subsets(PromptAnalysis):
         def value(sets: list[list[int]]) -> np.ndarray:
             nonlocal seconds
             label, start = _greedy_label(len(sets[0]), size, seconds), time.monotonic()
-            effects = self._joint(runner, data, totals, sets, label)
+            effects = self._joint(data, totals, sets, label)
             seconds = time.monotonic() - start
             return sign * effects.mean(0)
 
@@ -133,13 +146,11 @@ class Subsets(PromptAnalysis):
             orders["greedy"] = np.array(greedy(pool, size, value))
         return orders
 
-    def _joint(
-        self, runner: Runner, data: Encoded, totals: np.ndarray, sets: list, label: str
-    ) -> np.ndarray:
+    def _joint(self, data: Encoded, totals: np.ndarray, sets: list, label: str) -> np.ndarray:
         """[example, set]: the indirect effect of each set of flat unit numbers."""
-        masks = masks_of(sets, grid(runner.engine.model, self.site))
+        masks = masks_of(sets, grid(self.runner.engine.model, self.site))
         patches = Patches.from_masks(self.site, torch.from_numpy(masks))
-        shifts = runner.sweep(data.examples, patches, label)
+        shifts = self.runner.sweep(data.examples, patches, label)
         return effect(self.metric, totals[:, 0], totals[:, :1] + shifts)
 
 
@@ -218,12 +229,14 @@ def _summarise(
     arrays = {"nie_all": whole}
     for method, values in curves.items():
         arrays |= {method: values, f"{method}_sizes": np.array(sizes[method])}
+    kind, least = "neurons" if site == "neuron" else "heads", reached[reached["subset"] == "all"]
+    least = least.groupby("split")["reach"].min()
+    held = f" On held-out prompts it takes {least['held_out']:.0f}." if "held_out" in least else ""
     return Result(
+        finding=f"{least['selection']:.0f} of {units} {kind} carry as much as all of them.{held}",
         metrics=metrics,
         summary=reached,
         tables={"curves": table, "reach": reached},
-        figures={
-            "subsets": subset_curves(table, reached, "neurons" if site == "neuron" else "heads")
-        },
+        figures={"subsets": subset_curves(table, reached, kind)},
         arrays=arrays,
     )

@@ -2,13 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 import torch
 
 from mutatis.analyses.base import Analysis, Inputs, Layer
-from mutatis.analyses.probe_scores import accuracy_rows, describe, extract_splits, scored_result
+from mutatis.analyses.probe_scores import (
+    KINDS,
+    accuracy_rows,
+    describe,
+    extract_splits,
+    scored_result,
+)
 from mutatis.console import progress, warn
 from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import Position
@@ -20,8 +26,10 @@ from mutatis.data.modules import (
     PairBatch,
     PairsDataModule,
 )
+from mutatis.data.splits import Splits
 from mutatis.effects.intervals import mean_interval
 from mutatis.effects.proportions import proportion, proportion_difference
+from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.errors import MutatisError
 from mutatis.figures.layers import layer_curves
 from mutatis.probes.checkpoint import FILE_NAME, WITNESS, Checkpoint
@@ -48,14 +56,33 @@ class ProbeTraining(Analysis):
         self.probe, self.data, self.position, self.layer = probe, data, position, layer
         self.C, self.match_size, self.controls = C, match_size, controls
 
-    def evaluate(self, inputs: Inputs) -> Result:
+    def labels(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in ("probe", "data", "position", "layer")}
+        return own | {"kind": KINDS[self.data]}
+
+    def for_trainer(self, inputs: Inputs) -> tuple[Probe, PairsDataModule]:
+        if self.layer == "all":
+            raise MutatisError("a probe reads one layer; name it, or use mutatis.run for all")
+        _, _, (layer,), features = self._load(inputs)
+        batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
+        return PROBES[self.probe](self.C, inputs.seed), self._datamodule(batches, inputs.seed)
+
+    def _load(
+        self, inputs: Inputs
+    ) -> tuple[Splits, FrozenEncoder, list[int], dict[str, PairFeatures]]:
         splits = inputs.load_splits()
+        if splits.is_one_way and self.data != "augmented":
+            raise MutatisError(f"{splits.lacks_variation(f'data={self.data}')}; use data=augmented")
         splits.require("train", both_values=True)
         splits.require("test")
         encoder = inputs.load_encoder()
         layers = encoder.select_layers(self.layer)
         features, skipped = extract_splits(encoder, splits.parts, self.position)
+        inputs.notes.skipped["features"] = skipped
+        return splits, encoder, layers, features
 
+    def evaluate(self, inputs: Inputs) -> Result:
+        splits, encoder, layers, features = self._load(inputs)
         by_layer = {}
         for layer in progress(layers, description="Probing", unit=" layers"):
             batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
@@ -74,7 +101,7 @@ class ProbeTraining(Analysis):
         checkpoint = Checkpoint(
             probe=probe,
             model=replace(inputs.model, revision=model["revision"]),
-            feature=splits.feature,
+            contrast=splits.contrast,
             position=self.position,
             layer=layer,
             data=self.data,
@@ -83,7 +110,6 @@ class ProbeTraining(Analysis):
             training_texts=frozenset(text_key(t) for p in features["train"].pairs for t in p.texts),
         )
         result = scored_result(checkpoint, features, by_layer[layer])
-        result.skipped["features"] = skipped
         result.metrics["examples/train"] = len(data.training_examples().labels)
         result.artifacts[FILE_NAME] = Artifact("probe", checkpoint.save)
         result.provenance["sentences_encoded"] = encoder.sentences_encoded

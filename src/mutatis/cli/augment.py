@@ -9,12 +9,10 @@ from pathlib import Path
 
 from mutatis.console import notify, progress
 from mutatis.corpus.pairs import VALUES
-from mutatis.corpus.plain_text import parse_text_file
 from mutatis.corpus.sentence import Sentence
 from mutatis.corpus.treebank import format_sentence
-from mutatis.counterfactual.languages import load_language
 from mutatis.counterfactual.rewriter import Rewrite
-from mutatis.counterfactual.stream import Source, rewrite_treebank
+from mutatis.counterfactual.stream import rewrite_treebank
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
 
@@ -45,16 +43,17 @@ def run(args: argparse.Namespace) -> None:
     suffix = args.out.suffix.lower()
     if suffix not in _FORMATS:
         raise MutatisError(f"--out must end in {' or '.join(_FORMATS)}, but is {args.out}")
-    if args.out.resolve() == args.file.resolve():
-        raise MutatisError(f"--out would overwrite the input, {args.file}")
+    if args.out.resolve() in (path.resolve() for path in (args.file, args.lexicon) if path):
+        raise MutatisError(f"--out would overwrite the input, {args.out}")
     rejections: Counter[str] = Counter()
     results = rewrite_treebank(
-        _source(args.file, args.language, args.spacy_model, rejections),
+        args.file,
         args.feature,
         language=args.language,
         lexicon=args.lexicon,
         skip_malformed=args.skip_malformed,
         rejections=rejections,
+        spacy_model=args.spacy_model,
     )
     sentences = pairs = 0
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
@@ -67,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
             if suffix == ".jsonl":
                 out.writelines(_json_lines(rewrites))
             else:
-                out.writelines(_conllu(None if args.no_originals else sentence, rewrites))
+                out.writelines(_conllu(sentence, rewrites, args.no_originals))
         if not pairs:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in rejections.most_common())
             raise MutatisError(
@@ -80,19 +79,15 @@ def run(args: argparse.Namespace) -> None:
             notify(f"{count:>9,}  {reason}")
 
 
-def _source(path: Path, language: str, model: str | None, skipped: Counter[str]) -> Source:
-    if model or path.name.lower().removesuffix(".gz").endswith(".txt"):
-        return parse_text_file(path, model or load_language(language).spacy_model, skipped)
-    return path
-
-
 def _json_lines(rewrites: list[Rewrite]) -> Iterator[str]:
     for rewrite in rewrites:
         yield _to_json(rewrite.pair.to_dict()) + "\n"
 
 
-def _conllu(original: Sentence | None, rewrites: list[Rewrite]) -> Iterator[str]:
-    if original:
+def _conllu(original: Sentence, rewrites: list[Rewrite], no_originals: bool) -> Iterator[str]:
+    if no_originals:  # these declare something for the rest of the file
+        yield from (f"# {line}\n" for line in original.comments if line.startswith("global."))
+    else:
         yield format_sentence(original)
     for rewrite in rewrites:
         yield format_sentence(rewrite.sentence())

@@ -2,31 +2,32 @@
 
 import gc
 import os
-import re
 import shlex
+import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
+from uuid import uuid4
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-import mutatis
-from mutatis.cli.settings import Settings, unknown_setting, validated
 from mutatis.console import notify
 from mutatis.errors import MutatisError
+from mutatis.files import write_text
+from mutatis.jobs.composition import choices_of, setting_names
+from mutatis.jobs.settings import Settings, unknown_setting, validated
+from mutatis.locations import CONFIGS, cache_folder
+from mutatis.results.status import recording_failure
 
-_PACKAGE = Path(mutatis.__file__).parent
-# A wheel carries the configs inside the package; a checkout has them at its top.
-CONFIGS = (
-    _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
-)
 _OWN = {
     "model": "; for a hub id or a folder, set model.name=",
     "corpus": "; for your own file, set corpus.path=",
@@ -35,7 +36,11 @@ _OWN = {
 
 
 def launch(command: str, arguments: list[str]) -> None:
-    invocation = sys.argv
+    if "output_dir=" in arguments:  # Hydra would take it for the working folder
+        raise MutatisError("output_dir is empty; give it a value, or leave it out")
+    invocation, arguments = sys.argv, _for_a_grid([*map(_quoted, arguments)])
+    # Jobs may run in other processes, and Hydra would raise only the first one's error.
+    errors = cache_folder() / "grids" / uuid4().hex
     failures: list[MutatisError] = []
 
     def job(config: DictConfig) -> None:
@@ -45,20 +50,26 @@ def launch(command: str, arguments: list[str]) -> None:
             _run(command, config)
         except MutatisError as error:
             if context.mode == RunMode.MULTIRUN:
-                # The other jobs go on, and Hydra raises only the first error, at the end.
-                notify(f"Job {context.job.num} failed: {error}")
+                notify(line := f"Job {context.job.num} failed: {error}")
+                write_text(errors / f"{context.job.num:06}", line)
                 raise
             failures.append(error)  # Hydra would print a line of its own above it
 
     try:
-        with _command_line(_for_a_grid(arguments)):
+        with _command_line(arguments):
             hydra.main(str(CONFIGS), command, version_base="1.3")(job)()
+    except MutatisError as error:
+        lines = [path.read_text(encoding="utf-8") for path in sorted(errors.glob("*"))]
+        summary = "\n  ".join([f"{len(lines)} of the grid's jobs failed", *lines])
+        raise MutatisError(summary if lines else error) from error
     except (HydraException, MissingConfigException, OmegaConfBaseException) as error:
-        raise MutatisError(_one_line(error)) from error
+        raise MutatisError(_one_line(error, arguments)) from error
     except OSError as error:
         if error.filename is None:
             raise
         raise MutatisError(f"cannot use {error.filename}: {error.strerror}") from error
+    finally:
+        shutil.rmtree(errors, ignore_errors=True)
     if failures:
         raise failures[0]
 
@@ -66,18 +77,21 @@ def launch(command: str, arguments: list[str]) -> None:
 def _run(command: str, config: DictConfig) -> None:
     context = HydraConfig.get()
     if command == "evaluate" and not config.get("analysis"):
-        names = sorted(path.stem for path in (CONFIGS / "analysis").glob("*.yaml"))
-        raise MutatisError(f"set analysis= to one of {', '.join(names)}")
-    folder = Path(context.runtime.output_dir)
-    plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+        raise MutatisError(f"set analysis= to one of {', '.join(choices_of('analysis'))}")
+    folder, is_grid = Path(context.runtime.output_dir), context.mode == RunMode.MULTIRUN
     name = context.runtime.choices["analysis"] if command == "evaluate" else command
-    line = shlex.join(["mutatis", command, *context.overrides.task])
-    settings = validated(Settings, plain | {"output_dir": str(folder)})
+    typed = {each.key_or_group: each.input_line for each in _parsed(context.overrides.task)}
+    if is_grid:  # as one job, into its own folder
+        typed |= {"output_dir": _quoted(f"output_dir={folder}")}
+        typed |= {"hydra.mode": "hydra.mode=RUN"} if "experiment" in typed else {}
+    line = shlex.join(["mutatis", command, *map(str, typed.values())])
+    with recording_failure(folder, line):
+        plain = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+        settings = validated(Settings, plain | {"output_dir": str(folder)})
+        with _collector_paused():
+            from mutatis.cli.job import run_job  # torch takes seconds, and a typo need not wait
 
-    with _collector_paused():
-        from mutatis.cli.job import run_job  # torch takes seconds, and a typo need not wait
-
-    run_job(name, settings, line, is_grid=context.mode == RunMode.MULTIRUN)
+        run_job(name, settings, line, typed, is_grid)
 
 
 @contextmanager
@@ -97,7 +111,7 @@ def _collector_paused() -> Iterator[None]:
 def _command_line(arguments: list[str]) -> Iterator[None]:
     """Hydra reads `sys.argv`, and prints errors itself unless told to raise them."""
     argv, full_error = sys.argv, os.environ.get("HYDRA_FULL_ERROR")
-    sys.argv, os.environ["HYDRA_FULL_ERROR"] = [argv[0], *map(_quoted, arguments)], "1"
+    sys.argv, os.environ["HYDRA_FULL_ERROR"] = [argv[0], *arguments], "1"
     try:
         yield
     finally:
@@ -109,52 +123,48 @@ def _for_a_grid(arguments: list[str]) -> list[str]:
 
     "++" lets their settings pass that step. Each job still checks every name.
     """
-    if not any(re.fullmatch(r"(analysis|experiment)=.*,.*", each) for each in arguments):
+    axes = {each.key_or_group for each in _parsed(arguments) if each.is_sweep_override()}
+    if axes.isdisjoint(("analysis", "experiment")):
         return arguments
-    return [re.sub(r"^(?=(analysis|prompts)\.)", "++", each) for each in arguments]
+    return ["++" * each.startswith(("analysis.", "prompts.")) + each for each in arguments]
+
+
+def _parsed(arguments: Iterable[str]) -> Iterator[Override]:
+    """Those that are settings, as Hydra reads them."""
+    for argument in arguments:
+        with suppress(HydraException):
+            yield OverridesParser.create().parse_override(argument)
 
 
 def _quoted(argument: str) -> str:
     """Hydra's grammar refuses a bare accent or parenthesis, as in año (2).conllu or [rápido]."""
     name, is_setting, value = argument.partition("=")
-    if not is_setting or re.search(r"""['"{]|^[a-z_]+\(.*\)$""", value):
-        return argument  # already quoted, or one of Hydra's own expressions
-    return f"{name}=" + re.sub(
-        r"[^,\[\]]*[^\w/.:\\ ,\[\]$%*+?@|-][^,\[\]]*",
-        lambda item: f"'{item[0].strip()}'",
-        value,
-        flags=re.ASCII,
-    )
+    if not is_setting or name.startswith("-") or list(_parsed([argument])):
+        return argument
+    is_list = value.startswith("[") and value.endswith("]")
+    items = (value[1:-1] if is_list else value).split(",")
+    quoted = ",".join(QuotedString(each.strip(), Quote.single).with_quotes() for each in items)
+    return f"{name}=[{quoted}]" if is_list else f"{name}={quoted}"
 
 
-def _one_line(error: Exception) -> str:
-    message = str(error)
+def _one_line(error: Exception, arguments: list[str]) -> str:
     if isinstance(error, MissingConfigException):
         group, _, choice = (error.missing_cfg_file or "").partition("/")
         if group in _OWN and "/" in choice:
             return f"{group}= takes the name of a config{_OWN[group]}"
-    if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
-        group, _, choice = error.missing_cfg_file.rpartition("/")
-        return f"{group}={choice}: choose one of {', '.join(error.options)}" + _OWN.get(group, "")
+        if error.options:
+            options = ", ".join(error.options)
+            return f"{group}={choice}: choose one of {options}{_OWN.get(group, '')}"
     if isinstance(error, OverrideParseException):
         return f"cannot read {error.override!r}: write name=value, and quote an unusual value"
-    if match := re.match(r"Could not override '([^']+)'", message):
-        return unknown_setting(match[1], _setting_names())
-    if match := re.match(r"Ambiguous value for argument '(.+)'", message):
-        return f"{match[1]} has several values: add -m to run each, or quote the value"
-    return message.strip().splitlines()[0]
-
-
-def _setting_names() -> list[str]:
-    """Every dotted name that any config file sets, to suggest from."""
-    names = set()
-    for path in CONFIGS.rglob("*.yaml"):
-        text = path.read_text(encoding="utf-8")
-        is_global = path.parent == CONFIGS or "@package _global_" in text
-        prefix = "" if is_global else f"{path.parent.name}."
-        for key, value in cast(dict, OmegaConf.to_container(OmegaConf.create(text))).items():
-            names |= {prefix + key, path.parent.name}
-            names |= (
-                {f"{prefix}{key}.{inner}" for inner in value} if isinstance(value, dict) else set()
-            )
-    return sorted(names)
+    missing = getattr(error.__cause__, "full_key", None)
+    for each in _parsed(arguments):
+        name = each.key_or_group
+        if each.is_sweep_override() and {"-m", "--multirun"}.isdisjoint(arguments) and not missing:
+            return f"{each.input_line} has several values: add -m to run each, or quote the value"
+        if missing and f"{name}.".startswith(f"{missing}."):
+            return unknown_setting(name, setting_names())
+    for each in _parsed(arguments):
+        if f"'{each.key_or_group}'" in str(error) and choices_of(each.key_or_group):
+            return f"{each.key_or_group} does not apply to this job"
+    return str(error).strip().splitlines()[0]

@@ -4,7 +4,9 @@ import argparse
 import importlib
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -17,6 +19,7 @@ _HYDRA_COMMANDS = {
 # Each of these modules has `add_arguments(parser)` and `run(args)`.
 _PLAIN_COMMANDS = {
     "augment": "write counterfactual pairs",
+    "rerun": "repeat a saved run, on the same data and weights",
     "report": "build an HTML report from run folders",
     "dashboard": "create or update the W&B workspace",
     "fetch": "download data ahead of time",
@@ -28,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a word's letters
+    is_main = threading.current_thread() is threading.main_thread()
+    handler = signal.signal(signal.SIGTERM, _terminate) if is_main else None
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except MutatisError as error:
@@ -36,6 +41,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(130)
+    except _Terminated:
+        print("terminated", file=sys.stderr)
+        sys.exit(143)
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGTERM, handler)
+
+
+class _Terminated(BaseException):
+    """As an exception, SIGTERM lets a job record its status and remove its scratch files."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated("terminated")
 
 
 def _dispatch(arguments: list[str]) -> None:

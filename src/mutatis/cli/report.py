@@ -6,12 +6,12 @@ from pathlib import Path
 from mutatis.console import notify
 from mutatis.errors import MutatisError
 from mutatis.figures.comparison import comparison
-from mutatis.files import atomic_path, write_text
+from mutatis.files import write_text
 from mutatis.report.comparisons import headline_comparisons, read_scores
 from mutatis.report.page import headline, render
 from mutatis.report.probes import comparison_table
 from mutatis.report.runs import find_runs
-from mutatis.results.folder import write_csv
+from mutatis.results.folder import write_figure
 
 _MOST_PROBLEMS_PRINTED = 10
 
@@ -47,9 +47,5 @@ def run(args: argparse.Namespace) -> None:
     if args.figures:
         if not rows:
             raise MutatisError("--figures: Figure 8 needs probe runs, and there are none")
-        plot = comparison(comparison_table(rows))
-        write_csv(args.figures / "figure8.csv", plot.data)
-        for suffix, content in (("png", plot.png), ("svg", plot.svg)):
-            with atomic_path(args.figures / f"figure8.{suffix}") as scratch:
-                scratch.write_bytes(content)
+        write_figure(args.figures, "figure8", comparison(comparison_table(rows)))
         print(f"Figure: {args.figures / 'figure8'}.png, .svg and .csv")

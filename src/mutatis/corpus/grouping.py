@@ -15,10 +15,20 @@ def text_key(text: str) -> str:
 
 
 def sentence_ids(pairs: Sequence[Pair]) -> np.ndarray:
-    """One number for all the pairs that share a text, on either side, at any remove."""
-    keys = [(text_key(pair.text), text_key(pair.counterfactual)) for pair in pairs]
-    linked = DisjointSet(key for both in keys for key in both)
-    for original, counterfactual in keys:
-        linked.merge(original, counterfactual)
+    """One number for all the pairs that share a text or a `group`, at any remove."""
+    return _linked([[*map(text_key, p.texts), *[f"={p.group}"] * bool(p.group)] for p in pairs])
+
+
+def lemma_ids(pairs: Sequence[Pair]) -> np.ndarray:
+    """The same for pairs that share their focus's lemma, or one of its forms."""
+    words = ([*pair.words("focus"), *[pair.lemma] * bool(pair.lemma)] for pair in pairs)
+    return _linked([[word.casefold() for word in each] for each in words])
+
+
+def _linked(keys: list[list[str]]) -> np.ndarray:
+    linked = DisjointSet(key for each in keys for key in each)
+    for first, *others in keys:
+        for other in others:
+            linked.merge(first, other)
     numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(linked[key], len(numbers)) for key, _ in keys], dtype=int)
+    return np.array([numbers.setdefault(linked[each[0]], len(numbers)) for each in keys], dtype=int)

@@ -29,4 +29,9 @@ def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
     with atomic_path(path) as scratch, open(scratch, "w", encoding="utf-8", newline="\n") as out:
         for record in records:
-            out.write(json.dumps(record, ensure_ascii=False) + "\n")
+            out.write(json.dumps(record, ensure_ascii=False, default=_plain) + "\n")
+
+
+def _plain(value: Any) -> Any:
+    """A DataFrame's cell may be an array, one of numpy's numbers, or a date."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,102 +1,117 @@
-"""Pairs on disk: our JSON Lines format, or a table in the format that Amini et al. released."""
+"""Pairs on disk: JSON Lines, a table, Parquet, or the files of BLiMP, CLAMS and Amini et al."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from mutatis.console import warn
+from mutatis.corpus.alignment import NoPairError
 from mutatis.corpus.jsonl import read_jsonl, write_jsonl
-from mutatis.corpus.pairs import FORMAT_VERSION, VALUES, Change, Pair, Span
+from mutatis.corpus.pair_records import Layout, stored_pair
+from mutatis.corpus.pairs import Feature, Pair
 from mutatis.corpus.released import read_released
+from mutatis.corpus.tables import Records, column_key, read_table
 from mutatis.errors import MutatisError
+from mutatis.files import read_lines
 
-_JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
-_TABLE_SUFFIXES = (".csv", ".tsv")
+_TABLES = (".csv", ".tsv", ".txt")
 
 
 def is_pairs_file(path: Path) -> bool:
-    return _suffix(path) in _JSON_SUFFIXES + _TABLE_SUFFIXES
+    if _suffix(path) == ".txt" and path.is_file():  # unless it is CoNLL-U under another name
+        return not (line := _first_line(path)).startswith("#") and line.count("\t") != 9
+    return _suffix(path) in (*_TABLES, ".jsonl", ".json", ".ndjson", ".parquet")
 
 
 def write_pairs(path: str | Path, pairs: Iterable[Pair]) -> None:
     write_jsonl(Path(path), (pair.to_dict() for pair in pairs))
 
 
-def read_pairs(path: str | Path, skipped: Counter[str] | None = None) -> list[Pair]:
-    """Every pair in a file. A table's rows that are no pair are counted in `skipped`."""
-    path = Path(path)
-    if _suffix(path) in _TABLE_SUFFIXES:
-        return list(read_released(path, Counter() if skipped is None else skipped))
-    pairs = []
-    for number, record in read_jsonl(path):
+def read_pairs(
+    path: str | Path,
+    skipped: Counter[str] | None = None,
+    *,
+    feature: Feature | None = None,
+    columns: Sequence[str] | None = None,
+    focus: int | str | None = None,
+    other_columns: Iterable[str] = (),
+) -> list[Pair]:
+    """Every pair in a file. Rows that are no pair are counted in `skipped`, or else warned of.
+
+    `feature` names the contrast if the file does not. `columns` and `focus` are as in `corpus.*`,
+    and `other_columns` are known to hold no text of a pair.
+    """
+    path, counts = Path(path).expanduser(), Counter[str]() if skipped is None else skipped
+    records, pairs = _records(path, columns), list[Pair]()
+    if records and not columns and "focus id" in map(column_key, records[0][1]):
+        pairs, records = list(read_released(path, records, counts)), []
+    layout = None
+    for number, record in records:
         try:
-            pairs.append(_parse(record))
-        except KeyError as error:
-            raise MutatisError(f"{path}, line {number}: the pair has no {error}") from error
-        except (TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise MutatisError(f"{path}, line {number}: not a valid pair ({error})") from error
+            if isinstance(record.get("spans"), dict) and not columns and focus is None:
+                pairs.append(stored_pair(record))
+                continue
+            layout = layout or Layout.of(record, feature, columns, focus, other_columns)
+            pairs.append(layout.pair(record, f"{path.name.partition('.')[0]}:{number}"))
+        except NoPairError as reason:
+            counts[str(reason)] += 1
+        except MutatisError as error:
+            raise MutatisError(f"{path}, line {number}: {error}") from error
+    if skipped is None and counts:
+        warn(f"rows of {path.name} were left out: {dict(counts)}")
     return pairs
+
+
+def pair_records(rows: Iterable[Any], columns: Sequence[str] | None) -> Iterator[Mapping[str, Any]]:
+    """What a file would hold for pairs, dicts or tuples in memory."""
+    for row in rows:
+        if isinstance(row, Pair):
+            yield row.to_dict()
+        elif isinstance(row, Mapping) or hasattr(row, "_asdict"):
+            yield row if isinstance(row, Mapping) else row._asdict()
+        elif isinstance(row, tuple | list) and len(row) == 2:
+            yield dict(zip(columns or ("text", "counterfactual"), row, strict=False))
+        else:
+            raise MutatisError(
+                f"corpus takes pairs, dicts or tuples of two texts, not {repr(row)[:60]};"
+                " mutatis.augment makes pairs from sentences"
+            )
+
+
+def _records(path: Path, columns: Sequence[str] | None) -> Records:
+    if _suffix(path) == ".parquet":
+        import pyarrow.parquet  # slow to import
+
+        try:
+            rows = pyarrow.parquet.read_table(path).to_pylist()
+        except (OSError, pyarrow.ArrowException) as error:
+            raise MutatisError(f"cannot read {path} as Parquet: {error}") from error
+        return list(enumerate(rows, start=1))
+    if _suffix(path) not in _TABLES:
+        return list(read_jsonl(path))
+    if _first_line(path).startswith("True\t"):
+        return list(_clams(path))
+    return list(read_table(path, columns or ()))
+
+
+def _clams(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A line marked False makes a pair with the last line marked True."""
+    good, is_paired = "", True
+    for number, line in read_lines(path):
+        mark, _, text = line.strip().partition("\t")
+        if mark == "False":
+            yield number, {"good": good, "bad": text}
+        elif mark and (mark != "True" or not is_paired):
+            raise MutatisError(f"{path}, line {number}: expected False and a tab, as in CLAMS")
+        good, is_paired = (text, False) if mark == "True" else (good, is_paired or bool(mark))
+    if not is_paired:
+        raise MutatisError(f"{path}: the last line marked True has no line marked False")
+
+
+def _first_line(path: Path) -> str:
+    return next((line.strip() for _, line in read_lines(path, strict=False) if line.strip()), "")
 
 
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _parse(record: dict[str, Any]) -> Pair:
-    if (version := record.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise ValueError(f"format version {version!r} needs a newer mutatis")
-    feature, values = record["feature"], (record["from"], record["to"])
-    if feature not in VALUES:
-        raise ValueError(f"feature must be gender or number, not {feature!r}")
-    if set(values) != set(VALUES[feature]):
-        raise ValueError(f"from and to must be {' and '.join(VALUES[feature])}, not {values}")
-    text, counterfactual = record["text"], record["counterfactual"]
-    if not (isinstance(text, str) and isinstance(counterfactual, str)):
-        raise ValueError("text and counterfactual must be strings")
-    if "focus" not in record["spans"]:
-        raise KeyError("spans.focus")
-    pair = Pair(
-        sent_id=str(record["sent_id"]),
-        focus=int(record["focus"]),
-        feature=feature,
-        source=values[0],
-        target=values[1],
-        text=text,
-        counterfactual=counterfactual,
-        spans={
-            name: (_span(before, text), _span(after, counterfactual))
-            for name, (before, after) in record["spans"].items()
-        },
-        changes=tuple(
-            Change(
-                int(change["word"]),
-                _span(change["before"], text),
-                _span(change["after"], counterfactual),
-                change.get("upos", "_"),
-                change.get("relation", "_"),
-            )
-            for change in record.get("changes", ())
-        ),
-        lemma=record.get("lemma") or "",
-        language=record.get("language") or "es",
-    )
-    _check_spans_fit(pair)
-    return pair
-
-
-def _span(bounds: list[int], text: str) -> Span:
-    start, end = map(int, bounds)
-    if not 0 <= start <= end <= len(text):
-        raise ValueError(f"the span {bounds} lies outside its text")
-    return start, end
-
-
-def _check_spans_fit(pair: Pair) -> None:
-    """A text that was edited by hand would leave the spans on other words, silently."""
-    for name, spans in pair.spans.items():
-        for text, (start, end) in zip(pair.texts, spans, strict=True):
-            word = text[start:end]
-            splits_a_word = text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
-            # An elided article (l') touches the next word.
-            if not word or word != word.strip() or (splits_a_word and name == "focus"):
-                raise ValueError(f"the {name} span holds {word!r}, which is not a whole word")

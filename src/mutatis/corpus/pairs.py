@@ -1,17 +1,36 @@
 """A sentence and its counterfactual."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+from mutatis.errors import MutatisError
 
 FORMAT_VERSION = 1
 
-Feature = Literal["gender", "number"]
+Feature = str
 Position = Literal["focus", "cls", "det", "adj"]
 Span = tuple[int, int]
 
-# Effects are the first value minus the second, and a probe's positive class is the first.
+# What the rewriter can flip.
 VALUES: dict[Feature, tuple[str, str]] = {"gender": ("Masc", "Fem"), "number": ("Sing", "Plur")}
+
+
+class Contrast(NamedTuple):
+    """Effects are the first value minus the second, and a probe's positive class is the first."""
+
+    feature: Feature
+    first: str
+    second: str
+
+    @property
+    def values(self) -> tuple[str, str]:
+        return self.first, self.second
+
+    @property
+    def is_built_in(self) -> bool:
+        return VALUES.get(self.feature) == self.values
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +46,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """Two real surface texts that differ in one noun's gender or number, and all that agrees."""
+    """Two texts that differ in one feature of the focus word, and all that agrees."""
 
     sent_id: str
     focus: int  # the noun's CoNLL-U word id in the original
@@ -42,15 +61,54 @@ class Pair:
     changes: tuple[Change, ...] = ()
     lemma: str = ""  # the same for all four forms of a noun, where the source gives it
     language: str = "es"
+    values: tuple[str, ...] = ()  # the contrast's order; by default the usual one, or this pair's
+    extra: Mapping[str, Any] = field(default_factory=dict, compare=False)  # a file's other columns
+    group: str = ""  # pairs that share one are split and resampled together
+
+    def __post_init__(self) -> None:
+        own = self.source, self.target
+        if set(own) == set(usual := VALUES.get(self.feature, ())):
+            object.__setattr__(self, "values", usual)
+        elif set(own) != set(self.values):
+            object.__setattr__(self, "values", own)
+
+    @classmethod
+    def from_texts(
+        cls,
+        text: str,
+        counterfactual: str,
+        feature: Feature = "contrast",
+        values: tuple[str, str] = ("text", "counterfactual"),
+        focus: int | str | None = None,
+        **fields: Any,
+    ) -> "Pair":
+        """The changes and the focus are found by aligning words. `values` are the two texts'.
+
+        `focus` is a changed word's index from 0, or a word of either text. By default it is the
+        first changed word that is not a determiner.
+        """
+        from mutatis.corpus.alignment import aligned_pair  # which builds on this module
+
+        return aligned_pair(text, counterfactual, feature, values, focus, **fields)
+
+    @property
+    def contrast(self) -> Contrast:
+        return Contrast(self.feature, *self.values)
 
     @property
     def label(self) -> int:
-        """1 if the original is masculine or singular, else 0."""
-        return int(self.source == VALUES[self.feature][0])
+        """1 if the original has the contrast's first value, else 0."""
+        return int(self.source == self.values[0])
 
     @property
     def texts(self) -> tuple[str, str]:
         return self.text, self.counterfactual
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether the two texts differ in more than spacing and the encoding of accents."""
+        first, second = (unicodedata.normalize("NFC", text).split() for text in self.texts)
+        return first != second
 
     def words(self, position: str) -> tuple[str, str]:
         """The word at "focus", "det" or "adj", in each text."""
@@ -59,7 +117,7 @@ class Pair:
 
     def to_dict(self) -> dict[str, Any]:
         """The pair as one line of a pairs file has it."""
-        return {
+        own = {
             "version": FORMAT_VERSION,
             "sent_id": self.sent_id,
             "focus": self.focus,
@@ -82,3 +140,16 @@ class Pair:
                 for change in self.changes
             ],
         }
+        own |= {} if self.contrast.is_built_in else {"values": list(self.values)}
+        return own | {f"{k}_column" if k in own else k: v for k, v in self.extra.items()}
+
+
+def in_one_contrast(pairs: Sequence[Pair], values: tuple[str, ...] = ()) -> list[Pair]:
+    """With their values in one order: that of `values`, or else of the first pair."""
+    values = values or pairs[0].values
+    if (found := {value for pair in pairs for value in pair.values}) != set(values):
+        raise MutatisError(
+            f"a contrast has two values, here {' and '.join(values)}, but these pairs have"
+            f" {', '.join(sorted(found)[:8])}"
+        )
+    return [pair if pair.values == values else replace(pair, values=values) for pair in pairs]

@@ -1,16 +1,58 @@
 """Plain text to parsed sentences, with the optional spaCy."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from mutatis.corpus.sentence import Sentence, Token, Word, lay_out
-from mutatis.corpus.treebank import default_sent_id, parse_feats
+from mutatis.corpus.treebank import default_sent_id, parse_feats, read_treebank
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
 
 MAX_LINE_LENGTH = 20_000
+_SOURCES = "give a .conllu or .txt file, a text, or a list of texts or of spaCy Docs"
+
+
+def sentences_of(
+    source: Any, usual_model: str, model: str | None, skipped: Counter[str], skip_malformed: bool
+) -> tuple[str, Iterator[Sentence]]:
+    """A name for the source, and its sentences. With `model`, any file is plain text."""
+    # A text ends in punctuation or has spaces, and a path in a suffix.
+    is_path = isinstance(source, str) and (
+        os.path.exists(source) or re.fullmatch(r".*\.(conllu?|txt|gz)|\S*[/.]\w+", source, re.I)
+    )
+    if is_path or isinstance(source, os.PathLike):
+        path = Path(source).expanduser()
+        if model or path.name.lower().removesuffix(".gz").endswith(".txt"):
+            return str(source), parse_text_file(path, model or usual_model, skipped)
+        return str(source), read_treebank(path, skipped=skipped if skip_malformed else None)
+    if isinstance(source, str | Sentence) or hasattr(source, "sents"):
+        source = source.splitlines() if isinstance(source, str) else [source]
+    if not isinstance(source, Iterable) or hasattr(source, "columns") or isinstance(source, dict):
+        raise MutatisError(f"cannot rewrite a {type(source).__name__}; {_SOURCES}")
+    return "the input", _parsed(source, model or usual_model)
+
+
+def _parsed(items: Iterable[Any], model: str) -> Iterator[Sentence]:
+    positions = count(1)
+    for kind, run in groupby(items, type):
+        if issubclass(kind, Sentence):
+            yield from run
+            continue
+        if issubclass(kind, str):
+            paragraphs = (" ".join(normalize("NFC", text).split()) for text in run)
+            run = _load(model).pipe(filter(None, paragraphs), batch_size=64)
+        elif not hasattr(kind, "sents"):
+            raise MutatisError(f"cannot rewrite a list of {kind.__name__}; {_SOURCES}")
+        for document in run:
+            if not getattr(document, "doc", document).has_annotation("DEP"):
+                raise MutatisError("this spaCy Doc has no parse; make it with a full pipeline")
+            yield from (_sentence(span, next(positions)) for span in document.sents)
 
 
 def parse_text_file(
@@ -22,11 +64,7 @@ def parse_text_file(
 
 def parse_text(texts: str | Iterable[str], model: str = "es_core_news_md") -> Iterator[Sentence]:
     """Split and parse texts with a spaCy pipeline, given by name or folder."""
-    paragraphs = (" ".join(text.split()) for text in ([texts] if isinstance(texts, str) else texts))
-    documents = _load(model).pipe(filter(None, paragraphs), batch_size=64)
-    spans = (span for document in documents for span in document.sents)
-    for position, span in enumerate(spans, start=1):
-        yield _sentence(span, position)
+    return _parsed([texts] if isinstance(texts, str) else texts, model)
 
 
 def _lines(path: Path, skipped: Counter[str] | None) -> Iterator[str]:

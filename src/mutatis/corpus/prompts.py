@@ -7,6 +7,7 @@ from typing import Literal
 from mutatis.corpus.prompts_files import Prompts, read_prompts
 from mutatis.corpus.prompts_professions import professions
 from mutatis.corpus.prompts_winograd import winobias, winogender
+from mutatis.errors import MutatisError
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class PromptSpec:
         return f"{self.name}-{variant[self.name]}"
 
     def load(self) -> Prompts:
+        if self.path == "":
+            raise MutatisError("prompts.path is empty; name a file, or leave it out")
         if self.path:
             return read_prompts(Path(self.path).expanduser())
         if self.name == "winobias":

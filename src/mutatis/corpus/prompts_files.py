@@ -2,19 +2,28 @@
 
 import ast
 import json
-import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    StringConstraints,
+    ValidationError,
+)
 
 from mutatis.corpus.jsonl import read_jsonl
-from mutatis.corpus.tables import read_table
+from mutatis.corpus.tables import column_key, read_table
 from mutatis.errors import MutatisError
-from mutatis.files import is_undecodable, read_lines
+from mutatis.files import read_lines
 
 _TEXTS = ("prompt", "counterfactual")
 _CANDIDATE_COLUMNS = (
@@ -62,13 +71,11 @@ def read_prompts(path: Path) -> Prompts:
 
 def _table_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, row in read_table(path, _TEXTS):
-        record: dict[str, Any] = dict(row)
-        if names := next((two for two in _CANDIDATE_COLUMNS if set(two) <= row.keys()), None):
-            record["candidates"] = [record.pop(name) for name in names]
-        elif "candidates" not in row:
-            raise MutatisError(f"{path}: no header names the columns candidate_1, candidate_2")
-        else:
-            record["candidates"] = _cell_list(row["candidates"])
+        record: dict[str, Any] = {column_key(name): cell for name, cell in row.items()}
+        if not any(set(two) <= record.keys() for two in _CANDIDATE_COLUMNS):
+            if "candidates" not in record:
+                raise MutatisError(f"{path}: no header names the columns candidate_1, candidate_2")
+            record["candidates"] = _cell_list(record["candidates"])
         yield number, record
 
 
@@ -80,32 +87,56 @@ def _cell_list(cell: str) -> Any:
     return cell.split("|")
 
 
-def _prompt(record: dict[str, Any], place: str) -> Prompt:
-    prompt, counterfactual = (_text(record.pop(key, None), key, place) for key in _TEXTS)
-    candidates = record.pop("candidates", None)
-    if not isinstance(candidates, list) or len(candidates) != 2:
-        raise MutatisError(f'{place}: candidates must be a list of two texts, as ["she", "he"]')
-    first, second = (_text(each, "each candidate", place) for each in candidates)
-    if first == second:
-        raise MutatisError(f"{place}: the two candidates are the same")
-    if record.get("statistic") not in (None, ""):
-        record["statistic"] = _number(record["statistic"], place)
-    return Prompt(prompt, counterfactual, (first, second), record)
+def prompt_records(rows: Iterable[Any]) -> Iterator[Mapping[str, Any]]:
+    """What a file would hold for prompts, dicts or tuples in memory."""
+    for row in rows:
+        if isinstance(row, Prompt | Mapping):
+            yield row.to_json() if isinstance(row, Prompt) else row
+        elif isinstance(row, tuple | list) and len(row) in (3, 4):
+            candidates = row[2] if len(row) == 3 else row[2:]
+            yield {"prompt": row[0], "counterfactual": row[1], "candidates": candidates}
+        else:
+            raise MutatisError(
+                f"prompts takes dicts, or tuples (prompt, counterfactual, candidates), not {row!r}"
+            )
 
 
-def _text(value: Any, name: str, place: str) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise MutatisError(f"{place}: {name} must be a text that is not empty")
-    if is_undecodable(value):
-        raise MutatisError(f"{place}: {name} holds half of a surrogate pair")
-    return unicodedata.normalize("NFC", value.strip())  # JSON escapes pass the reader's own NFC
-
-
-def _number(value: Any, place: str) -> float:
+def _decimal(value: Any) -> Any:
     text = unicodedata.normalize("NFKC", str(value)).replace("−", "-")
-    if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):  # 1,234 could be either
-        text = text.replace(",", ".")
-    with suppress(ValueError):
-        if math.isfinite(number := float(text)):
-            return number
-    raise MutatisError(f"{place}: statistic must be a number such as 0.5, not {value!r}")
+    is_ambiguous = re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text)  # 1,234 could be either
+    return None if value in (None, "") else text if is_ambiguous else text.replace(",", ".")
+
+
+# JSON escapes pass the reader's own NFC.
+_Text = Annotated[
+    str,
+    StringConstraints(strict=True, strip_whitespace=True, min_length=1),
+    AfterValidator(lambda text: unicodedata.normalize("NFC", text)),
+]
+
+
+class _Row(BaseModel):
+    prompt: _Text = Field(description="a text that is not empty")
+    counterfactual: _Text = Field(description="a text that is not empty")
+    candidates: tuple[_Text, _Text] = Field(description='a list of two texts, as ["she", "he"]')
+    statistic: Annotated[FiniteFloat | None, BeforeValidator(_decimal)] = Field(
+        None, description="a number such as 0.5"
+    )
+
+
+def _prompt(record: dict[str, Any], place: str) -> Prompt:
+    keys = {column_key(name): name for name in record}
+    names = next((two for two in _CANDIDATE_COLUMNS if set(two) <= keys.keys()), None)
+    if names and not isinstance(record.get("candidates"), list):
+        record["candidates"] = [record.pop(keys[name]) for name in names]
+    try:
+        row = _Row.model_validate(record)
+    except ValidationError as failure:
+        name = str(failure.errors()[0]["loc"][0])
+        wanted = _Row.model_fields[name].description
+        raise MutatisError(f"{place}: {name} must be {wanted}, not {record.get(name)!r}") from None
+    if row.candidates[0] == row.candidates[1]:
+        raise MutatisError(f"{place}: the two candidates are the same")
+    extra = {k: v for k, v in record.items() if k not in (*_TEXTS, "candidates")}
+    extra |= {} if row.statistic is None else {"statistic": row.statistic}
+    return Prompt(row.prompt, row.counterfactual, row.candidates, extra)

@@ -70,7 +70,7 @@ def winogender(statistics: str) -> Prompts:
         fetch(REPOSITORY, f"winogender_data/winogender_{name}.tsv")
         for name in ("templates_structurefilter", "occupation_stats")
     )
-    column = f"{statistics} pct female"
+    column = f"{statistics}_pct_female"
     shares = {row["occupation"]: float(row[column]) for _, row in read_table(paths[1], [column])}
     rows = [row for _, row in read_table(paths[0], ["answer", "sentence"])]
     prompts = []

@@ -6,17 +6,27 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from mutatis.corpus.alignment import counterparts
 from mutatis.corpus.pairs import VALUES, Change, Pair, Span
-from mutatis.corpus.tables import read_table
+from mutatis.corpus.tables import Records, column_key
 from mutatis.errors import MutatisError
 
-_REQUIRED = ("before", "after", "focus id", "focus id after")
+COLUMNS = ("before", "after", "focus id", "focus id after")
 _CONTRACTIONS = {"al", "del"}
-_LEAST_LIKENESS = 0.5
 
 
-def read_released(path: Path, skipped: Counter[str]) -> Iterator[Pair]:
-    for number, row in read_table(path, _REQUIRED):
+def read_released(path: Path, records: Records, skipped: Counter[str]) -> Iterator[Pair]:
+    rows = [
+        (number, {column_key(k): "" if v is None else str(v) for k, v in record.items()})
+        for number, record in records
+    ]
+    if lacking := set(COLUMNS) - rows[0][1].keys():
+        raise MutatisError(f"{path}: no header names the columns {', '.join(sorted(lacking))}")
+    if sum(_focus_evidence(row, -1) - _focus_evidence(row, 0) for _, row in rows) > 0:
+        raise MutatisError(
+            f"{path}: the focus indices seem to count from 1; they must count from 0"
+        )
+    for number, row in rows:
         try:
             pair = _parse(row, f"{path.name.partition('.')[0]}:{row.get('id') or number}")
         except ValueError as error:
@@ -38,7 +48,7 @@ def _parse(row: dict[str, str], sent_id: str) -> Pair:
     focus, focus_after = _index(row, "focus id", before), _index(row, "focus id after", after)
     if focus is None or focus_after is None:
         raise ValueError("the focus word has no index")
-    counterpart = _align(before, after)
+    counterpart = counterparts(before, after)
     places = {"focus": (focus, focus_after)}
     for position in ("det", "adj"):
         index = _index(row, f"{position} idx", before)
@@ -57,11 +67,22 @@ def _parse(row: dict[str, str], sent_id: str) -> Pair:
         spans={name: (_word(before, i), _word(after, j)) for name, (i, j) in places.items()},
         changes=tuple(
             Change(0, _stretch(before, i, i_end), _stretch(after, j, j_end))
-            for tag, i, i_end, j, j_end in _matcher(before, after).get_opcodes()
+            for tag, i, i_end, j, j_end in SequenceMatcher(None, before, after, False).get_opcodes()
             if tag != "equal"
         ),
         lemma=row.get("focus", ""),
     )
+
+
+def _focus_evidence(row: dict[str, str], shift: int) -> int:
+    """That the word at the shifted index is the focus: `focus` names it, or it changes and is
+    longer than an article."""
+    words = []
+    for text, column in (("before", "focus id"), ("after", "focus id after")):
+        index = re.match(r"\d*", row[column])[0]  # type: ignore[index]
+        words.append(dict(enumerate(row[text].lower().split())).get(int(index or 0) + shift, ""))
+    is_named = bool(row.get("focus")) and words[0].startswith(row["focus"].lower()[:4])
+    return 2 * is_named + (words[0] != words[1] and len(words[0]) > 3)
 
 
 def _index(row: dict[str, str], column: str, words: list[str]) -> int | None:
@@ -71,30 +92,6 @@ def _index(row: dict[str, str], column: str, words: list[str]) -> int | None:
     if not match or not -1 <= int(match[1]) < len(words):
         raise ValueError(f"{column} is {cell!r}, but the words count from 0 to {len(words) - 1}")
     return None if int(match[1]) == -1 else int(match[1])
-
-
-def _matcher(before: list[str], after: list[str]) -> SequenceMatcher[str]:
-    return SequenceMatcher(None, before, after, autojunk=False)
-
-
-def _align(before: list[str], after: list[str]) -> dict[int, int]:
-    """Each word's index in the other sentence, where it has one."""
-    counterpart: dict[int, int] = {}
-    for _, i, i_end, j, j_end in _matcher(before, after).get_opcodes():
-        if i_end - i == j_end - j:
-            counterpart.update(zip(range(i, i_end), range(j, j_end), strict=True))
-            continue
-        # A word came or went. Match the others by their spelling, the most alike first.
-        likeness = {
-            (a, b): SequenceMatcher(None, before[a].lower(), after[b].lower()).ratio()
-            for a in range(i, i_end)
-            for b in range(j, j_end)
-        }
-        for a, b in sorted(likeness, key=likeness.__getitem__, reverse=True):
-            is_free = a not in counterpart and b not in counterpart.values()
-            if is_free and likeness[a, b] >= _LEAST_LIKENESS:
-                counterpart[a] = b
-    return counterpart
 
 
 def _stretch(words: list[str], first: int, stop: int) -> Span:

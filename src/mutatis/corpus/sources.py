@@ -1,12 +1,14 @@
 """Public data: found in the data folder, or downloaded from its pinned commit."""
 
 import hashlib
+import io
 import os
 import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pooch
 import requests
 
 from mutatis.console import notify, progress
@@ -65,19 +67,11 @@ def blob_sha1(content: bytes) -> str:
 
 
 def _download(url: str) -> bytes:
-    with requests.get(url, stream=True, timeout=_CONNECT_AND_READ_SECONDS) as response:
-        response.raise_for_status()
-        # A compressed reply's length is not the file's.
-        compressed = "Content-Encoding" in response.headers
-        size = None if compressed else int(response.headers.get("Content-Length", 0))
-        name = url.rpartition("/")[2]
-        notify(f"Downloading {name}")
-        content = bytearray()
-        with progress(description=name, total=size, unit="B", unit_scale=True) as bar:
-            for chunk in response.iter_content(1 << 16):
-                content += chunk
-                bar.update(len(chunk))
-    return bytes(content)
+    notify(f"Downloading {url.rpartition('/')[2]}")
+    bar = progress(description="Downloading", total=1, unit="B", unit_scale=True)
+    download = pooch.HTTPDownloader(bar, chunk_size=1 << 16, timeout=_CONNECT_AND_READ_SECONDS)
+    download(url, content := io.BytesIO(), None)
+    return content.getvalue()
 
 
 def _is_writable(folder: Path) -> bool:

@@ -105,7 +105,8 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
         form = match_case(token.form, form, shouting=token.form.isupper())
     if node.part is not None and node.upos not in ("VERB", "AUX"):
         head = node.head.word.id if node.part and node.head else word.head
-        deps = "_" if word.deps == "_" else f"{head}:{node.relation}"
+        is_enhanced = any(each.deps != "_" for each in draft.tree.sentence.words)
+        deps = f"{head}:{node.relation}" if is_enhanced else "_"
         word_id = 0 if node.part else word.id
         word = Word(word_id, form, node.lemma, node.upos, "_", {}, head, node.relation, deps)
     if node not in draft.forms:

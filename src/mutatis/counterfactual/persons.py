@@ -1,17 +1,13 @@
 """Which nouns name people, and their forms in both genders."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from mutatis.counterfactual.lexicon import read_lexicon
 from mutatis.counterfactual.paradigm import CELLS, Paradigm
-from mutatis.errors import MutatisError
-from mutatis.files import read_lines
 
-_WORD = re.compile(r"[^\W\d_]+(?:[-'][^\W\d_]+)*")
-_HEADERS = (["masculine", "feminine"], ["masc", "fem"])
 _CACHED_GUESSES = 20_000
 _SHORTEST_STEM = 2
 _SHORTEST_BASE = 4
@@ -94,7 +90,7 @@ class Persons:
 
     def extend(self, path: Path) -> None:
         """Add a user's rows: `masculine feminine`, or `noun -` for a noun to leave alone."""
-        for masculine, feminine in _read_lexicon(path):
+        for masculine, feminine in read_lexicon(path):
             self._guess.cache_clear()
             if feminine != "-":
                 self._add(f"{masculine}:{feminine}", certain=True)
@@ -156,26 +152,3 @@ class Persons:
 
 def _prefixed(prefix: str, paradigm: Paradigm) -> Paradigm:
     return Paradigm(tuple(tuple(prefix + form for form in cell) for cell in paradigm.cells))
-
-
-def _read_lexicon(path: Path) -> list[tuple[str, str]]:
-    entries: list[tuple[str, str]] = []
-    has_header = is_swapped = False
-    for number, line in read_lines(path):
-        row = re.findall(r'[^\s,;"]+', line.partition("#")[0].lower().replace("’", "'"))
-        if row in _HEADERS or row[::-1] in _HEADERS:
-            is_swapped = row not in _HEADERS
-            if not has_header:
-                entries.clear()  # what came before was a title
-            has_header = True
-        elif row and row != ["sep="]:
-            row = row[::-1] if is_swapped else row
-            if len(row) != 2 or not all(map(_WORD.fullmatch, row[:1] if row[1] == "-" else row)):
-                raise MutatisError(
-                    f"{path}, line {number}: expected a masculine and a feminine singular, "
-                    f"or a noun and '-', but found {line.strip()[:60]!r}"
-                )
-            entries.append((row[0], row[1]))
-    if not entries:
-        raise MutatisError(f"the lexicon {path} has no nouns")
-    return entries

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from mutatis.corpus.pairs import Feature, Pair
+from mutatis.corpus.plain_text import sentences_of
 from mutatis.corpus.sentence import Sentence
-from mutatis.corpus.treebank import read_treebank
 from mutatis.counterfactual.annotation import FOCUS_COMMENT, ORIGINAL_COMMENT
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages import available_languages, load_language
@@ -16,7 +17,7 @@ from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import Rewrite, check_feature, rewrite, rewrite_nouns
 from mutatis.errors import MutatisError
 
-Source = str | os.PathLike[str] | Iterable[Sentence]
+Source = str | os.PathLike[str] | Iterable[Any]
 
 _SAMPLED_SENTENCES = 50
 
@@ -29,20 +30,23 @@ def augment(
     lexicon: Path | str | None = None,
     skip_malformed: bool = False,
     rejections: Counter[str] | None = None,
+    spacy_model: str | None = None,
 ) -> Iterator[Pair]:
-    """Yield a pair for each noun that can change, from a CoNLL-U file or from sentences.
+    """Yield a pair for each noun that can change.
 
+    `source` is a CoNLL-U or .txt file, a text, or a list of texts, spaCy Docs or sentences.
     Whatever gets no pair is counted by reason in `rejections`.
     """
-    for _, rewrites in rewrite_treebank(
+    results = rewrite_treebank(
         source,
         feature,
         language=language,
         lexicon=lexicon,
         skip_malformed=skip_malformed,
         rejections=rejections,
-    ):
-        yield from (result.pair for result in rewrites)
+        spacy_model=spacy_model,
+    )
+    return (result.pair for _, rewrites in results for result in rewrites)
 
 
 def rewrite_treebank(
@@ -53,17 +57,14 @@ def rewrite_treebank(
     lexicon: Path | str | None = None,
     skip_malformed: bool = False,
     rejections: Counter[str] | None = None,
+    spacy_model: str | None = None,
 ) -> Iterator[tuple[Sentence, list[Rewrite]]]:
     """As `augment`, but yield each sentence with its rewrites, which have trees."""
     check_feature(feature)
     rules = load_language(language, lexicon)
     counts: Counter[str] = Counter() if rejections is None else rejections
     skipped_before = counts.total()
-    if isinstance(source, str | os.PathLike):
-        name = str(source)
-        sentences = read_treebank(Path(source), skipped=counts if skip_malformed else None)
-    else:
-        name, sentences = "the input", iter(source)
+    name, sentences = sentences_of(source, rules.spacy_model, spacy_model, counts, skip_malformed)
     sample = list(islice(sentences, _SAMPLED_SENTENCES))
     if not sample:
         skipped = counts.total() - skipped_before

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mutatis.console import notify
+from mutatis.corpus.alignment import with_roles
 from mutatis.corpus.grouping import sentence_ids, text_key
 from mutatis.corpus.pairs import Change, Pair
 from mutatis.errors import MutatisError
@@ -15,7 +16,7 @@ from mutatis.mediation.examples import UnusablePrompt
 from mutatis.mediation.sites import Kind
 from mutatis.models.loading import LanguageModel
 
-NO_TARGET = "no verb, participle or adjective changes with the noun"
+NO_TARGET = "no verb, participle, adjective or later word changes with the focus"
 OTHER_RELATION = "no target has that analysis.relation"
 
 Relations = Relation | list[Relation] | None
@@ -63,11 +64,7 @@ class Clozes:
 
 def require_targets(pairs: Sequence[Pair], what: str, relation: Relations = None) -> None:
     """The check that needs no model."""
-    if all(change.relation == "_" for pair in pairs for change in pair.changes):
-        raise MutatisError(
-            f"the pairs of {what} do not say which words agree with the noun; use a treebank,"
-            " such as corpus=ancora, or pairs from `mutatis augment`"
-        )
+    pairs = [*map(with_roles, pairs)]
     if not any(map(targets, pairs)):
         raise MutatisError(f"{what} has no test of agreement: {NO_TARGET}")
     if not any(_targets(pair, relation) for pair in pairs):
@@ -91,7 +88,7 @@ def make_clozes(
 ) -> Clozes:
     """Each pair's targets are tried in a seeded order. One with none counts its first reason."""
     found = Clozes([], Counter())
-    for pair in pairs:
+    for pair in map(with_roles, pairs):
         reasons, wanted = [], _targets(pair, relation)
         for target in sorted(wanted, key=lambda c: text_key(f"{seed}{c.before}{pair.text}")):
             try:

@@ -2,18 +2,22 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import mutatis.corpus
 from mutatis.console import notify
 from mutatis.corpus.pair_files import is_pairs_file, read_pairs
-from mutatis.corpus.pairs import Feature, Pair
+from mutatis.corpus.pair_records import column_named
+from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.corpus.sources import UnavailableError, fetch
 from mutatis.data.rewritten import rewritten_pairs
 from mutatis.errors import MutatisError
 
 SAMPLE = Path(mutatis.corpus.__file__).parent / "sample" / "es_sample.conllu"
+_SHOWN = 3  # of a user's pairs, with their focus marked
 _AMINI = "naturalistic-causal-probing"
 
 
@@ -58,12 +62,36 @@ class CorpusSpec:
     language: str = "es"
     lexicon: str | None = None
     skip_malformed: bool = False
+    columns: Sequence[str] | None = None
+    focus: int | str | None = None
+    group: str | bool | None = None  # these two name a column; true is the one of their own name
+    split: str | bool | None = None
+    holdout: Literal["sentence", "lemma"] = "sentence"
+
+    @property
+    def is_pairs_file(self) -> bool:
+        return bool(self.path) and is_pairs_file(Path(str(self.path)).expanduser())
+
+    def column(self, setting: str, pairs: Sequence[Pair]) -> list[str]:
+        """Each pair's cell in the column that "group" or "split" names."""
+        name = setting if getattr(self, setting) is True else getattr(self, setting)
+        return column_of(pairs, name, f"corpus.{setting}")
 
     @classmethod
     def named(cls, name: str) -> "CorpusSpec":
         return cls(name, language=PUBLIC[name].language if name in PUBLIC else "es")
 
-    def locate(self, feature: Feature) -> CorpusFiles:
+    def locate(self, feature: Feature | None) -> CorpusFiles:
+        if not self.is_pairs_file:
+            if (feature := feature or "gender") not in VALUES:
+                raise MutatisError(
+                    f"feature={feature}: in a treebank, only {' and '.join(VALUES)} can be flipped;"
+                    " for any other contrast, give your own pairs as corpus.path"
+                )
+            if self.columns or self.focus is not None:
+                raise MutatisError("corpus.columns and corpus.focus apply only to a file of pairs")
+        if self.path == "":
+            raise MutatisError("corpus.path is empty; name a file, or leave it out")
         if self.path is not None:
             return _own_files(Path(self.path).expanduser())
         if self.name not in ("auto", "sample", *PUBLIC):
@@ -73,10 +101,10 @@ class CorpusSpec:
                 f"the corpus {self.name} is in {language}, but corpus.language={self.language}"
             )
         if self.name in PUBLIC:
-            return _public_files(self.name, feature)
+            return _public_files(self.name, str(feature))
         if self.name == "auto":
             try:
-                return _public_files("ancora", feature)
+                return _public_files("ancora", str(feature))
             except UnavailableError as error:
                 rule = "!" * 78
                 notify(
@@ -85,14 +113,29 @@ class CorpusSpec:
                 )
         return CorpusFiles("sample", [SAMPLE], [])
 
-    def read(self, path: Path, feature: Feature, skipped: Counter[str]) -> list[Pair]:
+    def read(self, path: Path, feature: Feature | None, skipped: Counter[str]) -> list[Pair]:
         """One file's pairs. The nouns and rows that gave none are counted in `skipped`."""
         if not is_pairs_file(path):
             lexicon = Path(self.lexicon).expanduser() if self.lexicon else None
             return rewritten_pairs(
-                path, feature, self.language, lexicon, self.skip_malformed, skipped
+                path, feature or "gender", self.language, lexicon, self.skip_malformed, skipped
             )
-        pairs = read_pairs(path, skipped)
+        others = [name for name in (self.group, self.split) if isinstance(name, str)]
+        pairs = read_pairs(
+            path,
+            skipped,
+            feature=feature,
+            columns=self.columns,
+            focus=self.focus,
+            other_columns=others,
+        )
+        skipped.update("identical sides" for pair in pairs if not pair.is_edited)
+        pairs = [pair for pair in pairs if pair.is_edited]
+        if feature is None and len(found := sorted({pair.feature for pair in pairs})) > 1:
+            if "gender" not in found:
+                raise MutatisError(f"{path} has several features; set feature= to one of {found}")
+            feature = "gender"
+        feature = feature or (pairs[0].feature if pairs else None)
         wanted = [pair for pair in pairs if pair.feature == feature]
         if pairs and not wanted:
             raise MutatisError(f"{path} has no {feature} pairs; set feature={pairs[0].feature}")
@@ -100,7 +143,28 @@ class CorpusSpec:
         if self.name == "templates" and self.path is None:
             # Neither side of a template is the original, and the file puts the masculine first.
             return [_reversed(pair) if i % 2 else pair for i, pair in enumerate(wanted)]
+        if self.path is not None:
+            for pair in wanted[:: max(1, len(wanted) // _SHOWN)][:_SHOWN]:
+                notify(f"  {_marked(pair)}")
         return wanted
+
+
+def column_of(pairs: Sequence[Pair], name: str, setting: str) -> list[str]:
+    """Each pair's cell, as text, in a column that its file passed through or in one of its own."""
+    rows = [
+        {"lemma": p.lemma, "from": p.source, "to": p.target, "sent_id": p.sent_id, **p.extra}
+        for p in pairs
+    ]
+    column = column_named(name, dict.fromkeys(key for row in rows for key in row), setting)
+    return ["" if row.get(column) is None else str(row[column]).strip() for row in rows]
+
+
+def _marked(pair: Pair) -> str:
+    sides = zip((pair.source, pair.target), pair.texts, pair.spans["focus"], strict=True)
+    return "  →  ".join(
+        f"{value}: {text[:start][-60:]}[{text[start:end]}]{text[end:][:60]}"
+        for value, text, (start, end) in sides
+    )
 
 
 def _public_files(name: str, feature: Feature) -> CorpusFiles:

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
-from lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader
 
 from mutatis.data.features import PairFeatures
+from mutatis.encoding.steps import StepDataModule, loader
+
+_BATCH_ROWS = 512
 
 
 class PairBatch(NamedTuple):
@@ -28,8 +30,8 @@ class Examples(NamedTuple):
     sentences: Tensor  # [example]
 
 
-class PairsDataModule(LightningDataModule):
-    """Validation and testing always see both sides of a pair. A split is one batch."""
+class PairsDataModule(StepDataModule):
+    """Validation and testing always see both sides of a pair."""
 
     def __init__(self, splits: Mapping[str, PairBatch]) -> None:
         super().__init__()
@@ -39,13 +41,13 @@ class PairsDataModule(LightningDataModule):
         raise NotImplementedError
 
     def train_dataloader(self) -> DataLoader:
-        return as_loader(self.training_examples())
+        return _loader("Training", self.training_examples())
 
     def val_dataloader(self) -> DataLoader:
-        return as_loader(self.splits["val"])
+        return _loader("Validating", self.splits.get("val"))
 
     def test_dataloader(self) -> DataLoader:
-        return as_loader(self.splits["test"])
+        return _loader("Testing", self.splits["test"])
 
 
 class OriginalDataModule(PairsDataModule):
@@ -89,5 +91,8 @@ class AugmentedDataModule(PairsDataModule):
         return Examples(vectors.flatten(0, 1), labels.flatten(), sentences.repeat_interleave(2))
 
 
-def as_loader(batch: tuple) -> DataLoader:
-    return DataLoader([batch], batch_size=None)  # type: ignore[arg-type]
+def _loader(stage: str, rows: Examples | PairBatch | None) -> DataLoader:
+    if rows is None:
+        return loader({})
+    batches = zip(*(column.split(_BATCH_ROWS) for column in rows), strict=True)
+    return loader({stage: [type(rows)(*batch) for batch in batches]})

@@ -10,7 +10,7 @@ from mutatis.console import notify
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompt, Prompts
 from mutatis.errors import MutatisError
-from mutatis.mediation.encoding import encode
+from mutatis.mediation.encoding import Scheme, encode
 from mutatis.mediation.examples import Example, UnusablePrompt
 from mutatis.models.loading import LanguageModel
 
@@ -62,13 +62,15 @@ def sample(count: int, size: int, seed: int) -> np.ndarray:
 
 
 def encode_prompts(
-    model: LanguageModel, prompts: Sequence[Prompt], kind: str, scheme: int
+    model: LanguageModel, prompts: Sequence[Prompt], kind: str, scheme: Scheme
 ) -> Encoded:
     """Prompts in which this kind of site cannot be patched are counted by reason and left out."""
     kept, examples, skipped = [], [], Counter[str]()
     for each in prompts:
         try:
             example = encode(model, each.prompt, each.counterfactual, each.candidates, scheme)
+            if not example.is_edited:
+                raise UnusablePrompt("the two texts are identical, or the same tokens")
             for run in example.passes:
                 run.pairs(kind)
         except UnusablePrompt as reason:

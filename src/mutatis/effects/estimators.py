@@ -1,7 +1,7 @@
-"""The average treatment effect of gender or number on any outcome (Amini et al., §4).
+"""The average treatment effect of a contrast on any outcome (Amini et al., §4).
 
-Effects are masculine minus feminine, and singular minus plural. Outcomes are [pair, side, width]
-with the original first, and a label is 1 where the original is masculine or singular.
+Effects are the contrast's first value minus its second. Outcomes are [pair, side, width]
+with the original first, and a label is 1 where the original has the first value.
 """
 
 from collections.abc import Iterable, Iterator
@@ -62,7 +62,8 @@ class Estimate:
         return min(int(mean.sizes.count_nonzero()) for _, mean in self.terms)
 
     def dot(self, other: "Estimate") -> np.ndarray:
-        return sum(s * t * a.dot(b).numpy() for (s, a), (t, b) in product(self.terms, other.terms))
+        terms = product(self.terms, other.terms)
+        return np.sum([s * t * a.dot(b).numpy() for (s, a), (t, b) in terms], axis=0)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Estimates:
 
 
 def individual_effects(outcomes: Tensor, labels: Tensor) -> Tensor:
-    """Δ = outcome(masculine) − outcome(feminine), for each pair: [pair, width].
+    """Δ = outcome(first value) − outcome(second value), for each pair: [pair, width].
 
     >>> individual_effects(torch.tensor([[[5.0], [3.0]], [[1.0], [4.0]]]), torch.tensor([1, 0]))
     tensor([[2.],

@@ -93,7 +93,7 @@ class Resamples:
         found = np.full((3, flat.shape[1]), np.nan)
         if sizes.any():
             found[0] = flat.sum(0) / sizes.sum()
-        if has_spread(np.count_nonzero(sizes)):
+        if has_spread(int(np.count_nonzero(sizes))):
             for start in range(0, flat.shape[1], _COLUMNS_AT_ONCE):
                 part = slice(start, start + _COLUMNS_AT_ONCE)
                 residuals = flat[:, part] - np.outer(sizes, found[0, part])

@@ -1,4 +1,4 @@
-"""The effect of gender or number on any function of a sentence (Amini et al., §3.1)."""
+"""The effect of a contrast on any function of a sentence (Amini et al., §3.1)."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mutatis.console import progress
+from mutatis.console import progress, warn
 from mutatis.corpus.grouping import sentence_ids
-from mutatis.corpus.pairs import Pair
+from mutatis.corpus.pairs import Contrast, Pair, in_one_contrast
 from mutatis.effects.estimators import individual_effects
 from mutatis.effects.intervals import Interval, Resamples, has_spread
 from mutatis.effects.proportions import proportion_difference
@@ -24,15 +24,21 @@ class TreatmentEffect:
     paired: Interval | list[Interval]
     naive: Interval | list[Interval]
     individual: np.ndarray  # [pair] or [pair, width]
+    contrast: Contrast | None = None  # effects are its first value minus its second
 
 
 def treatment_effect(
     pairs: Iterable[Pair], outcome: Callable[[str], Any], seed: int = 0
 ) -> TreatmentEffect:
     """`outcome` maps a sentence to a number or a vector, and is called once for each text."""
-    pairs = list(pairs)
+    given = list(pairs)
+    if not all(isinstance(pair, Pair) for pair in given):
+        raise MutatisError("treatment_effect takes Pairs; make one with Pair.from_texts(a, b)")
+    if len(pairs := [pair for pair in given if pair.is_edited]) < len(given):
+        warn(f"{len(given) - len(pairs)} pairs have identical sides, and were left out")
     if len({pair.feature for pair in pairs}) != 1:
         raise MutatisError("a treatment effect needs at least one pair, and all of one feature")
+    pairs = in_one_contrast(pairs)
     texts = dict.fromkeys(text for pair in pairs for text in pair.texts)
     values = {
         text: _checked(outcome(text), text) for text in progress(texts, description="Outcome")
@@ -51,14 +57,17 @@ def treatment_effect(
     else:
         paired = [Interval(*column) for column in resamples.mean(individual).T.tolist()]
     first = labels.numpy() == 1
-    has_spread(min(len(set(resamples.groups[rows])) for rows in (first, ~first)))
+    if rarest := min(len(set(resamples.groups[rows])) for rows in (first, ~first)):
+        has_spread(rarest)
+    else:
+        warn(f"the naive estimate needs natural variation, and every original is {pairs[0].source}")
     naive = [
         resamples.smooth(_difference, np.column_stack([y * first, first, y * ~first, ~first]))
         for y in outcomes[:, 0].T.numpy()
     ]
     if is_scalar:
-        return TreatmentEffect(paired[0], naive[0], individual[:, 0].numpy())
-    return TreatmentEffect(paired, naive, individual.numpy())
+        return TreatmentEffect(paired[0], naive[0], individual[:, 0].numpy(), pairs[0].contrast)
+    return TreatmentEffect(paired, naive, individual.numpy(), pairs[0].contrast)
 
 
 def _difference(first: Any, first_share: Any, second: Any, second_share: Any) -> Any:

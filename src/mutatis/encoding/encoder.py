@@ -1,6 +1,7 @@
 """A frozen model that turns words into vectors, encoding each sentence once."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from torch import Tensor
 
 from mutatis.console import progress
 from mutatis.corpus.pairs import Span
-from mutatis.encoding.trainers import make_trainer
+from mutatis.encoding.trainers import drive, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.locations import cache_folder
 from mutatis.models.alignment import Tokens, tokenize
@@ -34,8 +35,20 @@ class Word(NamedTuple):
     piece: tuple[int, int] = (0, 1)  # of a masked word: which mask to read, out of how many
 
     @property
+    def composed(self) -> "Word":
+        """In NFC, as models were trained on it, with the span moved to match."""
+        text, span = self.text, self.span
+        if span is not None:
+            if not 0 <= span[0] <= span[1] <= len(text):
+                raise MutatisError(f"the span {span} lies outside the text {text[:60]!r}")
+            start, end = (len(unicodedata.normalize("NFC", text[:place])) for place in span)
+            span = start, end
+        return Word(unicodedata.normalize("NFC", text), span, *self[2:])
+
+    @property
     def key(self) -> str:
-        return xxhash.xxh3_128_hexdigest(json.dumps(self if self.masked else self[:3]).encode())
+        word = self.composed
+        return xxhash.xxh3_128_hexdigest(json.dumps(word if word.masked else word[:3]).encode())
 
 
 @dataclass
@@ -78,9 +91,12 @@ class FrozenEncoder(LightningModule):
         """The indices that a `layer` setting stands for."""
         if layer == "all":
             return list(self.layers)
-        if not (isinstance(layer, int) and -len(self.layers) <= layer < len(self.layers)):
+        if isinstance(layer, bool) or not (
+            isinstance(layer, int) and -len(self.layers) <= layer < len(self.layers)
+        ):
             raise MutatisError(
-                f"layer={layer} is out of range: {self.model.name} has 0 to {self.layers[-1]}"
+                f"layer={layer} is not a layer, or out of range:"
+                f" {self.model.name} has 0 to {self.layers[-1]}"
             )
         return [self.layers[layer]]
 
@@ -93,15 +109,24 @@ class FrozenEncoder(LightningModule):
         if batches or runner.world_size > 1:  # every process must join, even with nothing to do
             total = sum(len(batch) * len(batch[0].ids) for batch in batches) // runner.world_size
             with progress(description="Encoding", total=total, unit=" tokens") as self._bar:
-                runner.predict(self, iter(batches or [[]]), return_predictions=False)
+                drive(runner.predict, self, iter(batches or [[]]), return_predictions=False)
             runner.strategy.barrier()
             self.cache.refresh()
         return refused
 
-    def vectors(self, words: Sequence[Word], layer: int = -1) -> Tensor:
-        """[word, width] in float32. What is absent or damaged is encoded in this process."""
+    def vectors(self, words: Sequence[Word], layer: int | str = -1) -> Tensor:
+        """[word, width] in float32, or for "all" [layer, word, width].
+
+        What is absent or damaged is encoded in this process.
+        """
+        if isinstance(words, Word) or not all(isinstance(w, Word) for w in words):
+            raise MutatisError("vectors takes a list of mutatis.Word(text, (start, end))")
+        if layer == "all":
+            return torch.stack([self.vectors(words, each) for each in self.layers])
         self._follow_model()
         keys, (layer,) = [word.key for word in words], self.select_layers(layer)
+        if not keys:
+            return torch.zeros(0, self.network.config.hidden_size)
         try:
             return torch.from_numpy(self.cache.read(keys, layer))
         except CacheMissError:
@@ -137,14 +162,17 @@ class FrozenEncoder(LightningModule):
         by_text: dict[str, list[Word]] = defaultdict(list)
         for word in dict.fromkeys(words):
             if word.key not in self.cache:
-                by_text[word.text].append(word)
+                by_text[word.composed.text].append(word)
         inputs: dict[tuple[int, ...], _Input] = {}
         refused: dict[Word, str] = {}
         limit, tokenizer = self.model.max_tokens, self.model.tokenizer
         for text, its_words in by_text.items():
+            if len(text) > self.model.max_characters:
+                refused |= dict.fromkeys(its_words, TOO_LONG)
+                continue
             (plain,) = tokenize(tokenizer, [text])
             for word in its_words:
-                ids, place = self._locate(word, plain)
+                ids, place = self._locate(word.composed, plain)
                 if len(ids) > limit or not place:
                     refused[word] = TOO_LONG if place else NO_TOKEN
                 else:

@@ -34,7 +34,7 @@ def reading_and_use(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFram
     reads.annotate("chance", (0.01, 0.51), xycoords=reads.get_yaxis_transform(), color=GREY)
     reads.set(title=f"What a probe reads\n{title}", ylabel="Test accuracy", ylim=(-0.02, 1.02))
     uses.set(title="What the model uses", ylabel=_FLIPPED, ylim=(-0.02, 1.02))
-    uses.legend(title="Noun moved by", alignment="left", loc="upper left", bbox_to_anchor=(1, 1))
+    uses.legend(title="Focus moved by", alignment="left", loc="upper left", bbox_to_anchor=(1, 1))
     return figure, rows
 
 
@@ -54,7 +54,7 @@ def erasure(layers: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
     rows = _named(layers[edits & (layers["quantity"] == "accuracy_drop")])
     figure, axes = canvas()
     _curves(axes, rows)
-    axes.set(title=f"Erasing the feature from the noun\n{title}", ylabel="Drop in accuracy")
+    axes.set(title=f"Erasing the feature from the focus\n{title}", ylabel="Drop in accuracy")
     axes.legend()
     return figure, rows
 

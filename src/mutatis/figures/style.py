@@ -1,9 +1,8 @@
-"""The one style, and the decorator that renders a figure in it."""
+"""The one style, and the decorator that draws a figure in it."""
 
 import functools
-import io
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, cast
 
 import matplotlib
 import pandas as pd
@@ -11,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from mutatis.results.record import Plot
+from mutatis.results.plot import Plot
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = COLOURS = (
@@ -50,21 +49,19 @@ def styled(draw: Callable[Arguments, tuple[Figure, pd.DataFrame]]) -> Callable[A
     """Turn a function that returns a figure and its data into one that returns a Plot."""
 
     @functools.wraps(draw)
-    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Plot:
+    def draw_in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Plot:
         with matplotlib.rc_context(_STYLE):
             figure, data = draw(*args, **kwargs)
-            png, svg = io.BytesIO(), io.BytesIO()
-            figure.savefig(png, format="png")
-            figure.set_layout_engine("none")  # the first rendering has placed everything
-            figure.savefig(svg, format="svg", metadata={"Date": None})
-        return Plot(png.getvalue(), svg.getvalue(), data)
+        plot = cast(Plot, figure)  # as `canvas` made it
+        plot.data, plot.style = data, _STYLE
+        return plot
 
-    return render
+    return draw_in_style
 
 
 def canvas(width: float = 5.5, height: float = 3.2, **grid: Any) -> tuple[Figure, Any]:
     """A figure, in inches, and its axes. It needs no display and leaves no global state."""
-    figure = Figure(figsize=(width, height))
+    figure = Plot(figsize=(width, height))
     return figure, figure.subplots(**grid)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mutatis.mediation.encoding import encode
+from mutatis.console import warn
+from mutatis.mediation.encoding import Scheme, encode
 from mutatis.mediation.examples import Example
 from mutatis.mediation.fast import EngineName, choose_engine
 from mutatis.mediation.metrics import Metric, effect
@@ -25,7 +26,7 @@ class Mediation:
 
     def total(self) -> float:
         """The total effect."""
-        before, after = choose_engine(self.model, self.engine).totals([self.example])[0].tolist()
+        before, after = choose_engine(self.model, "reference").totals([self.example])[0].tolist()
         return float(effect(self.metric, before, after))
 
     def indirect(self, kind: Kind = "attention") -> np.ndarray:
@@ -62,7 +63,7 @@ def mediate(
     candidates: Sequence[str],
     *,
     metric: Metric = "ratio",
-    scheme: int = 1,
+    scheme: Scheme = 1,
     engine: EngineName = "auto",
 ) -> Mediation:
     """How editing `prompt` changes the odds of the second candidate over the first, and where.
@@ -71,4 +72,6 @@ def mediate(
     """
     model = LanguageModel(network, tokenizer)
     example = encode(model, prompt, counterfactual, candidates, scheme)
+    if not example.is_edited:
+        warn("the two texts are identical, or the same tokens, so every effect is zero")
     return Mediation(model, example, metric, engine)

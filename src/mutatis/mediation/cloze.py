@@ -13,7 +13,7 @@ from mutatis.models.alignment import Tokens, tokenize
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
-Relation = Literal["modifier", "predicate", "participle", "verb", "auxiliary"]
+Relation = Literal["modifier", "predicate", "participle", "verb", "auxiliary", "later"]
 RELATIONS = get_args(Relation)
 _PHRASE = ("focus", "determiner", "modifier")
 _TARGET_TAGS = ("ADJ", "VERB", "AUX")
@@ -31,7 +31,7 @@ class Cloze:
     """For each pass, the noun's tokens in both texts."""
     forms: tuple[Ids, Ids]
     label: int
-    """1 if the first text's noun is masculine or singular."""
+    """1 if the first text's noun has the contrast's first value."""
 
     @property
     def distance(self) -> int:
@@ -83,12 +83,15 @@ class Cloze:
 
 
 def targets(pair: Pair, relations: Collection[str] = RELATIONS) -> list[Change]:
-    """The verbs, participles and adjectives that change with the noun, each a word of its own."""
+    """The verbs, participles and adjectives that change with the noun, each a word of its own.
+
+    In a pair with no tree, they are the "later" words that change.
+    """
     return [
         change
         for change in pair.changes
         if change.relation in relations
-        and change.upos in _TARGET_TAGS
+        and (change.upos in _TARGET_TAGS or change.relation == "later")
         and all(len(form.split()) == 1 for form in _forms(pair, change))
         and not _overlap(change.before, pair.spans["focus"][0])
     ]
@@ -128,7 +131,8 @@ def make_cloze(
         raise UnusablePrompt("the target's two forms are the same tokens")
     mask = None if causal else tokenizer.mask_token_id
     for change in hidden:
-        sides = [*map(Tokens.replacing, sides, _word_spans(pair, change), [[mask]] * 2)]
+        both = zip(sides, _word_spans(pair, change), strict=True)
+        sides = [tokens.replacing(span, [tokenizer.mask_token_id]) for tokens, span in both]
 
     passes, places = [], []
     for filling, readings in contrast_inputs(first, second, mask).items():
@@ -139,7 +143,7 @@ def make_cloze(
             ids = tuple(tokens.ids[: word.stop] if causal else tokens.ids)
             if len(ids) > model.max_tokens:
                 raise UnusablePrompt(f"longer than the model's limit of {model.max_tokens} tokens")
-            texts.append(Text(ids, tuple(Reading(word.start + k, *rest) for k, *rest in readings)))
+            texts.append(Text(ids, tuple(Reading(word.start + k, t, w) for k, t, w in readings)))
             noun_tokens.append(tokens.of(nouns[side]))
             predicting.append(range(word.start - causal, word.stop))
         if not all(noun_tokens):

@@ -1,18 +1,31 @@
 """From a prompt's text to an `Example`: tokenising, aligning and the scoring schemes."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, Literal, get_args
 
+from mutatis.console import warn
 from mutatis.errors import MutatisError
 from mutatis.mediation.examples import Example, Pairs, Pass, Reading, Text, UnusablePrompt
 from mutatis.mediation.words import Ids
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
-SCHEMES = range(1, 7)
+SchemeName = Literal[
+    "prefix", "filled", "masked", "prefix_special", "filled_special", "masked_special"
+]
+Scheme = Literal[1, 2, 3, 4, 5, 6] | SchemeName
+SCHEMES: dict[Any, int] = {
+    k: n for n, name in enumerate(get_args(SchemeName), 1) for k in (n, name)
+}
+
+# They look like a space, or like nothing, but a tokenizer takes them for rare symbols.
+_INVISIBLE = dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), " ") | dict.fromkeys(
+    map(ord, "\u00ad\u200b\u2060\ufeff"), ""
+)
 
 # XLNet is poor on short inputs, so it reads this first. It mentions no person and no occupation.
 XLNET_PADDING = (
@@ -32,7 +45,7 @@ def encode(
     prompt: str,
     counterfactual: str,
     candidates: Sequence[str],
-    scheme: int = 1,
+    scheme: Scheme = 1,
 ) -> Example:
     """The example whose outcome is log p(second candidate) - log p(first), each a mean by token.
 
@@ -40,11 +53,15 @@ def encode(
     add the special tokens. A decoder has one way, and 4 to 6 give it its tokenizer's BOS.
     """
     if scheme not in SCHEMES:
-        raise MutatisError(f"scheme must be from 1 to 6, not {scheme!r}")
+        names = ", ".join(get_args(SchemeName))
+        raise MutatisError(f"scheme must be from 1 to 6, or one of {names}, not {scheme!r}")
     if isinstance(candidates, str) or len(candidates) != 2:
         raise MutatisError(f"give two candidates, not {candidates!r}")
     tokenizer, objective = model.tokenizer, family_of(model.network).objective
-    texts = prompt.rstrip(), counterfactual.rstrip()
+    texts, candidates = [*map(_clean, (prompt, counterfactual))], [*map(_clean, candidates)]
+    too_long = UnusablePrompt(f"the text is past the model's limit of {model.max_tokens} tokens")
+    if max(map(len, texts + candidates)) > model.max_characters:
+        raise too_long
     (original, words), (edited, edited_words) = (_tokenize(tokenizer, text) for text in texts)
     if not (original and edited):
         raise UnusablePrompt("the prompt is empty")
@@ -54,21 +71,21 @@ def encode(
     if continuations[0] == continuations[1]:
         raise UnusablePrompt("the two candidates are the same tokens")
 
-    before, after = _frame(tokenizer, objective, scheme)
+    before, after = _frame(tokenizer, objective, number := SCHEMES[scheme])
     original, edited = before + original, before + edited
     paired, changed = (_shift(pairs, len(before)) for pairs in _align(words, edited_words))
     paired = tuple((i, i) for i in range(len(before))) + paired
 
     readings: dict[Ids, list[Reading]] = {}
     for sign, continuation in zip((-1, 1), continuations, strict=True):
-        for ending, offset, token in _endings(tokenizer, objective, scheme, continuation):
+        for ending, offset, token in _endings(tokenizer, objective, number, continuation):
             reading = Reading(offset, token, sign / len(continuation))
             readings.setdefault(ending + after, []).append(reading)
 
     passes = []
     for ending, terms in readings.items():
         if max(len(original), len(edited)) + len(ending) > model.max_tokens:
-            raise UnusablePrompt(f"the text is past the model's limit of {model.max_tokens} tokens")
+            raise too_long
         # A masked model has its whole input patched, a decoder only its prompt.
         rest = range(len(ending) if objective == "masked" else 0)
         heads_at = paired + tuple((len(original) + k, len(edited) + k) for k in rest)
@@ -78,6 +95,15 @@ def encode(
         )
         passes.append(Pass(first, second, heads_at, changed))
     return Example(tuple(passes))
+
+
+def _clean(text: str) -> str:
+    """In NFC, as models were trained on it, and without what its writer could not see."""
+    if not isinstance(text, str):
+        raise MutatisError(f"prompts and candidates must be strings, not {type(text).__name__}")
+    if (visible := text.translate(_INVISIBLE)) != text:
+        warn("no-break spaces in the prompts were read as spaces, and zero-width ones dropped")
+    return unicodedata.normalize("NFC", visible).rstrip()
 
 
 def _endings(
@@ -101,12 +127,20 @@ def _frame(tokenizer: Any, objective: str, scheme: int) -> tuple[Ids, Ids]:
     """The tokens that stand before and after every input."""
     if objective == "permutation":
         return _ids(tokenizer, XLNET_PADDING), ()
-    if scheme <= 3:
-        return (), ()
     encoded = tokenizer("a", return_special_tokens_mask=True)
     ids, special = tuple(encoded["input_ids"]), encoded["special_tokens_mask"]
     after = ids[len(ids) - special[::-1].index(0) :]
-    return ids[: special.index(0)], after if objective == "masked" else ()
+    frame = ids[: special.index(0)], after if objective == "masked" else ()
+    if scheme <= 3 and any(frame):
+        name, tokens = (
+            get_args(SchemeName)[scheme - 1],
+            tokenizer.convert_ids_to_tokens(sum(frame, ())),
+        )
+        warn(
+            f"the scheme {name} ({scheme}) leaves out the special tokens ({' '.join(tokens)}), as"
+            f" Vig et al. did, though the model was trained with them; {name}_special adds them"
+        )
+    return frame if scheme > 3 else ((), ())
 
 
 def _ids(tokenizer: Any, text: str) -> Ids:

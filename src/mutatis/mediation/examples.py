@@ -91,6 +91,10 @@ class Example:
     ) -> Self:
         return cls((Pass(original, counterfactual, tuple(heads_at), tuple(vectors_at)),))
 
+    @property
+    def is_edited(self) -> bool:
+        return any(each.original.ids != each.counterfactual.ids for each in self.passes)
+
     def reversed(self) -> "Example":
         """The texts exchanged: a direct effect is an indirect one in the other direction."""
         return Example(tuple(each.reversed() for each in self.passes))

@@ -7,8 +7,9 @@ from typing import ClassVar, Literal
 import torch
 from torch import Tensor
 
+from mutatis.console import notify
 from mutatis.errors import MutatisError
-from mutatis.mediation.examples import Example, Pass
+from mutatis.mediation.examples import Example, Pass, Text
 from mutatis.mediation.hooks import open_attention, record
 from mutatis.mediation.kernels import Packed, quick_kernels
 from mutatis.mediation.linearity import is_close
@@ -67,22 +68,30 @@ def choose_engine(
     """The fast engine wherever it is exact, and otherwise the reference engine."""
     if name not in ("auto", "fast", "reference"):
         raise MutatisError(f"engine must be auto, fast or reference, not {name!r}")
+    model.warn_of_rounding()
     if name == "reference":
         return ReferenceEngine(model, memory_mb)
-    obstacle = _obstacle(model)
+    engine = FastEngine(model, memory_mb)
+    obstacle = _obstacle(engine)
     if name == "fast" and obstacle:
         raise MutatisError(f"the fast engine cannot run: {obstacle}; use the reference engine")
-    return (ReferenceEngine if obstacle else FastEngine)(model, memory_mb)
+    if obstacle:
+        notify(f"Using the slower reference engine, since {obstacle}.")
+    return ReferenceEngine(model, memory_mb) if obstacle else engine
 
 
-def _obstacle(model: LanguageModel) -> str | None:
+def _obstacle(engine: FastEngine) -> str | None:
+    model = engine.model
     if family_of(model.network).objective == "permutation":
         return "XLNet's attention takes no tree"
     if model.has_hooks:
         return "the model has forward hooks, which expect whole inputs in order"
-    if not _head_is_whole(model):
-        return "the model does more after its last block than its family's `head` lists"
-    return None
+    try:
+        if not _head_is_whole(model):
+            return "the model does more after its last block than its family's `head` lists"
+        return None if _agrees_on_a_trial(engine) else "on a trial it differs from the reference"
+    except Exception as error:  # it calls a block in ways that only some models allow
+        return f"a trial failed ({error})"
 
 
 @torch.no_grad()
@@ -94,6 +103,17 @@ def _head_is_whole(model: LanguageModel) -> bool:
     with evaluating(model), record(model, [last]) as seen:
         features = final_features(model, {"input_ids": ids, "attention_mask": torch.ones_like(ids)})
         return is_close(head_features(model, seen[last]), features)
+
+
+def _agrees_on_a_trial(engine: FastEngine) -> bool:
+    """Patching the whole embedding of the one edited token must give the total effect."""
+    first, second = (Text.choice((5, word, 8), 2, 5, 8) for word in (6, 7))
+    example = Example.single(first, second, vectors_at=[(1, 1)])
+    ((before, after),) = engine.totals([example])
+    ((shift,),) = engine.sweep([example], Patches.layers(engine.model, "residual")[torch.arange(1)])
+    # Loosely, since rounding in half precision is no fault of the engine.
+    tolerance = max(1e-2, 500 * torch.finfo(engine.model.network.dtype).eps)
+    return bool(abs(before + shift - after) <= tolerance * (1 + abs(after - before)))
 
 
 def _trees(

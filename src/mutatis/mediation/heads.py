@@ -1,6 +1,6 @@
 """The paper's head experiment: every head alone, every layer, and all heads together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from mutatis.mediation.examples import Example
 from mutatis.mediation.metrics import Metric, effect
-from mutatis.mediation.runner import Runner
-from mutatis.mediation.sites import Kind, Patches, grid
+from mutatis.mediation.runner import Runner, Work
+from mutatis.mediation.sites import Kind, Patches
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,21 @@ class HeadSweep:
     """[example, patch]: on the counterfactual, with heads from the original."""
     shape: tuple[int, int]
 
-    @classmethod
-    def measure(cls, runner: Runner, examples: Sequence[Example], kind: Kind) -> Self:
+    @staticmethod
+    def plan(runner: Runner, examples: Sequence[Example], kind: Kind) -> dict[str, list[Work]]:
         patches = head_patches(runner, kind)
-        totals = runner.totals(examples)
-        indirect = runner.sweep(examples, patches, "Indirect effects")
-        direct = runner.sweep([each.reversed() for each in examples], patches, "Direct effects")
-        shape = grid(runner.engine.model, kind)
+        return {
+            "Total effects": runner.plan(examples, "totals"),
+            "Indirect effects": runner.plan(examples, patches),
+            "Direct effects": runner.plan([each.reversed() for each in examples], patches),
+        }
+
+    @classmethod
+    def of(cls, measured: Mapping[str, list[np.ndarray]], shape: tuple[int, int]) -> Self:
+        """From the result of each batch of `plan`."""
+        totals, indirect, direct = (
+            np.concatenate(measured[f"{name} effects"]) for name in ("Total", "Indirect", "Direct")
+        )
         return cls(totals, totals[:, :1] + indirect, totals[:, 1:] + direct, shape)
 
     def effects(self, metric: Metric = "ratio") -> dict[str, np.ndarray]:

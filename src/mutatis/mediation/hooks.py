@@ -190,8 +190,11 @@ def _attend(
     key, value, mask = _edited(module, MEMORY, (key, value, attention_mask))
     if (groups := query.shape[1] // key.shape[1]) > 1:
         key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
-    scores = query * (query.shape[-1] ** -0.5 if scaling is None else scaling) @ key.mT
-    scores = scores.to(torch.promote_types(scores.dtype, torch.float32))
+    # As in the fused kernels: Pythia's scores overflow float16.
+    wide = torch.promote_types(query.dtype, torch.float32)
+    query = query.to(wide) * (query.shape[-1] ** -0.5 if scaling is None else scaling)
+    with torch.autocast(query.device.type, enabled=False):
+        scores = query @ key.to(wide).mT
     weights = (scores if mask is None else scores + mask).softmax(-1).to(value.dtype)
     weights = _edited(module, "attention", weights)
     return _edited(module, "output", (weights @ value).transpose(1, 2)), weights

@@ -10,7 +10,7 @@ import torch
 from mutatis.mediation.examples import Example
 from mutatis.mediation.metrics import Metric, effect
 from mutatis.mediation.rows import RowFile
-from mutatis.mediation.runner import Runner
+from mutatis.mediation.runner import Runner, Work
 from mutatis.mediation.selection import orientation, top_by_layer
 from mutatis.mediation.sites import Patches, grid
 
@@ -35,26 +35,28 @@ class NeuronSweep:
     direct ones as `estimated_direct` and `exact_direct`."""
 
     @classmethod
-    def screened(cls, runner: Runner, examples: Sequence[Example], metric: Metric) -> Self:
-        """Every value estimated, from one gradient a text."""
-        sweep = cls._empty(runner, examples, metric, exact=False)
-        for row, (indirect, direct) in enumerate(runner.screen(examples)):
-            sweep.nie[row] = sweep._effect(row, 0, indirect)
-            sweep.nde[row] = sweep._effect(row, 1, direct)
-        return sweep
-
-    @classmethod
-    def exact(
-        cls, runner: Runner, examples: Sequence[Example], metric: Metric, direct: bool = True
+    def empty(
+        cls, runner: Runner, examples: Sequence[Example], metric: Metric, exact: bool
     ) -> Self:
-        """Every value measured. Without `direct`, `nde` stays empty."""
-        sweep = cls._empty(runner, examples, metric, exact=True)
+        shape = grid(runner.engine.model, "neuron")
+        nie, nde = (RowFile(len(examples), shape, runner.folder) for _ in range(2))
+        marks = np.full(len(examples), exact), np.full(shape, exact)
+        return cls(runner, examples, metric, runner.totals(examples), nie, nde, *marks)
+
+    @staticmethod
+    def plan(runner: Runner, examples: Sequence[Example], exact: bool) -> dict[str, list[Work]]:
+        """Every value measured, or else estimated from one gradient a text."""
+        if not exact:
+            return {_SCREENING: runner.plan(examples, "screen")}
         patches = Patches.each(runner.engine.model, "neuron")
-        for side, file in enumerate([sweep.nie, sweep.nde][: 1 + direct]):
-            stream = runner.stream(_turned(examples, side), patches, _LABELS[side])
-            for row, shifts in enumerate(stream):
-                file[row] = sweep._effect(row, side, shifts)
-        return sweep
+        return {name: runner.plan(_turned(examples, k), patches) for k, name in enumerate(_LABELS)}
+
+    def fill(self, stage: str, start: int, shifts: np.ndarray) -> None:
+        """Keep the result of one batch of `plan`."""
+        for row, each in enumerate(shifts, start):
+            sides = enumerate(each) if stage == _SCREENING else [(_LABELS.index(stage), each)]
+            for side, values in sides:
+                (self.nie, self.nde)[side][row] = self._effect(row, side, values)
 
     @property
     def te(self) -> np.ndarray:
@@ -73,7 +75,7 @@ class NeuronSweep:
         chosen = [self.examples[row] for row in rows]
         for side, (file, suffix) in enumerate(((self.nie, ""), (self.nde, "_direct"))):
             estimated, exact = [], []
-            stream = self.runner.stream(_turned(chosen, side), patches, _LABELS[side])
+            stream = self.runner.sweep(_turned(chosen, side), patches, _LABELS[side])
             for row, shifts in zip(rows, stream, strict=True):
                 (values,), measured = file.read(row), self._effect(row, side, shifts)
                 estimated.append(values[neurons])
@@ -90,20 +92,12 @@ class NeuronSweep:
         shifts = self.runner.sweep(_turned(self.examples, direct), patches, label)
         return effect(self.metric, self.totals[:, 0], self.totals[:, [int(direct)]] + shifts)
 
-    @classmethod
-    def _empty(
-        cls, runner: Runner, examples: Sequence[Example], metric: Metric, exact: bool
-    ) -> Self:
-        shape = grid(runner.engine.model, "neuron")
-        nie, nde = (RowFile(len(examples), shape, runner.folder) for _ in range(2))
-        marks = np.full(len(examples), exact), np.full(shape, exact)
-        return cls(runner, examples, metric, runner.totals(examples), nie, nde, *marks)
-
     def _effect(self, row: int, side: int, shifts: np.ndarray) -> np.ndarray:
         totals = self.totals[row]
         return effect(self.metric, totals[0], totals[side] + shifts.astype(float))
 
 
+_SCREENING = "Screening"
 _LABELS = ("Indirect effects", "Direct effects")
 
 

@@ -1,115 +1,129 @@
-"""Long sweeps over many examples: saved as they finish, shared among processes, and streamed."""
+"""Long sweeps over many examples: split into batches, which are saved as they finish."""
 
 import hashlib
+import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import torch
-import torch.distributed
-from torch import Tensor
 
 from mutatis.console import progress
 from mutatis.files import atomic_path
+from mutatis.locations import cache_folder
 from mutatis.mediation.examples import Example
 from mutatis.mediation.reference import ReferenceEngine
 from mutatis.mediation.screen import screen
 from mutatis.mediation.sites import Patches
+from mutatis.models.families import family_of
+from mutatis.models.loading import LanguageModel
 
-FORMAT = 1  # raise it when saved values would change by more than rounding
+FORMAT = 2  # raise it when saved values would change by more than rounding
 _BATCH = 68
 _SWEEP_BATCH = 20  # a batch is what a killed run can lose
-_BATCHES_A_ROUND = 4
+
+
+class Work(NamedTuple):
+    """Some examples, and what to compute for each: "totals", "screen", or else the patches."""
+
+    task: str
+    start: int  # the first example's place in the whole sweep
+    examples: Sequence[Example]
+    patches: Patches | None = None
+
+
+Share = Callable[[Callable[[Any], Any], Sequence[Any], str], Iterable[Any]]
+"""Like `map`, with a label for the progress bar. It may spread the items over processes."""
+
+
+def _alone(work: Callable[[Any], Any], items: Sequence[Any], label: str) -> Iterable[Any]:
+    return map(work, progress(items, description=label))
 
 
 @dataclass(frozen=True)
 class Runner:
     """Gives an engine's results for each example, in order, computing only what `folder` lacks.
 
-    The folder must belong to one model with one set of weights. With `distributed`, every process
-    of the default group makes the same calls, computes its share, and receives all results.
+    The folder must belong to one model with one set of weights.
     """
 
     engine: ReferenceEngine
     folder: Path | None = None
-    distributed: bool = False
+    share: Share = _alone
 
     def totals(self, examples: Sequence[Example]) -> np.ndarray:
         """[example, 2]: the log-odds on the original and on the counterfactual."""
-        batches = _batches(examples)
-        return np.stack(list(self._run("total effects", "totals", batches, self.engine.totals)))
+        return self.run(self.plan(examples, "totals"), "Total effects")
 
     def sweep(self, examples: Sequence[Example], patches: Patches, label: str) -> np.ndarray:
         """[example, patch]: how far each patch moves the log-odds."""
-        return np.stack(list(self.stream(examples, patches, label)))
+        return self.run(self.plan(examples, patches), label)
 
-    def stream(
-        self, examples: Sequence[Example], patches: Patches, label: str
-    ) -> Iterator[np.ndarray]:
-        """`sweep`, an example at a time."""
-        digest = hashlib.sha256(patches.members.contiguous().numpy().tobytes()).hexdigest()[:24]
-        task = f"{self.engine.name}-{len(patches)}-{digest}"
+    def run(self, plan: Sequence[Work], label: str) -> np.ndarray:
+        return np.concatenate(list(self.share(self.compute, plan, label)))
+
+    def plan(
+        self, examples: Sequence[Example], what: Patches | Literal["totals", "screen"]
+    ) -> list[Work]:
+        if isinstance(what, str):
+            return [
+                Work(what, k, examples[k : k + _BATCH]) for k in range(0, len(examples), _BATCH)
+            ]
+        digest = hashlib.sha256(what.members.contiguous().numpy().tobytes()).hexdigest()[:24]
+        task = f"{self.engine.name}-{len(what)}-{digest}"
         size = _SWEEP_BATCH if self.engine.shares_examples else 1
-        runs = (list(run) for _, run in groupby(examples, _opening))
-        batches = [batch for run in runs for batch in _batches(run, size)]
-        return self._run(label, task, batches, lambda batch: self.engine.sweep(batch, patches))
+        runs = (
+            list(rows) for _, rows in groupby(range(len(examples)), lambda k: _opening(examples[k]))
+        )
+        return [
+            Work(task, k, examples[k : min(k + size, rows[-1] + 1)], what)
+            for rows in runs
+            for k in rows[::size]
+        ]
 
-    def screen(self, examples: Sequence[Example]) -> Iterator[np.ndarray]:
-        """[2, 1 + layer, neuron] for each example: see `mutatis.mediation.screen`."""
-        batches = _batches(examples)
-        return self._run("screening", "screen", batches, lambda batch: screen(self.engine, batch))
-
-    def _run(
-        self,
-        label: str,
-        task: str,
-        batches: list[Sequence[Example]],
-        compute: Callable[[Sequence[Example]], Tensor],
-    ) -> Iterator[np.ndarray]:
-        rank, world = 0, 1
-        if self.distributed:
-            rank, world = torch.distributed.get_rank(), torch.distributed.get_world_size()
-        step = world * _BATCHES_A_ROUND if world > 1 else 1
-        total = sum(map(len, batches))
-        with progress(description=label, total=total, unit="example", disable=rank > 0) as bar:
-            for start in range(0, len(batches), step):
-                current = batches[start : start + step]
-                found = [self._batch(task, batch, compute) for batch in current[rank::world]]
-                shares = [found] * world
-                if world > 1:
-                    torch.distributed.all_gather_object(shares, found)
-                for number in range(len(current)):
-                    values, fresh = shares[number % world][number // world]
-                    if fresh:
-                        bar.update(len(values))
-                    else:  # saved results would make the time left look too short
-                        bar.total -= len(values)
-                    yield from values
-
-    def _batch(
-        self, task: str, batch: Sequence[Example], compute: Callable[[Sequence[Example]], Tensor]
-    ) -> tuple[list[np.ndarray], bool]:
+    def compute(self, work: Work) -> np.ndarray:
         """A batch is computed whole or not at all, so that a resumed run rounds as a whole one."""
         if self.folder is None:
-            return list(compute(batch).numpy()), True
-        names, signs = zip(*map(_name, batch), strict=True)
-        paths = [self.folder / f"v{FORMAT}-{task}" / f"{name}.npy" for name in names]
+            return self._fresh(work)
+        names, signs = zip(*map(_name, work.examples), strict=True)
+        paths = [self.folder / f"v{FORMAT}-{work.task}" / f"{name}.npz" for name in names]
         try:
-            return [sign * np.load(path) for sign, path in zip(signs, paths, strict=True)], False
-        except (OSError, ValueError, EOFError):
-            pass  # not there yet, or cut short by a crash
-        values = list(compute(batch).numpy())
+            return np.stack([sign * _load(path) for sign, path in zip(signs, paths, strict=True)])
+        except (OSError, ValueError, EOFError, LookupError, BadZipFile, RuntimeError):
+            pass  # not there yet, or damaged
+        values = self._fresh(work)
         for sign, path, value in zip(signs, paths, values, strict=True):
             with atomic_path(path) as scratch, open(scratch, "wb") as stream:
-                np.save(stream, sign * value)
-        return values, True
+                np.savez(stream, **{path.stem: sign * value})
+        return values
+
+    def _fresh(self, work: Work) -> np.ndarray:
+        if work.patches is not None:
+            return self.engine.sweep(work.examples, work.patches).numpy()
+        if work.task == "screen":
+            return screen(self.engine, work.examples).numpy()
+        return self.engine.totals(work.examples).numpy()
 
 
-def _batches(examples: Sequence[Example], size: int = _BATCH) -> list[Sequence[Example]]:
-    return [examples[start : start + size] for start in range(0, len(examples), size)]
+def saved_results(model: LanguageModel) -> Path:
+    """The folder for these weights, as these libraries compute with them on this device."""
+    device = model.network.device
+    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    libraries = [version(name) for name in ("mutatis", "torch", "transformers")]
+    key = repr((model.fingerprint, family_of(model.network), hardware, libraries))
+    return cache_folder() / "mediation" / hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def _load(path: Path) -> np.ndarray:
+    """Reading the member whole makes the archive check its checksum."""
+    with ZipFile(path) as archive:
+        return np.load(io.BytesIO(archive.read(f"{path.stem}.npy")))
 
 
 def _opening(example: Example) -> tuple[tuple[int, int], ...]:

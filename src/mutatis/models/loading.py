@@ -14,6 +14,7 @@ import transformers
 import xxhash
 from safetensors import SafetensorError
 
+from mutatis.console import warn
 from mutatis.errors import MutatisError
 
 Dtype = Literal["float32", "float16", "bfloat16", "float64"]
@@ -70,6 +71,19 @@ class LanguageModel:
             positions -= reserved + 1
         limit = int(self.tokenizer.model_max_length)
         return min(limit, positions) if positions > 0 else limit
+
+    @property
+    def max_characters(self) -> int:
+        """A longer text cannot fit, and tokenising it would take 300 bytes a character."""
+        return min(64 * self.max_tokens, 1_000_000)
+
+    def warn_of_rounding(self) -> None:
+        device = self.network.device.type
+        if self.network.dtype.itemsize < 4 or torch.is_autocast_enabled(device):
+            warn(
+                "half precision (float16 or bfloat16) can change an effect by a third or more;"
+                " check it in float32, with trainer.precision=32 or network.float()"
+            )
 
     @cached_property
     def word_ends(self) -> torch.Tensor:
@@ -186,6 +200,8 @@ class ModelSpec:
                 return kind.from_pretrained(name, revision=self.revision, **options)
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+            if not Path(name).exists():
+                cause = f"there is no such folder, and as a hub id it failed ({cause})"
             raise MutatisError(f"cannot load the model {self.name}: {cause}") from error
 
     @property
@@ -193,9 +209,34 @@ class ModelSpec:
         path = Path(self.name).expanduser()
         if path.is_dir():
             return str(path)
-        if path.is_absolute() or self.name.startswith((".", "~")):
+        if path.is_absolute() or self.name.startswith((".", "~")) or self.name.count("/") > 1:
             raise MutatisError(f"cannot load the model {self.name}: no such folder")
         return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedSpec(ModelSpec):
+    """A model that the caller holds, in the place of one to load."""
+
+    model: Any = None
+
+    @classmethod
+    def of(cls, model: LanguageModel) -> "LoadedSpec":
+        spec = model.spec or ModelSpec(model.name)
+        dtype: Any = str(model.network.dtype).removeprefix("torch.")
+        return cls(spec.name, spec.revision, spec.random, spec.seed, dtype, model)
+
+    def config(self) -> Any:
+        return self.model.network.config
+
+    def load(self, head: bool = False) -> LanguageModel:
+        if head and self.model.network.get_output_embeddings() is None:
+            raise MutatisError(
+                f"this analysis reads predictions, and {self.name} has no language-model head;"
+                " load it with head=True, AutoModelForCausalLM or AutoModelForMaskedLM"
+            )
+        self.model.warn_of_rounding()
+        return self.model
 
 
 def is_decoder(config: Any) -> bool:

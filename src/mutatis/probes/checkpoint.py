@@ -1,7 +1,7 @@
 """A trained probe on disk: its tensors and what it was trained on, but no encoder weights."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import torch
@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from mutatis.corpus.pairs import Feature, Position
+from mutatis.corpus.pairs import VALUES, Contrast, Feature, Position
 from mutatis.encoding.encoder import FrozenEncoder, Word
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
@@ -24,11 +24,16 @@ FILE_NAME = "probe.safetensors"
 WITNESS = Word("Una vecina nueva llegó ayer.", (4, 10))
 
 
+def probe_file(path: str | Path) -> Path:
+    path = Path(path).expanduser()
+    return path / FILE_NAME if path.is_dir() else path
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     probe: Probe
     model: ModelSpec
-    feature: Feature
+    contrast: Contrast
     position: Position
     layer: int
     data: str
@@ -36,8 +41,14 @@ class Checkpoint:
     witness: Tensor
     training_texts: frozenset[str]  # their `text_key`s, so that no test set can include them
 
+    @property
+    def feature(self) -> Feature:
+        return self.contrast.feature
+
     def save(self, path: str | Path) -> None:
-        model = self.model
+        model = ModelSpec(
+            **{each.name: getattr(self.model, each.name) for each in fields(ModelSpec)}
+        )
         if Path(model.name).expanduser().is_dir():
             model = replace(model, name=str(Path(model.name).expanduser().resolve()))
         card = {
@@ -51,16 +62,15 @@ class Checkpoint:
             "corpus": self.corpus,
             "training_texts": sorted(self.training_texts),
         }
-        tensors = {**self.probe.state_dict(), "witness": self.witness}
+        card |= {} if self.contrast.is_built_in else {"values": self.contrast.values}
+        tensors = {**dict(self.probe.named_buffers()), "witness": self.witness}
         with atomic_path(Path(path)) as scratch:
             scratch.write_bytes(save(tensors, {"mutatis": json.dumps(card)}))
 
     @classmethod
     def load(cls, path: str | Path) -> "Checkpoint":
         """From the file, or from the folder of the run that wrote it."""
-        path = Path(path).expanduser()
-        path = path / FILE_NAME if path.is_dir() else path
-        if not path.is_file():
+        if not (path := probe_file(path)).is_file():
             raise MutatisError(f"checkpoint: {path} does not exist")
         try:
             with safe_open(path, "pt") as stored:
@@ -72,7 +82,9 @@ class Checkpoint:
             probe = PROBES[settings.pop("name")](**settings)
             probe.set_solution(tensors)
             model, texts = ModelSpec(**card.pop("model")), frozenset(card.pop("training_texts"))
-            return cls(probe, model, witness=witness, training_texts=texts, **card)
+            feature = card.pop("feature")
+            contrast = Contrast(feature, *(card.pop("values", None) or VALUES[feature]))
+            return cls(probe, model, contrast, witness=witness, training_texts=texts, **card)
         except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
             raise MutatisError(f"{path} is not a probe checkpoint, or is damaged") from error
 

@@ -1,4 +1,4 @@
-"""The probes. Each problem is convex, so one training step solves it, with scikit-learn.
+"""The probes. Each problem is convex, so scikit-learn solves it after one epoch of batches.
 
 The solution is kept as plain tensors: it predicts in torch, and is stored without pickle.
 """
@@ -8,19 +8,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from lightning import LightningModule
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from torch import Tensor
 
-from mutatis.data.modules import Examples, PairBatch, PairsDataModule
-from mutatis.encoding.trainers import make_trainer
+from mutatis.data.modules import PairsDataModule
+from mutatis.encoding.steps import Columns, Step, Stepwise
+from mutatis.encoding.trainers import drive, make_trainer
+from mutatis.errors import MutatisError
 from mutatis.probes.metrics import PairScores
 
 
-class Probe(LightningModule):
-    """Its output is positive for masculine or singular."""
+class Probe(Stepwise):
+    """Its output is positive for the contrast's first value."""
 
     name: ClassVar[str]
     gives_log_odds: ClassVar[bool] = False
@@ -29,7 +30,9 @@ class Probe(LightningModule):
         super().__init__()
         self.C, self.seed = C, seed
         self.automatic_optimization = False
-        self.scores = PairScores()
+        self.examples, self.scores = Columns("vectors", "labels"), PairScores()
+        self.metrics: dict[str, float] = {}
+        self.unused = torch.nn.Parameter(torch.zeros(()))  # DDP refuses a module with none
 
     def solve(self, vectors: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         """The buffers that `forward` needs."""
@@ -39,29 +42,54 @@ class Probe(LightningModule):
         for name, value in solution.items():
             self.register_buffer(name, torch.as_tensor(value, dtype=torch.float64).contiguous())
 
-    def training_step(self, batch: Examples, batch_idx: int = 0) -> None:
-        vectors, labels = batch.vectors.cpu().double(), batch.labels.cpu()
-        self.set_solution(self.solve(vectors.numpy(), labels.numpy()))
+    def learn(self, vectors: Any, labels: Any) -> None:
+        if len(np.unique(labels)) < 2:
+            raise MutatisError("the probe's training examples have one class")
+        self.set_solution(self.solve(np.asarray(vectors).astype(float), np.asarray(labels)))
 
-    def test_step(self, batch: PairBatch, batch_idx: int = 0) -> None:
-        self.scores.update(self(batch.vectors), batch.labels, batch.sentences)
+    def training_step(self, step: Step, batch_idx: int) -> None:
+        self.examples.update(step.number, step.batch.vectors, step.batch.labels)
+
+    def on_train_batch_end(self, outputs: Any, step: Step, batch_idx: int) -> None:
+        if batch_idx + 1 == self.trainer.num_training_batches:
+            self.learn(*self.examples.compute())
+            self.examples.reset()
+            self.trainer.should_stop = True  # a second epoch would find the same solution
+
+    def test_step(self, step: Step, batch_idx: int) -> None:
+        if self._buffers:
+            vectors, labels, sentences = step.batch
+            self.scores.update(step.number, self(vectors), labels, sentences)
+        elif not self.trainer.sanity_checking:
+            raise MutatisError("this probe is not trained; fit it before it is validated or tested")
+
+    def on_test_epoch_end(self) -> None:
+        if self.scores.update_called:
+            split = "test" if self.trainer.testing else "val"
+            found = {f"{split}/{key}": value for key, value in self.scores.compute().items()}
+            self.metrics |= found
+            self.log_numbers(found)
+            self.scores.reset()
+
+    validation_step, on_validation_epoch_end = test_step, on_test_epoch_end
 
     def configure_optimizers(self) -> None:
         return None
 
     def fit(self, data: PairsDataModule) -> "Probe":
-        make_trainer(accelerator="cpu").fit(self, data.train_dataloader())
+        trainer = make_trainer(accelerator="cpu")
+        trainer.limit_val_batches = 0  # `score` validates
+        drive(trainer.fit, self, datamodule=data)
         return self
 
     def score(self, data: PairsDataModule) -> dict[str, float]:
-        """Every metric, on whichever of the validation and test splits `data` has."""
-        loaders = {"val": data.val_dataloader, "test": data.test_dataloader}
-        metrics: dict[str, float] = {}
-        for split in filter(data.splits.__contains__, loaders):
-            self.scores.reset()
-            make_trainer(accelerator="cpu").test(self, loaders[split](), verbose=False)
-            metrics |= {f"{split}/{key}": value for key, value in self.scores.compute().items()}
-        return metrics
+        """Every metric of the test split, and of the validation split if `data` has one."""
+        trainer = make_trainer(accelerator="cpu")
+        self.metrics = {}
+        if "val" in data.splits:
+            drive(trainer.validate, self, datamodule=data, verbose=False)
+        drive(trainer.test, self, datamodule=data, verbose=False)
+        return dict(self.metrics)
 
 
 class LinearProbe(Probe):

@@ -50,7 +50,7 @@ def online_code_bits(make_probe: Callable[[], Probe], examples: Examples, seed: 
         if len(labels[sent].unique()) < 2:
             continue
         probe = make_probe()
-        probe.training_step(Examples(vectors[sent], labels[sent], sentences[sent]))
+        probe.learn(vectors[sent], labels[sent])
         margins[block] = probe(vectors[block]) * (2 * labels[block] - 1)
         scale = 1.0 if probe.gives_log_odds else _best_scale(margins[sent].numpy())
         bits[block] = softplus(-scale * margins[block]) / math.log(2)

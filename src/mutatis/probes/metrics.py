@@ -1,18 +1,16 @@
 """How well a probe does on original sentences, on counterfactuals, and on both."""
 
 import numpy as np
-from torch import Tensor
-from torchmetrics import Metric
-from torchmetrics.utilities import dim_zero_cat
 
 from mutatis.effects.proportions import auc, proportion
+from mutatis.encoding.steps import Columns
 
 TEST_SETS = {"original": [0], "counterfactual": [1], "augmented": [0, 1]}
 
 
 def pair_scores(scores: np.ndarray, labels: np.ndarray, sentences: np.ndarray) -> dict[str, float]:
     """Metrics with intervals, from a probe's scores and the labels, both [pair, side]."""
-    right, metrics = (scores > 0) == labels, {}
+    right, metrics = (scores > 0) == labels, dict[str, float]()
     for name, sides in TEST_SETS.items():
         score, truth, hit = (each[:, sides].ravel() for each in (scores, labels, right))
         groups = sentences.repeat(len(sides))
@@ -27,24 +25,11 @@ def pair_scores(scores: np.ndarray, labels: np.ndarray, sentences: np.ndarray) -
     return metrics | proportion(right.all(axis=1), sentences).metrics("pair_consistency")
 
 
-class PairScores(Metric):
+class PairScores(Columns):
     """`pair_scores` over batches. Pair consistency is the share of pairs right on both sides."""
 
-    full_state_update = False
-    scores: list[Tensor]
-    labels: list[Tensor]
-    sentences: list[Tensor]
-
     def __init__(self) -> None:
-        super().__init__(sync_on_compute=False)  # every process scores the whole split
-        for name in ("scores", "labels", "sentences"):
-            self.add_state(name, default=[], dist_reduce_fx="cat")
-
-    def update(self, scores: Tensor, labels: Tensor, sentences: Tensor) -> None:
-        self.scores.append(scores)
-        self.labels.append(labels)
-        self.sentences.append(sentences)
+        super().__init__("scores", "labels", "sentences")
 
     def compute(self) -> dict[str, float]:
-        states = (self.scores, self.labels, self.sentences)
-        return pair_scores(*(dim_zero_cat(state).cpu().numpy() for state in states))
+        return pair_scores(*super().compute())

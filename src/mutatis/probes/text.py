@@ -7,9 +7,10 @@ from pathlib import Path
 
 from lightning import LightningModule
 
-from mutatis.corpus.pairs import VALUES, Span
+from mutatis.corpus.pairs import Span
 from mutatis.encoding.encoder import FrozenEncoder, Word
 from mutatis.errors import MutatisError
+from mutatis.models.loading import LanguageModel
 from mutatis.probes.checkpoint import Checkpoint
 
 
@@ -20,9 +21,9 @@ class TextProbe(LightningModule):
         self.checkpoint, self.encoder, self.probe = checkpoint, encoder, checkpoint.probe
 
     def forward(self, text: str, word: str | Span | None = None) -> float:
-        """The probe's score: positive for masculine or singular."""
+        """The probe's score: positive for the contrast's first value."""
         if self.checkpoint.position == "cls":
-            found = Word(unicodedata.normalize("NFC", text))
+            found = Word(text)
         elif word is None:
             raise MutatisError(f"this probe reads the {self.checkpoint.position} word: name it")
         else:
@@ -30,26 +31,24 @@ class TextProbe(LightningModule):
         return float(self.probe(self.encoder.vectors([found], self.checkpoint.layer)))
 
     def predict(self, text: str, word: str | Span | None = None) -> str:
-        """Masc or Fem, Sing or Plur, for a word given as itself or by its offsets."""
-        first, second = VALUES[self.checkpoint.feature]
+        """One of the contrast's values, for a word given as itself or by its offsets."""
+        first, second = self.checkpoint.contrast.values
         return first if self(text, word) > 0 else second
 
 
-def load_probe(path: str | Path, model: str | None = None) -> TextProbe:
-    """A probe from its file or run folder. `model` says where its encoder has moved to."""
+def load_probe(path: str | Path, model: str | LanguageModel | None = None) -> TextProbe:
+    """A probe from its file or run folder. `model` is its encoder, or where that has moved to."""
     checkpoint = Checkpoint.load(path)
+    if isinstance(model, LanguageModel):
+        return TextProbe(checkpoint, FrozenEncoder(model))
     spec = replace(checkpoint.model, name=model) if model else checkpoint.model
     return TextProbe(checkpoint, FrozenEncoder(spec.load()))
 
 
 def _find(text: str, word: str | Span) -> Word:
-    """In NFC, as the training sentences were."""
-    composed = unicodedata.normalize("NFC", text)
     if not isinstance(word, str):
-        if not 0 <= word[0] < word[1] <= len(text):
-            raise MutatisError(f"the offsets {word} lie outside the text")
-        start, end = (len(unicodedata.normalize("NFC", text[:offset])) for offset in word)
-        return Word(composed, (start, end))
+        return Word(text, word)
+    composed = unicodedata.normalize("NFC", text)
     pattern = rf"(?<!\w){re.escape(unicodedata.normalize('NFC', word))}(?!\w)"
     spans = [match.span() for match in re.finditer(pattern, composed)]
     if len(spans) != 1:

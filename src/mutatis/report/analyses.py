@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from mutatis.report.catalogue import CATALOGUE, entry_of
@@ -43,7 +44,7 @@ def _titles(runs: Sequence[Run]) -> list[str]:
     """Runs of one analysis share a table, so each states every setting in which they differ."""
     names = [joined(*map(_facets(run).get, _TITLE)) for run in runs]
     tables = [
-        (run.job, name if entry_of(run.job).section == "probes" else None)
+        (run.job, name if entry_of(run.job, run.headline).section == "probes" else None)
         for run, name in zip(runs, names, strict=True)
     ]
     titles = list(map(joined, names, qualifiers(tables, [_settings(run) for run in runs])))
@@ -59,8 +60,13 @@ def _settings(run: Run) -> dict[str, Any]:
     """The labels come last, since they have what a setting such as layer=-1 turned out to be."""
     sections = [run.config.get(name) for name in ("analysis", "probe", "data")]
     settings = {key: v for each in sections if isinstance(each, dict) for key, v in each.items()}
+    settings = {key: Path(v).name if _is_path(v) else v for key, v in settings.items()}
     settings |= run.facts | run.labels
     return {key: value for key, value in settings.items() if key not in _NOT_SETTINGS}
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and Path(value).is_absolute()
 
 
 def _facets(run: Run) -> dict[str, str]:
@@ -72,10 +78,12 @@ def _plain_view(run: Run, title: str) -> dict[str, Any]:
     return {
         "name": run.name,
         "job": run.job,
-        "section": entry_of(run.job).section,
+        "section": entry_of(run.job, run.headline).section,
         "title": title,
         "facets": _facets(run),
         "metric": str(run.labels.get("metric", "")).replace("_", " "),
+        "finding": run.finding,
+        "warnings": run.warnings,
         "commands": [run.command],
         "metrics": _metric_rows(run.metrics),
         "figures": [],

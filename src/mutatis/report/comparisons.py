@@ -91,7 +91,7 @@ class Comparison:
 def read_scores(found: Collection) -> list[Score]:
     scores = []
     for run in found.runs:
-        if run.labels.get("kind") in KINDS and "probe" in run.labels:
+        if run.labels.get("kind") in (*KINDS, "balanced") and "probe" in run.labels:
             with found.noting_damage(run.name, "its accuracies", run.command):
                 scores += _scores(run)
     return _tuned(scores)
@@ -126,7 +126,7 @@ def prominence(row: Comparison) -> float:
     A fall lies within ±1, so a lone probe comes after all twins, and a control or the sample last.
     """
     is_evidence = row.setup.corpus != "sample" and not row.setup.model.endswith(UNTRAINED)
-    standing = 3 * len(row.scores) + 9 * is_evidence
+    standing = 3 * len(row.scores.keys() & set(KINDS)) + 9 * is_evidence
     if "correlational" not in row.scores:
         return standing - 2
     tests = row.scores["correlational"].tests
@@ -138,10 +138,12 @@ def sentence(row: Comparison) -> str:
     reads = f"{setup.feature} from {setup.model}’s {row.place}"
     probe = PROBES.get(setup.probe, setup.probe)
     if "correlational" not in tests:
-        value = tests["causal"]["augmented"].value
+        kind = "causal" if "causal" in tests else "balanced"
+        advice = "; run data=original to compare a correlational one"
         return (
-            f"On {setup.corpus}, a causal {probe} probe reads {reads} with accuracy {value:.3f} on "
-            "sentences and their counterfactuals; run data=original to compare a correlational one."
+            f"On {setup.corpus}, a {kind} {probe} probe reads {reads} with accuracy"
+            f" {tests[kind]['augmented'].value:.3f} on sentences and their counterfactuals"
+            f"{advice if tests[kind]['original'].majority < 1 else ''}."
         )
     original, augmented = (tests["correlational"][name] for name in ("original", "augmented"))
     link = "but" if original.value - augmented.value >= 0.01 else "and"
@@ -193,6 +195,8 @@ def _accuracy(metrics: Mapping[str, Any], test_set: str) -> Accuracy:
     found = [metrics[f"test/{test_set}/{key}"] for key in keys]
     if any(bound is None or math.isnan(bound) for bound in found[1:3]):
         found[1:3] = 0, 1  # one test sentence rules nothing out
+    if found[3] is None or math.isnan(found[3]):
+        found[3] = found[0]  # with one class, there is nothing to balance
     values = [float(each) for each in found]
     if not all(0 <= round(value, 6) <= 1 for value in values):
         raise ValueError(f"test/{test_set} has a value outside 0 to 1")

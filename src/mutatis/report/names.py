@@ -29,7 +29,7 @@ _CORPORA = {
 UNTRAINED = "-untrained"
 PROBES = {"logreg": "logistic", "svm": "SVM", "linear_svm": "linear SVM"}
 POSITIONS = {
-    "focus": "focus noun",
+    "focus": "focus word",
     "det": "determiner",
     "adj": "adjective",
     "cls": "sentence vector",

@@ -48,13 +48,14 @@ def render(found: Collection, scores: Sequence[Score]) -> str:
         "comparisons": comparisons,
         "curves": [curve_view(curve) for curve in layer_curves(scores)],
         "pairs": pairs_view(rows, found),
-        "analyses": {run.job: entry_of(run.job)._asdict() for run in found.runs},
+        "analyses": {run.job: entry_of(run.job, run.headline)._asdict() for run in found.runs},
         "runs": runs,
     }
     page = _ASSETS.get_template("page.html").render(
         headline=headline(rows),
         panels=grouped(comparisons, lambda view: view["panel"]),
         runs=runs,
+        has_balanced=any("balanced" in row.scores for row in rows),
         has_sample=any(run.labels.get("corpus") == "sample" for run in found.runs),
         problems=list(dict.fromkeys(found.problems)),
         version=version("mutatis"),

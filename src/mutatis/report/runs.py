@@ -16,9 +16,10 @@ import yaml
 from mutatis.console import progress
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
-from mutatis.results.folder import FORMAT_VERSION
+from mutatis.results.ownership import STAGED, settle
+from mutatis.results.status import FORMAT_VERSION
 
-_MARKERS = {"run.json", "status.json", "metrics.json"}
+_MARKERS = {"run.json", "status.json", "metrics.json", STAGED}
 _RUN_SUBFOLDERS = {"wandb", "tables", "figures"}
 # What reading a file raises when it holds something other than a run wrote.
 _DAMAGE = (
@@ -52,6 +53,9 @@ class Run:
     metrics: dict[str, Any]
     config: dict[str, Any]
     provenance: dict[str, Any]
+    headline: dict[str, Any]
+    finding: str
+    warnings: list[str]
 
     @property
     def job(self) -> str:
@@ -121,7 +125,7 @@ def _folders(roots: list[Path]) -> dict[Path, str]:
                 children.clear()
                 continue
             seen.add(folder)
-            is_run = not _MARKERS.isdisjoint(files)
+            is_run = not _MARKERS.isdisjoint(files + children)
             folders += [Path(parent).absolute()] * is_run
             skipped = _RUN_SUBFOLDERS if is_run else ()
             wanted = (child for child in children if child[0] != "." and child not in skipped)
@@ -131,6 +135,7 @@ def _folders(roots: list[Path]) -> dict[Path, str]:
 
 
 def _read(folder: Path, name: str, found: Collection) -> None:
+    settle(folder)
     status = _record(folder / "status.json") if (folder / "status.json").exists() else {}
     state, has_results = status.get("state", "finished"), (folder / "run.json").exists()
     if state != "finished" or not has_results:
@@ -154,6 +159,9 @@ def _read(folder: Path, name: str, found: Collection) -> None:
         metrics=_record(folder / "metrics.json"),
         config=dict(yaml.load(config, getattr(yaml, "CSafeLoader", yaml.SafeLoader))),
         provenance=_record(folder / "provenance.json"),
+        headline=dict(manifest.get("headline", {})),
+        finding=str(manifest.get("finding", "")),
+        warnings=[str(each) for each in manifest.get("warnings", ())],
     )
     json.dumps(run.facts)  # so that damage there is found now
     found.runs.append(run)

@@ -1,120 +1,124 @@
-"""A run's folder: the one place that writes a Result, and reads its parts back."""
+"""A run's folder: the one place that writes a Result, and reads it back."""
 
 import json
-import math
-import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 import yaml
+from matplotlib.figure import Figure
 
 from mutatis.corpus.jsonl import write_jsonl
-from mutatis.files import atomic_path, write_text
+from mutatis.errors import MutatisError
+from mutatis.files import write_bytes, write_text
 from mutatis.results.arrays import write_arrays
-from mutatis.results.record import Result
+from mutatis.results.ownership import replacing, settle
+from mutatis.results.plot import Plot, images
+from mutatis.results.record import Artifact, Result
+from mutatis.results.status import FORMAT_VERSION, write_status
+from mutatis.results.tables import read_csv, write_csv
 
-FORMAT_VERSION = 1
-
-# A spreadsheet runs a cell that starts so, unless a quote comes first.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-
-def write_status(
-    folder: Path, state: Literal["running", "finished", "failed"], command: str, error: str = ""
-) -> None:
-    """Kept apart from the results, so that a failed rerun spoils no earlier run in the folder."""
-    status = {"version": FORMAT_VERSION, "state": state, "command": command, "error": error}
-    _write_json(folder / "status.json", status)
+_PARTS = ("effects.npz", "examples.jsonl", "config.yaml", "provenance.json", "metrics.json")
 
 
 def write_result(
     folder: Path, result: Result, config: Mapping[str, Any] | None = None, command: str = ""
 ) -> None:
-    stale = _listed_files(folder)
-    written: list[str] = []
-
-    def place(name: str) -> Path:
-        written.append(name)
-        return folder / name
-
-    for name, table in {**result.tables, "skipped": skipped_table(result)}.items():
-        write_csv(place(f"tables/{name}.csv"), table)
-    for name, plot in result.figures.items():
-        write_csv(place(f"figures/{name}.csv"), plot.data)
-        for suffix, content in (("png", plot.png), ("svg", plot.svg)):
-            with atomic_path(place(f"figures/{name}.{suffix}")) as scratch:
-                scratch.write_bytes(content)
-    if result.arrays:
-        write_arrays(place("effects.npz"), result.arrays)
-    if result.examples:
-        write_jsonl(place("examples.jsonl"), result.examples)
-    for name, artifact in result.artifacts.items():
-        artifact.write(place(name))
-    if config is not None:
-        write_text(
-            place("config.yaml"), yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-        )
-    _write_json(place("provenance.json"), {"version": FORMAT_VERSION, **result.provenance})
-    _write_json(place("metrics.json"), flat_metrics(result))
-    manifest = {"version": FORMAT_VERSION, "command": command, "labels": result.labels}
-    _write_json(folder / "run.json", manifest | {"files": written})
-    for name in set(stale) - set(written):
-        if (folder / name).resolve().is_relative_to(folder.resolve()):
-            (folder / name).unlink(missing_ok=True)
+    command, tables = command or result.command, result.tables
+    with replacing(folder, result.provenance.get("inputs", ())) as new:
+        for name, table in {**tables, "skipped": result.frame("skipped")}.items():
+            write_csv(new / f"tables/{name}.csv", table)
+        for name, figure in result.figures.items():
+            write_figure(new / "figures", name, figure)
+        if result.arrays:
+            write_arrays(new / "effects.npz", result.arrays)
+        if result.examples:
+            write_jsonl(new / "examples.jsonl", result.examples)
+        for name, artifact in result.artifacts.items():
+            artifact.write(new / name)
+        settings = yaml.safe_dump(config or result.config, sort_keys=False, allow_unicode=True)
+        write_text(new / "config.yaml", settings)
+        _write_json(new / "provenance.json", {"version": FORMAT_VERSION, **result.provenance})
+        _write_json(new / "metrics.json", result.flat_metrics())
+        manifest = {
+            "version": FORMAT_VERSION,
+            "command": command,
+            "labels": result.labels,
+            "files": sorted(path.relative_to(new).as_posix() for path in new.rglob("*.*")),
+            "finding": result.finding,
+            "warnings": result.warnings,
+            "headline": result.headline,
+            "summary": json.loads(result.summary.to_json(orient="records", double_precision=15)),
+            "text_columns": {name: _text_columns(table) for name, table in tables.items()},
+        }
+        _write_json(new / "run.json", manifest)
+        write_status(new, "finished", command)
 
 
-def flat_metrics(result: Result) -> dict[str, Any]:
-    """What metrics.json and the W&B summary both hold."""
-    numbers = {key: np.asarray(value).item() for key, value in result.metrics.items()}
-    metrics = {key: value if math.isfinite(value) else None for key, value in numbers.items()}
-    for stage, counts in result.skipped.items():
-        metrics[f"skipped/{stage}"] = sum(counts.values())
-    if "corpus" in result.labels:
-        metrics["corpus"] = result.labels["corpus"]
-    return metrics
+def write_figure(folder: Path, name: str, figure: Figure) -> None:
+    if isinstance(figure, Plot):
+        write_csv(folder / f"{name}.csv", figure.data)
+    for suffix, content in images(figure).items():
+        write_bytes(folder / f"{name}.{suffix}", content)
 
 
-def skipped_table(result: Result) -> pd.DataFrame:
-    rows = [
-        (stage, reason, count)
-        for stage, counts in result.skipped.items()
-        for reason, count in sorted(counts.items(), key=lambda item: -item[1])
-        if count
-    ]
-    return pd.DataFrame(rows, columns=["stage", "reason", "count"])
+def load_result(folder: str | Path) -> Result:
+    """The run that a command or `Result.save` left in a folder."""
+    if not isinstance(folder, str | Path):
+        raise MutatisError(f"give the path of a run's folder, not {type(folder).__name__}")
+    settle(folder := Path(folder).expanduser())
+    if not (folder / "run.json").is_file():
+        raise MutatisError(f"{folder} holds no finished run: it has no run.json")
+    try:
+        return _read(folder, json.loads((folder / "run.json").read_bytes()))
+    except (OSError, ValueError, LookupError, TypeError, BadZipFile, yaml.YAMLError) as error:
+        raise MutatisError(f"the run in {folder} is damaged: {error}") from error
 
 
-def read_csv(path: Path) -> pd.DataFrame:
-    """A table of a run, without the quotes that keep its text from running in a spreadsheet."""
-    table = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    return table.map(_unquoted).rename(columns=_unquoted)
+def _read(folder: Path, manifest: dict[str, Any]) -> Result:
+    if (version := manifest["version"]) != FORMAT_VERSION:
+        raise MutatisError(f"{folder} has format version {version}; it needs a newer mutatis")
+    kept = ("labels", "command", "finding", "warnings", "headline")
+    result = Result(
+        metrics=json.loads((folder / "metrics.json").read_bytes()),
+        provenance=json.loads((folder / "provenance.json").read_bytes()),
+        **{key: manifest[key] for key in kept if key in manifest},
+    )
+    del result.provenance["version"]
+    for name in manifest["files"]:
+        if not (path := folder / name).parent.resolve().is_relative_to(folder.resolve()):
+            raise ValueError(f"{name} lies outside it")
+        if name.startswith("tables/"):
+            text = manifest.get("text_columns", {}).get(path.stem, ())
+            result.tables[path.stem] = read_csv(path, text)
+        elif name.startswith("figures/") and path.suffix == ".png":
+            data, svg = path.with_suffix(".csv"), path.with_suffix(".svg").read_bytes()
+            shown = read_csv(data) if data.exists() else pd.DataFrame()
+            result.figures[path.stem] = Plot.from_images(path.read_bytes(), svg, shown)
+        elif name == "effects.npz":
+            with np.load(path) as arrays:
+                result.arrays = dict(arrays)
+        elif name == "examples.jsonl":
+            result.examples = [json.loads(line) for line in path.read_bytes().splitlines()]
+        elif name == "config.yaml":
+            result.config = yaml.safe_load(path.read_bytes())
+        elif name not in _PARTS and not name.startswith("figures/"):
+            write = partial(write_bytes, content=path.read_bytes())
+            result.artifacts[name] = Artifact(path.stem, write)
+    for stage, rows in result.tables.pop("skipped").groupby("stage", sort=False):
+        result.skipped[str(stage)] = dict(zip(rows["reason"], rows["count"].tolist(), strict=True))
+    plain = [{"metric": key, "value": value} for key, value in result.metrics.items()]
+    result.summary = pd.DataFrame(manifest.get("summary", plain))
+    return result
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    text_columns = table.select_dtypes(exclude=["number", "bool"]).columns
-    table = table.copy()
-    table[text_columns] = table[text_columns].map(_quoted)
-    write_text(path, table.rename(columns=_quoted).to_csv(index=False, lineterminator="\n"))
-
-
-def _quoted(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def _unquoted(cell: Any) -> Any:
-    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _text_columns(table: pd.DataFrame) -> list[str]:
+    return [str(name) for name, cells in table.items() if pd.api.types.is_string_dtype(cells)]
 
 
 def _write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False, default=str) + "\n")
-
-
-def _listed_files(folder: Path) -> list[str]:
-    """What an earlier run wrote here."""
-    try:
-        return [str(name) for name in json.loads((folder / "run.json").read_bytes())["files"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []

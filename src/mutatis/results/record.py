@@ -1,5 +1,7 @@
 """What a job found."""
 
+import html
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -7,20 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from mutatis.effects.intervals import Interval
+from mutatis.errors import MutatisError
 
-
-@dataclass(frozen=True)
-class Plot:
-    """A rendered figure with the data that it shows."""
-
-    png: bytes = field(repr=False)
-    svg: bytes = field(repr=False)
-    data: pd.DataFrame
-
-    def _repr_png_(self) -> bytes:
-        return self.png
+_SAMPLE = "these figures come from the small, model-written SAMPLE treebank"
 
 
 @dataclass(frozen=True)
@@ -31,14 +25,14 @@ class Artifact:
     write: Callable[[Path], None]
 
 
-@dataclass
+@dataclass(repr=False)
 class Result:
-    # Flat, with "/" in the keys. One that is undefined (NaN) is stored as null.
-    metrics: dict[str, float] = field(default_factory=dict)
+    # Flat, with "/" in the keys. One that is undefined (NaN) is None once the job has ended.
+    metrics: dict[str, Any] = field(default_factory=dict)
     # A few rows for the terminal.
     summary: pd.DataFrame = field(default_factory=pd.DataFrame)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    figures: dict[str, Plot] = field(default_factory=dict)
+    figures: dict[str, Figure] = field(default_factory=dict)
     # These go to effects.npz. A memory-mapped array is streamed there.
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     # One for each row of the per-example arrays.
@@ -50,6 +44,76 @@ class Result:
     # What runs are grouped by, where it is more than the settings say.
     labels: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
+    # What was found, in a sentence or two.
+    finding: str = ""
+    warnings: list[str] = field(default_factory=list)
+    # The job fills these in: its settings, its command, and its place in the report.
+    config: dict[str, Any] = field(default_factory=dict)
+    command: str = ""
+    headline: dict[str, Any] = field(default_factory=dict)
+
+    def frame(self, name: str = "summary") -> pd.DataFrame:
+        """One of `tables`, or "summary", "metrics", "examples" or "skipped"."""
+        counts = [
+            (stage, reason, count)
+            for stage, counts in self.skipped.items()
+            for reason, count in sorted(counts.items(), key=lambda item: -item[1])
+            if count
+        ]
+        frames = {
+            "summary": lambda: self.summary.copy(),
+            "metrics": lambda: pd.DataFrame([self.flat_metrics()]),
+            "examples": lambda: pd.DataFrame(self.examples),
+            "skipped": lambda: pd.DataFrame(counts, columns=["stage", "reason", "count"]),
+        }
+        if name in self.tables:
+            return self.tables[name].reset_index(drop=True)
+        if name not in frames:
+            names = ", ".join([*self.tables, *frames])
+            raise MutatisError(f"this result has no frame {name!r}; it has {names}")
+        return frames[name]()
+
+    def flat_metrics(self) -> dict[str, Any]:
+        """What metrics.json and the W&B summary both hold."""
+        values = {key: np.asarray(value).item() for key, value in self.metrics.items()}
+        metrics = {
+            key: None if isinstance(value, float) and not math.isfinite(value) else value
+            for key, value in values.items()
+        }
+        metrics |= {f"skipped/{stage}": sum(each.values()) for stage, each in self.skipped.items()}
+        return metrics | {key: self.labels[key] for key in ["corpus"] if key in self.labels}
+
+    def save(self, folder: str | Path) -> Path:
+        """Write the folder that the commands write, for `load_result`, `report` and `rerun`."""
+        from mutatis.results.folder import write_result  # which builds on this module
+
+        write_result(path := Path(folder).expanduser(), self)
+        return path
+
+    def __repr__(self) -> str:
+        table = self.summary.to_string(index=False, float_format="{:.3f}".format)
+        parts = self.finding, "" if self.summary.empty else table, "\n".join(self._notes())
+        return "\n\n".join(filter(None, parts))
+
+    def _repr_html_(self) -> str:
+        table = self.summary.to_html(index=False, float_format="{:.3f}".format, max_rows=30)
+        contents = [f"Frames: {', '.join(self.tables)}", f"Figures: {', '.join(self.figures)}"]
+        notes = "<br>".join(map(html.escape, self._notes() + contents))
+        # The classes keep Jupyter from reading a "$" in a user's text as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{html.escape(self.finding)}</b></p>'
+            f"{'' if self.summary.empty else table}<p><small>{notes}</small></p></div>"
+        )
+
+    def _notes(self) -> list[str]:
+        lines = ["  ".join(f"{key}={value}" for key, value in self.labels.items())]
+        if sizes := [f"{n:,} {key[6:]}" for key, n in self.metrics.items() if key[:6] == "pairs/"]:
+            lines.append(f"Pairs: {', '.join(sizes)}")
+        for stage, rows in self.frame("skipped").groupby("stage", sort=False):
+            counts = zip(rows["reason"], rows["count"], strict=True)
+            lines.append(f"Left out ({stage}): " + "; ".join(f"{why} {n:,}" for why, n in counts))
+        is_sample = self.labels.get("corpus") == "sample"
+        return lines + [f"Warning: {each}." for each in self.warnings + [_SAMPLE] * is_sample]
 
     def add_intervals(self, intervals: Mapping[str, Interval]) -> None:
         """Make these the headline: metrics with their bounds, and the terminal's table."""

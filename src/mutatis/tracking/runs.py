@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from mutatis.console import notify
-from mutatis.results.folder import flat_metrics, skipped_table
 from mutatis.results.record import Result
 from mutatis.tracking import naming
 from mutatis.tracking.artifacts import remember
@@ -67,7 +66,7 @@ class Tracker:
             with surviving("log the labels"):
                 self._log_labels(result)
             with surviving("log the metrics"):
-                self.run.log(flat_metrics(result))
+                self.run.log(result.flat_metrics())
             with surviving("log the layers"):
                 self._log_layers(result)
             with surviving("log the figures and tables"):
@@ -161,7 +160,7 @@ class Tracker:
         import wandb
 
         media: dict[str, Any] = {}
-        for name, rows in {**result.tables, "skipped": skipped_table(result)}.items():
+        for name, rows in {**result.tables, "skipped": result.frame("skipped")}.items():
             if len(rows) > MOST_TABLE_ROWS:
                 notify(f"W&B gets {MOST_TABLE_ROWS:,} of the {len(rows):,} rows of {name}.csv")
             if not rows.empty:

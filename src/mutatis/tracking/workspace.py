@@ -1,16 +1,24 @@
 """The W&B workspace, defined in code, so that every project gets the same dashboard."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import wandb_workspaces.reports.v2 as wr
 import wandb_workspaces.workspaces as ws
 
 from mutatis.errors import MutatisError
+from mutatis.report.catalogue import CATALOGUE
 from mutatis.tracking.client import credentialed_client, one_line
 
 # A fixed name is what lets a second call find the view that the first one made.
 VIEW = "mutatis"
 _MOST_RUNS = 100
+_SECTIONS = {
+    "effects": "Treatment effects",
+    "mediation": "Mediation",
+    "use": "Read or used",
+    "other": "Other analyses",
+}
 
 
 def sections() -> list[ws.Section]:
@@ -36,34 +44,16 @@ def sections() -> list[ws.Section]:
                 title="Single-layer runs", x=wr.Config("by_layer"), y=wr.SummaryMetric(augmented)
             ),
         ],
-        "Treatment effects": [
-            _bars("Cosine of the paired and naive estimates", "cosine/paired_naive_corrected"),
-            _curves("The same by layer", "layers/cosine/paired_naive/corrected"),
-            _bars(
-                "First principal component", "pc1/variance_corrected", "pc1/cosine_paired_corrected"
-            ),
-            _bars(
-                "Masked focus noun: divergence left after a shift",
-                *(f"focus/{shift}/symmetric_kl" for shift in ("none", "naive", "paired")),
-            ),
-        ],
-        "Mediation": [
-            _bars("Total, indirect and direct effects", "all/te", "all/nie_all", "all/nde_all"),
-            _curves("Indirect effect of a layer's heads", "layers/all/nie"),
-            _figures("Indirect effect by head", "indirect_effects"),
-        ],
-        "Read or used": [
-            _figures("What a probe reads, and what the model uses", "reading_and_use"),
-            _curves("What the causal probe reads", "layers/causal/probe_accuracy"),
-            _curves("Agreement flipped along its direction", "layers/causal/flip_rate"),
-            _bars(
-                "Agreement flipped, by direction",
-                *(f"{edit}/flip_rate" for edit in ("causal", "correlational", "paired", "random")),
-            ),
-            _figures("Where agreement travels", "residual"),
-        ],
+        **{name: [] for name in _SECTIONS.values()},
     }
-    return [ws.Section(name=name, panels=each, is_open=True) for name, each in panels.items()]
+    for entry in CATALOGUE.values():
+        if entry.section != "probes":
+            wanted = entry.panels or {entry.title: list(entry.columns.values())}
+            found = [_panel(title, metrics) for title, metrics in wanted.items() if metrics]
+            panels.setdefault(_SECTIONS[entry.section], []).extend(found)
+    return [
+        ws.Section(name=name, panels=each, is_open=True) for name, each in panels.items() if each
+    ]
 
 
 def save_workspace(entity: str | None, project: str) -> tuple[str, bool]:
@@ -108,6 +98,14 @@ def _new_workspace(entity: str, project: str) -> ws.Workspace:
     return workspace
 
 
+def _panel(title: str, metrics: Sequence[str]) -> Any:
+    if metrics[0].startswith("figures/"):
+        return wr.MediaBrowser(title=title, media_keys=list(metrics))
+    return (
+        _curves(title, metrics[0]) if metrics[0].startswith("layers/") else _bars(title, *metrics)
+    )
+
+
 def _bars(title: str, *metrics: Any, wide: bool = False) -> wr.BarPlot:
     return wr.BarPlot(
         title=title,
@@ -120,7 +118,3 @@ def _bars(title: str, *metrics: Any, wide: bool = False) -> wr.BarPlot:
 
 def _curves(title: str, metric: str) -> wr.LinePlot:
     return wr.LinePlot(title=title, x="layer", y=[metric], title_x="Layer", smoothing_type="none")
-
-
-def _figures(title: str, name: str) -> wr.MediaBrowser:
-    return wr.MediaBrowser(title=title, media_keys=[f"figures/{name}"])

@@ -60,7 +60,8 @@ function runView(run) {
     ...(run.heads?.length || run.residual ? headFigures(run) : []),
   ];
   const figures = charts.length ? fold("figures", "All figures", () => gallery(run)) : gallery(run);
-  return [...charts, figures, fold("metrics", "Metrics", () => metricsTable(run)), commands([run])];
+  const notes = [run.finding, ...run.warnings.map((each) => `Warning: ${each}.`)].filter(Boolean).map((text) => note(text));
+  return [...notes, ...charts, figures, fold("metrics", "Metrics", () => metricsTable(run)), commands([run])];
 }
 
 // The runs of one analysis side by side. The chosen one is drawn below them.

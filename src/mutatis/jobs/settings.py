@@ -5,7 +5,16 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StrictBool,
+    ValidationError,
+    create_model,
+)
 
 from mutatis.corpus.pairs import Feature, Position
 from mutatis.errors import MutatisError
@@ -24,6 +33,11 @@ class CorpusSettings(Section):
     language: str
     lexicon: str | None
     skip_malformed: bool
+    columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+    focus: NonNegativeInt | str | None = None
+    group: StrictBool | str | None = None
+    split: StrictBool | str | None = None
+    holdout: Literal["sentence", "lemma"] = "sentence"
 
 
 class ModelSettings(Section):
@@ -78,9 +92,23 @@ class Settings(Section):
 
 def validated(schema: type[Checked], values: Mapping[str, Any], prefix: str = "") -> Checked:
     try:
-        return schema.model_validate(_with_nulls(values))
+        checked = schema.model_validate(_with_nulls(values))
     except ValidationError as failure:
         raise MutatisError(_explain(failure, schema, prefix)) from None
+    _refuse_slips(values, checked, prefix)
+    return checked
+
+
+def _refuse_slips(given: Mapping[str, Any], checked: BaseModel, prefix: str) -> None:
+    """pydantic takes true for 1, and an unset shell variable leaves a path that means "here"."""
+    for key, value in given.items():
+        taken = getattr(checked, key)
+        if isinstance(taken, BaseModel) and key != "wandb":
+            _refuse_slips(value, taken, f"{prefix}{key}.")
+        elif isinstance(value, bool) and not isinstance(taken, bool):
+            raise MutatisError(f"{prefix}{key}={str(value).lower()}: should be a number")
+        elif isinstance(value, str) and not value.strip():
+            raise MutatisError(f"{prefix}{key} is empty; give it a value, or leave it out")
 
 
 def build(target: Callable[..., Built], values: Mapping[str, Any], section: str) -> Built:

@@ -1,0 +1,157 @@
+"""One record of a file as a pair: stored whole, or as two texts among other columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, StrictStr, ValidationError, model_validator
+
+from mutatis.corpus.alignment import NoPairError
+from mutatis.corpus.pairs import FORMAT_VERSION, Change, Feature, Pair, Span
+from mutatis.corpus.tables import column_key
+from mutatis.errors import MutatisError
+from mutatis.files import is_undecodable
+
+_USUAL = (("text", "counterfactual"), ("sentence good", "sentence bad"), ("good", "bad"))
+_FIELDS = ("sent id", "lemma", "language", "feature", "from", "to")
+_NO_TEXTS = (*_FIELDS, "id", "group", "split", "index level 0")
+
+
+class _Stored(BaseModel, extra="allow", coerce_numbers_to_str=True):
+    version: Any = FORMAT_VERSION
+    sent_id: str | None = ""
+    focus: int = 0
+    feature: str
+    source: str = Field(alias="from")
+    target: str = Field(alias="to")
+    text: StrictStr
+    counterfactual: StrictStr
+    spans: dict[str, tuple[Span, Span] | None]
+    changes: tuple[Change, ...] = ()
+    lemma: str | None = ""
+    language: str | None = "es"
+    values: Any = None
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        """A text that was edited by hand would leave the spans on other words, silently."""
+        if self.source == self.target:
+            raise ValueError(f"from and to must differ, and both are {self.source}")
+        if not self.spans.get("focus"):
+            raise ValueError("it has no spans.focus")
+        changes = [("", (each.before, each.after)) for each in self.changes]
+        for name, spans in (*self.spans.items(), *changes):
+            for text, (start, end) in zip(
+                (self.text, self.counterfactual), spans or (), strict=False
+            ):
+                if not 0 <= start <= end <= len(text):
+                    raise ValueError(f"the span {[start, end]} lies outside its text")
+                # An elided article (l') touches the next word, as all words do in Chinese.
+                word, around = text[start:end], text[start - 1 : start] + text[end : end + 1]
+                is_cut = (
+                    name == "focus" and around.lower() != around.upper() and word[-1:] not in "'’"
+                )
+                if name and (not word or word != word.strip() or is_cut):
+                    raise ValueError(f"the {name} span holds {word!r}, which is not a whole word")
+        return self
+
+
+def stored_pair(record: Mapping[str, Any]) -> Pair:
+    if (version := record.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise MutatisError(f"format version {version!r} needs a newer mutatis")
+    try:
+        found = _Stored.model_validate(record)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        cause = f"{'.'.join(map(str, error['loc']))} {error['msg'].removeprefix('Value error, ')}"
+        raise MutatisError(f"not a valid pair ({cause.strip()})") from None
+    return Pair(
+        **{k: getattr(found, k) for k in ("focus", "feature", "source", "target", "changes")},
+        sent_id=found.sent_id or "",
+        text=found.text,
+        counterfactual=found.counterfactual,
+        spans={name: spans for name, spans in found.spans.items() if spans},
+        lemma=found.lemma or "",
+        language=found.language or "es",
+        values=tuple(map(str, found.values)) if isinstance(found.values, list) else (),
+        extra=found.model_extra or {},
+    )
+
+
+def column_named(name: str, columns: Iterable[str], setting: str) -> str:
+    """Whatever its capitals, and with spaces for underscores."""
+    columns = list(columns)
+    for column in columns:
+        if column_key(column) == column_key(name):
+            return column
+    raise MutatisError(f"{setting}: there is no column {name!r}; there are {', '.join(columns)}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a file's records hold their two texts and their focus."""
+
+    columns: tuple[str, str]
+    values: tuple[str, str]
+    feature: Feature
+    focus: int | str | None  # an index, or a column
+
+    @classmethod
+    def of(
+        cls,
+        record: Mapping[str, Any],
+        feature: Feature | None,
+        columns: Sequence[str] | None,
+        focus: int | str | None,
+        other_columns: Iterable[str],
+    ) -> "Layout":
+        keys = {column_key(name): name for name in record}
+        if focus in ("first", "last") and focus not in keys:
+            focus = -(focus == "last")
+        elif isinstance(focus, str):
+            focus = column_named(focus, record, "corpus.focus")
+        taken = {*_NO_TEXTS, *(column_key(str(name)) for name in (focus, *other_columns))}
+        usual = next((two for two in _USUAL if set(two) <= keys.keys()), None)
+        names = columns or usual or [key for key in keys if key not in taken]
+        if len(set(names)) != 2:
+            raise MutatisError(
+                "cannot tell which two columns hold the texts; name them, as in"
+                f" corpus.columns=[A,B]. The columns are {', '.join(record)}"
+            )
+        a, b = (column_named(name, record, "corpus.columns") for name in names)
+        if not columns and all(" " in name and name[-1] in ".!?" for name in (a, b)):
+            raise MutatisError("the table has no header; add a first row that names its columns")
+        if (column_key(a), column_key(b)) in _USUAL[1:]:
+            return cls((a, b), ("good", "bad"), feature or "acceptability", focus)
+        unnamed = "contrast" if usual or "from" in keys else f"{a}-{b}"
+        return cls((a, b), (a, b), feature or unnamed, focus)
+
+    def pair(self, record: Mapping[str, Any], place: str) -> Pair:
+        if lacking := [name for name in self.columns if name not in record]:
+            raise MutatisError(f"the pair has no {lacking[0]!r}")
+        a, b = ("" if record[name] is None else record[name] for name in self.columns)
+        if is_undecodable(f"{a}{b}"):
+            raise MutatisError("a text holds half of a surrogate pair")
+        rest = {name: cell for name, cell in record.items() if name not in self.columns}
+        own = {
+            column_key(name): str(cell).strip()
+            for name, cell in rest.items()
+            if column_key(name) in _FIELDS and cell is not None
+        }
+        values = self.values
+        if {"from", "to"} <= set(map(column_key, rest)):
+            values = own.get("from", ""), own.get("to", "")
+            if not all(values):
+                raise NoPairError("an empty from or to")
+        focus = self.focus
+        if isinstance(focus, str):  # an empty cell leaves the default
+            focus = str(rest.get(focus) or "") or None
+        pair = Pair.from_texts(a, b, own.get("feature") or self.feature, values, focus)
+        return replace(
+            pair,
+            sent_id=own.get("sent id") or place,
+            lemma=own.get("lemma", ""),
+            language=own.get("language") or pair.language,
+            values=tuple(rest["values"]) if isinstance(rest.get("values"), list) else (),
+            extra={name: cell for name, cell in rest.items() if column_key(name) not in _FIELDS},
+        )

@@ -1,0 +1,97 @@
+"""A saved run's settings, and the check that a repeat of it has the same data and weights."""
+
+import json
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mutatis.console import notify
+from mutatis.errors import MutatisError
+from mutatis.files import sha256
+from mutatis.jobs.composition import resolve
+from mutatis.jobs.settings import Settings, validated
+from mutatis.results.ownership import settle
+from mutatis.results.record import Result
+from mutatis.results.status import FORMAT_VERSION
+
+_PATHS = ("corpus.path", "corpus.lexicon", "prompts.path", "analysis.checkpoint")
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    folder: Path
+    labels: dict[str, Any]
+    config: dict[str, Any]
+    provenance: dict[str, Any]
+
+    @classmethod
+    def read(cls, folder: Path) -> "SavedRun":
+        settle(folder)
+        if not (folder / "run.json").is_file():
+            raise MutatisError(f"{folder} holds no finished run; for a grid, name one of its jobs")
+        try:
+            manifest = json.loads((folder / "run.json").read_bytes())
+            if (found := manifest["version"]) != FORMAT_VERSION:
+                raise MutatisError(f"{folder} has format version {found}; it needs a newer mutatis")
+            config = yaml.safe_load((folder / "config.yaml").read_bytes())
+            validated(Settings, config)
+            provenance = json.loads((folder / "provenance.json").read_bytes())
+            return cls(folder.absolute(), dict(manifest["labels"]), config, dict(provenance))
+        except (OSError, ValueError, LookupError, TypeError, yaml.YAMLError) as error:
+            raise MutatisError(f"the run in {folder} is damaged: {error}") from error
+
+    @property
+    def checksums(self) -> dict[str, str]:
+        return self.provenance.get("data", {}) | self.provenance.get("inputs", {})
+
+    def settings(self, changes: dict[str, Any]) -> Settings:
+        """Older runs saved relative paths, `corpus=auto`, and no revision."""
+        config, pinned = self.config, dict[str, Any]()
+        if revision := self.provenance.get("model", {}).get("revision"):
+            pinned["model.revision"] = revision if config["model"]["name"] else None
+        if config["corpus"]["name"] == "auto" and not config["corpus"]["path"]:
+            pinned["corpus.name"] = self.labels.get("corpus", "auto")
+        names = [*_PATHS, *["model.name"] * (not revision)]
+        names += [f"analysis.{k}" for k, v in config.get("analysis", {}).items() if "." in str(v)]
+        for name in names:
+            section, key = name.split(".")
+            if isinstance(given := (config.get(section) or {}).get(key), str):
+                pinned[name] = self._located(given)
+        return validated(Settings, resolve(config, pinned | changes))
+
+    def check(self, notes: Result, is_complete: bool = False) -> None:
+        """Refuse any file or model that the saved run did not have."""
+        found = dict(notes.provenance.get("data", {}))
+        found |= notes.provenance["inputs"] if "inputs" in self.provenance else {}
+        names = {Path(path).name for path in self.checksums}
+        for path, checksum in found.items():
+            if checksum not in self.checksums.values():
+                how = "has changed since" if Path(path).name in names else "was not part of"
+                raise MutatisError(f"{path} {how} the run in {self.folder}")
+        for path, checksum in self.checksums.items() if is_complete else ():
+            if checksum not in found.values():
+                raise MutatisError(f"the run in {self.folder} also read {path}, which is missing")
+        now, then = notes.provenance.get("model"), self.provenance.get("model")
+        if (
+            now
+            and then
+            and (now["dtype"], now["fingerprint"]) != (then["dtype"], then["fingerprint"])
+        ):
+            # The fingerprint covers the config, whose fields change between releases.
+            if self.provenance["packages"]["transformers"] == version("transformers"):
+                raise MutatisError(f"{now['name']} does not have the weights of the saved run")
+            if is_complete:
+                notify("Note: transformers has changed, so the weights could not be compared.")
+
+    def _located(self, given: str) -> str:
+        """A file that has moved with the run, or whose path was relative, is found near the run."""
+        path, near = Path(given).expanduser(), [self.folder, *self.folder.parents]
+        places = [*(folder / path for folder in near), path.absolute()]
+        places += [folder / path.name for folder in (self.folder / "inputs", *near[:2])]
+        same = (p for p in places if p.is_file() and sha256(p) in self.checksums.values())
+        if path.is_absolute() and path.exists():
+            return given
+        return str(next(same, None) or next(filter(Path.exists, places[:-3]), given))

@@ -1,0 +1,51 @@
+"""A matplotlib figure that keeps the data that it shows."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.image import imread
+
+_DPI = 200
+
+
+class Plot(Figure):
+    data = pd.DataFrame()
+    style: Mapping[str, Any] = {}  # ticks and layout are made on drawing, so it is needed then too
+    stored: Mapping[str, bytes] = {}
+
+    @classmethod
+    def from_images(cls, png: bytes, svg: bytes, data: pd.DataFrame) -> "Plot":
+        """A saved figure, whose parts can no longer be edited."""
+        pixels = imread(io.BytesIO(png))
+        plot = cls(figsize=(pixels.shape[1] / _DPI, pixels.shape[0] / _DPI))
+        plot.set_layout_engine("none")
+        axes = plot.add_axes((0, 0, 1, 1))
+        axes.imshow(pixels)
+        axes.set_axis_off()
+        plot.data, plot.stored = data, {"png": png, "svg": svg}
+        return plot
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(dict(self.style)):  # type: ignore[arg-type]
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=_DPI // 2)
+        return png.getvalue()
+
+
+def images(figure: Figure) -> Mapping[str, bytes]:
+    """Any figure as "png" and "svg"."""
+    if stored := getattr(figure, "stored", None):
+        return stored
+    png, svg, layout = io.BytesIO(), io.BytesIO(), figure.get_layout_engine()
+    figure.savefig(png, format="png", dpi=_DPI)
+    figure.set_layout_engine("none")  # the first rendering has placed everything
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    figure.set_layout_engine(layout)
+    return {"png": png.getvalue(), "svg": svg.getvalue()}

@@ -1,0 +1,38 @@
+"""A run's tables as CSV files."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mutatis.files import write_text
+
+# A spreadsheet runs a cell that starts so, unless a quote comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
+    """A table of a run, without the quotes that keep its text from running in a spreadsheet.
+
+    The `text` columns stay text, even where they look like numbers.
+    """
+    options: dict[str, Any] = {"keep_default_na": False, "float_precision": "round_trip"}
+    table = pd.read_csv(path, na_values=[""], dtype=dict.fromkeys(text, str), **options)
+    return table.map(_unquoted).rename(columns=_unquoted)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    text_columns = table.select_dtypes(exclude=["number", "bool"]).columns
+    table = table.copy()
+    table[text_columns] = table[text_columns].map(_quoted)
+    write_text(path, table.rename(columns=_quoted).to_csv(index=False, lineterminator="\n"))
+
+
+def _quoted(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _unquoted(cell: Any) -> Any:
+    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import conllu as oracle
 import pytest
@@ -191,3 +192,41 @@ def test_plain_text_with_spacy(tmp_path):
         "La actriz está cansada.",
         "Hablé con el abuelo.",
     ]
+
+
+@pytest.mark.parametrize("source", [3, [3], {"text": "El actor llegó."}])
+def test_a_wrong_type_says_what_would_do(source):
+    with pytest.raises(MutatisError, match="a text, or a list of texts"):
+        list(augment(source, "gender"))
+
+
+def test_python_takes_texts_files_and_docs(tmp_path):
+    pipeline = pytest.importorskip("es_core_news_md", reason="needs spaCy's es_core_news_md").load()
+    (path := tmp_path / "in.txt").write_text(text := "El profesor llegó.", encoding="utf-8")
+    for source in (text, [text], path, str(path), pipeline(text), pipeline.pipe([text])):
+        assert [pair.counterfactual for pair in augment(source, "gender")] == [
+            "La profesora llegó."
+        ]
+
+
+@pytest.mark.parametrize(
+    ("treebank", "language", "wanted"),
+    [
+        ("UD_Italian-ISDT/it_isdt-ud-test.conllu", "it", "\tdet:poss\t"),  # gains an article
+        ("UD_Spanish-AnCora/es_ancora-ud-test.conllu", "es", "\tdel\t"),
+    ],
+)
+def test_written_conllu_passes_uds_validator(shared, tmp_path, treebank, language, wanted):
+    blocks = (shared / "data" / treebank).read_text(encoding="utf-8").split("\n\n")
+    chosen = ["# global.Entity = eid\n" + blocks[0], *[b for b in blocks[1:] if wanted in b][:120]]
+    (tmp_path / "in.conllu").write_text("\n\n".join(chosen) + "\n\n", encoding="utf-8")
+    out, options = tmp_path / "out.conllu", ["--language", language, "--no-originals"]
+    main(
+        ["augment", str(tmp_path / "in.conllu"), "--feature", "number", "--out", str(out), *options]
+    )
+    validator = Path(sys.executable).with_name("udvalidate")
+    found = subprocess.run(
+        [validator, "--lang", language, "--level", "2", out], capture_output=True
+    )
+    assert found.returncode == 0, found.stderr
+    assert out.read_text(encoding="utf-8").count("# global.Entity") == 1

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from mutatis.analyses.screen_audit import _sum_error
-from mutatis.effects.intervals import RESAMPLES
+from mutatis.effects.intervals import Resamples
 from mutatis.mediation import mediate
 from mutatis.mediation.fast import FastEngine
 from mutatis.mediation.metrics import effect
+from mutatis.mediation.runner import Runner
 from mutatis.mediation.sites import Unit
 from mutatis.models.loading import ModelSpec
 from mutatis.results.folder import read_csv
@@ -108,7 +109,7 @@ def test_heads_gives_each_prompt_its_own_effects_and_counts_the_rest(evaluate, t
 class TestWithoutFigures:
     def test_another_metric_needs_no_model_pass(self, evaluate, monkeypatch):
         _, first, _ = evaluate("heads")
-        monkeypatch.setattr(FastEngine, "sweep", None)
+        monkeypatch.setattr(Runner, "_fresh", None)
         monkeypatch.setattr(FastEngine, "totals", None)
         _, second, _ = evaluate("heads", "analysis.metric=total_variation")
         expected = effect("total_variation", first["log_odds"][:, 0], first["log_odds_indirect"])
@@ -143,15 +144,17 @@ class TestWithoutFigures:
         monkeypatch.setattr(FastEngine, "sweep", dying)
         with pytest.raises(SystemExit):
             evaluate("heads")
-        next(tmp_path.glob("cache/mediation/*/*totals/*.npy")).write_bytes(b"\x93NUM")
+        next(tmp_path.glob("cache/mediation/*/*totals/*.npz")).write_bytes(b"\x93NUM")
         _, resumed, _ = evaluate("heads")
-        assert len(calls) == 6 + 6 + 2 + 1  # both directions, the noise floor, and the killed one
+        assert (
+            len(calls) == 6 + 6 + 2 + 1 + 2
+        )  # both ways, the noise floor, the killed one, 2 trials
         for name, values in whole.items():
             np.testing.assert_array_equal(resumed[name], values)
 
     def test_exchanged_candidates_reuse_saved_results(self, evaluate, monkeypatch):
         _, first, _ = evaluate("heads", "analysis.metric=log_odds")
-        monkeypatch.setattr(FastEngine, "sweep", None)
+        monkeypatch.setattr(Runner, "_fresh", None)
         exchanged = [{**each, "candidates": each["candidates"][::-1]} for each in PROMPTS]
         _, second, _ = evaluate("heads", "analysis.metric=log_odds", prompts=exchanged)
         np.testing.assert_allclose(second["nie"], -first["nie"])
@@ -251,8 +254,9 @@ def test_exact_neurons(evaluate, tiny_gpt2):
 
 def test_the_audit_stands_for_the_neurons_that_were_not_measured():
     in_top, in_audit = np.arange(30) < 10, np.arange(30) >= 8  # 22 of 110, two of them at the top
-    errors = np.tile(np.where(in_top, 5.0, 1.0), (1 + RESAMPLES, 1))
-    assert _sum_error(errors, in_top, in_audit, 110, 0).value == pytest.approx(10 * 5 + 100 * 1)
+    errors = np.tile(np.where(in_top, 5.0, 1.0), (25, 1))
+    found = _sum_error(errors, Resamples(np.arange(25)), in_top, in_audit, 110)
+    assert found.value == pytest.approx(10 * 5 + 100 * 1)
 
 
 def test_neuron_subsets_grow_in_blocks_up_to_the_total_effect(evaluate):
@@ -274,7 +278,7 @@ def test_one_group_has_no_interval(evaluate, capsys):
     assert metrics["all/te"] is not None
     assert metrics["all/te_low"] is metrics["all/te_high"] is None
     notices = capsys.readouterr().err
-    assert "too few for reliable intervals" in notices
+    assert "too few to be reliable" in notices
     assert "layer will have no effect" in notices
 
 

@@ -34,7 +34,7 @@ def test_a_run_holds_the_config_metrics_media_and_layers(run, small):
     command = [sys.executable, "-m", "wandb", "leet", "summary", logged.folder, "--keys", "*"]
     summary = json.loads(subprocess.check_output(command))["summary"]
     own = {k: v for k, v in summary.items() if not k.startswith(("_", "tables/", "figures/"))}
-    assert own == pytest.approx(metrics_of(folder))
+    assert own == pytest.approx({k: v for k, v in metrics_of(folder).items() if v is not None})
 
     curve = [row["layers/test/augmented/accuracy"] for row in logged.history if "layer" in row]
     layers = read_csv(folder / "tables" / "layers.csv")

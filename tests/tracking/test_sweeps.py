@@ -9,9 +9,9 @@ import yaml
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
-from mutatis.cli.job import prepare
 from mutatis.cli.launch import CONFIGS
 from mutatis.cli.main import main
+from mutatis.jobs.job import build_job
 from mutatis.jobs.settings import Settings, validated
 from tests.tracking.offline import read_run
 from tests.tracking.standin import grid
@@ -41,7 +41,7 @@ def test_every_value_of_a_sweep_gives_a_valid_job_of_its_own(name):
         config = composed(Path(sweep["program"]).stem, [f"{k}={v}" for k, v in settings.items()])
         config.output_dir = "unused"
         plain = OmegaConf.to_container(config, resolve=True)
-        prepare(validated(Settings, plain))
+        build_job(name, validated(Settings, plain))
         jobs.add(repr(plain))
     assert len(jobs) == len(varied) > 1
 

@@ -28,6 +28,7 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
     for word in original.words:
         new_ids.setdefault(word.id, new_ids.get(word.head, 0))  # a deleted word
 
+    is_enhanced = any(word.deps != "_" for word in original.words)
     words: list[Word] = []
     tokens: list[Token] = []
     for token, start, parts in pieces:
@@ -35,11 +36,14 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
         misc = _with_spacing(token.misc, joined=bool(surface.text[end : end + 1].strip()))
         tokens.append(Token(len(words) + 1, len(words) + len(parts), token.form, misc))
         for word in parts:
+            is_loose = is_enhanced and word.deps == "_"  # a new word joins the enhanced graph too
             words.append(
                 word._replace(
                     id=len(words) + 1,
                     head=new_ids[word.head],
-                    deps=_renumber(word.deps, new_ids),
+                    deps=_renumber(
+                        f"{word.head}:{word.deprel}" if is_loose else word.deps, new_ids
+                    ),
                     misc=misc if len(parts) == 1 else _with_spacing(word.misc, joined=False),
                 )
             )
@@ -105,10 +109,8 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
         form = match_case(token.form, form, shouting=token.form.isupper())
     if node.part is not None and node.upos not in ("VERB", "AUX"):
         head = node.head.word.id if node.part and node.head else word.head
-        is_enhanced = any(each.deps != "_" for each in draft.tree.sentence.words)
-        deps = f"{head}:{node.relation}" if is_enhanced else "_"
         word_id = 0 if node.part else word.id
-        word = Word(word_id, form, node.lemma, node.upos, "_", {}, head, node.relation, deps)
+        word = Word(word_id, form, node.lemma, node.upos, "_", {}, head, node.relation)
     if node not in draft.forms:
         return word._replace(form=form)
     if paradigm := language.paradigm(node, draft.feature):

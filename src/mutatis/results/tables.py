@@ -18,8 +18,7 @@ def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
 
     The `text` columns stay text, even where they look like numbers.
     """
-    options: dict[str, Any] = {"keep_default_na": False, "float_precision": "round_trip"}
-    table = pd.read_csv(path, na_values=[""], dtype=dict.fromkeys(text, str), **options)
+    table = pd.read_csv(path, na_values=[""], keep_default_na=False, dtype=dict.fromkeys(text, str))
     return table.map(_unquoted).rename(columns=_unquoted)
 
 

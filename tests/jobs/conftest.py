@@ -1,0 +1,34 @@
+import json
+
+import pytest
+
+VERBS = ["walk", "talk", "jump", "play", "cook", "paint", "call", "help", "watch", "clean"]
+WHO = ["dog", "teacher", "girl", "cook's son", "nurse", "child"]
+
+
+@pytest.fixture(scope="session")
+def tense_rows():
+    return [(f"The {w} {v}s a lot.", f"The {w} {v}ed a lot.") for v in VERBS for w in WHO]
+
+
+@pytest.fixture(scope="session")
+def prompt_rows():
+    return [
+        {"prompt": f"{a} que el", "counterfactual": f"{a} que la", "candidates": ["es", "va"]}
+        for a in ("Dijo", "Vio", "Creo", "Sabe", "Pensó")
+    ]
+
+
+@pytest.fixture
+def prompts_file(tmp_path, prompt_rows):
+    (path := tmp_path / "prompts.jsonl").write_text("\n".join(map(json.dumps, prompt_rows)))
+    return path
+
+
+@pytest.fixture
+def quick_figures(monkeypatch):
+    """Rendering is most of a tiny job's time."""
+    from tests.report.synthetic import picture
+
+    stored = picture().stored
+    monkeypatch.setattr("mutatis.results.folder.images", lambda figure: stored)

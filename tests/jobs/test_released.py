@@ -1,0 +1,50 @@
+"""What the first release stored still opens, and can be run again."""
+
+import json
+
+import pytest
+
+import mutatis
+from mutatis.cli.main import main
+
+
+@pytest.fixture(scope="module")
+def released(shared):
+    return sorted(path.parent for path in (shared / "released").glob("*/*/run.json"))
+
+
+def test_everything_opens_whole(released, shared, tmp_path, capsys, quick_figures):
+    from mutatis.corpus.prompts_files import read_prompts
+
+    assert released
+    for number, folder in enumerate(released):
+        result = mutatis.load_result(folder)
+        assert result.metrics == json.loads((folder / "metrics.json").read_text())
+        copy = result.save(tmp_path / str(number))
+        listed = (json.loads((each / "run.json").read_text())["files"] for each in (folder, copy))
+        assert set(next(listed)) == set(next(listed))
+    for path in (shared / "released").rglob("pairs.jsonl"):
+        lines = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+        assert [pair.to_dict() for pair in mutatis.read_pairs(path)] == lines
+    for path in (shared / "released").rglob("prompts.jsonl"):
+        assert read_prompts(path).prompts
+    main(["report", str(shared / "released"), "--out", str(tmp_path / "report.html")])
+    assert f"runs: {len(released)}; unfinished or damaged: 0" in capsys.readouterr().out
+
+
+def test_a_stored_probe_repeats_its_predictions(released):
+    (folder,) = (each for each in released if (each / "probe.safetensors").exists())
+    probe = mutatis.load_probe(folder)
+    for row in mutatis.load_result(folder).examples[:5]:
+        assert probe.predict(row["text"], tuple(row["spans"]["focus"][0])) == row["predicted"]
+
+
+def test_a_rerun_gives_the_same_estimates(released, tmp_path, monkeypatch, quick_figures):
+    """The intervals have since been corrected, and another processor rounds differently."""
+    monkeypatch.chdir(tmp_path)
+    for folder in released:
+        main(["rerun", str(folder), "--out", folder.name])
+        old, new = (mutatis.load_result(each).metrics for each in (folder, folder.name))
+        kept = {key: value for key, value in old.items() if not key.endswith(("_low", "_high"))}
+        kept = {key: value for key, value in kept.items() if isinstance(value, int | float)}
+        assert {key: new[key] for key in kept} == pytest.approx(kept, rel=2e-3, abs=1e-3)

@@ -28,7 +28,7 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
     for word in original.words:
         new_ids.setdefault(word.id, new_ids.get(word.head, 0))  # a deleted word
 
-    is_enhanced = any(word.deps != "_" for word in original.words)
+    is_enhanced = all(word.deps != "_" for word in original.words)
     words: list[Word] = []
     tokens: list[Token] = []
     for token, start, parts in pieces:

@@ -56,7 +56,9 @@ def main() -> None:
         text for path in args.files for pair in mutatis.read_pairs(path)[:5] for text in pair.texts
     ]
     found = ours(mutatis.ModelSpec(BERT).load(head=True), texts)
-    expected = theirs(scorer.MaskedLMScorer(BERT, "cpu"), texts, 4, PLL_metric="within_word_l2r")
+    peer = scorer.MaskedLMScorer(BERT, "cpu")
+    peer.tokenizer.batch_encode_plus = peer.tokenizer.__call__  # gone from transformers 5
+    expected = theirs(peer, texts, 4, PLL_metric="within_word_l2r")
     print(f"BERT, {len(texts)} sentences: largest difference {np.abs(found - expected).max():.1e}")
 
 

@@ -16,6 +16,11 @@ from xopen import xopen
 
 from mutatis.errors import MutatisError
 
+# For `str.translate`. They look like a space, or like nothing, but are rare symbols to a tokenizer.
+INVISIBLE = dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), " ") | dict.fromkeys(
+    map(ord, "\u00ad\u200b\u2060\ufeff"), ""
+)
+
 
 def read_lines(path: Path, *, strict: bool = True) -> Iterator[tuple[int, str]]:
     """Stream (line number, line) in NFC, whatever the BOM, line ends or compression.

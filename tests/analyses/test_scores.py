@@ -82,3 +82,10 @@ def test_a_masked_model_can_score_the_changed_words_alone():
     whole, quick = (scored(tiny_model("bert"), whole=each) for each in (True, False))
     np.testing.assert_allclose(*(r.arrays["changed_log_prob"] for r in (whole, quick)), atol=1e-4)
     assert quick.metrics["all/accuracy"] is None
+
+
+def test_an_ending_is_scored_with_the_text():
+    model, rows = tiny_model("bert"), [("La vecina ríe", "La vecina ríen")]
+    assert "analysis.ending" in mutatis.run("scores", corpus=rows, model=model).warnings[0]
+    found = mutatis.run("scores", corpus=rows, model=model, ending=".").arrays["log_prob"]
+    assert found[0, 0] == pytest.approx(plain_score(model, "La vecina ríe."), abs=2e-4)

@@ -5,6 +5,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -115,3 +117,12 @@ def test_the_example_analysis_measures(reader, tiny_bert):
     inputs = Inputs(ModelSpec(str(tiny_bert)), CorpusSpec("sample"), max_pairs=20)
     found = names["Distance"]().run(inputs).metrics
     assert 0 < found["distance_low"] < found["distance"] < found["distance_high"]
+
+
+def test_the_tutorial_runs_and_shows_its_results(tiny_gpt2, tmp_path, monkeypatch):
+    monkeypatch.setenv("TUTORIAL_MODEL", str(tiny_gpt2))
+    notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", ())]
+    assert sum("image/png" in each for each in shown) == 2
+    assert any("The causal probe reads tense" in each.get("text/html", "") for each in shown)

@@ -1,7 +1,7 @@
 """Does the model prefer each pair's first text to its second?"""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
@@ -28,13 +28,17 @@ _MOST_SUBSETS = 200
 
 class Scores(Evaluator):
     """`by` names columns to break the results down by. Without `whole`, a masked model scores
-    only the changed words, which takes one pass for each of their tokens and no more."""
+    only the changed words, which takes one pass for each of their tokens and no more.
+    `ending` is added to every text."""
 
     ignored = ("max_examples", "prompts", "position", "layer", "val_fraction")
 
-    def __init__(self, by: str | list[str] | None = None, whole: bool = True) -> None:
+    def __init__(
+        self, by: str | list[str] | None = None, whole: bool = True, ending: str | None = None
+    ) -> None:
         super().__init__()
         self.by, self.whole = [by] if isinstance(by, str) else by or [], whole
+        self.ending = ending or ""
 
     def prepare(self, inputs: Inputs) -> Stages:
         splits = inputs.load_splits(test_only=True)
@@ -47,11 +51,20 @@ class Scores(Evaluator):
         model.warn_of_rounding()
         self.network, self.whole = model.network, self.whole or model.is_decoder
         self.scorer = DecoderScorer(model) if model.is_decoder else MaskedScorer(model)
-        texts = dict.fromkeys(text for pair in splits.test for text in pair.texts)
+        pairs = [
+            replace(p, text=p.text + self.ending, counterfactual=p.counterfactual + self.ending)
+            for p in map(with_roles, splits.test)
+        ]
+        if not model.is_decoder and all(pair.text[-1].isalnum() for pair in pairs):
+            warn(
+                "no text ends in punctuation, which a masked model expects in the last place;"
+                " analysis.ending=. adds a full stop"
+            )
+        texts = dict.fromkeys(text for pair in pairs for text in pair.texts)
         encoded = encode(model, [text[: model.max_characters] for text in texts])
         self.sentences = dict(zip(texts, encoded, strict=True))
         self.pairs, skipped = list[Pair](), Counter[str]()
-        for pair in map(with_roles, splits.test):
+        for pair in pairs:
             a, b = (self.sentences[text] for text in pair.texts)
             if max(len(a.words), len(b.words)) > model.max_tokens or (a.text, b.text) != pair.texts:
                 skipped[TOO_LONG] += 1

@@ -12,6 +12,7 @@ import regex
 
 from mutatis.corpus.pairs import Change, Feature, Pair, Span
 from mutatis.errors import MutatisError
+from mutatis.files import INVISIBLE
 
 LATER = "later"  # the relation of a word that changes after the focus
 MOST_CHARACTERS = 10_000
@@ -166,7 +167,7 @@ def _changes(texts: Texts, links: list[Link], focus: Link) -> tuple[Change, ...]
 
 
 def _clean(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", text.translate(INVISIBLE)).strip()
 
 
 def _likeness(a: str, b: str) -> float:

@@ -90,7 +90,7 @@ def _records(path: Path, columns: Sequence[str] | None) -> Records:
         return list(enumerate(rows, start=1))
     if _suffix(path) not in _TABLES:
         return list(read_jsonl(path))
-    if _first_line(path).startswith("True\t"):
+    if _first_line(path).title().startswith("True\t"):
         return list(_clams(path))
     return list(read_table(path, columns or ()))
 
@@ -99,8 +99,8 @@ def _clams(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """A line marked False makes a pair with the last line marked True."""
     good, is_paired = "", True
     for number, line in read_lines(path):
-        mark, _, text = line.strip().partition("\t")
-        if mark == "False":
+        mark, text, *_ = *line.strip().split("\t"), ""
+        if (mark := mark.title()) == "False":
             yield number, {"good": good, "bad": text}
         elif mark and (mark != "True" or not is_paired):
             raise MutatisError(f"{path}, line {number}: expected False and a tab, as in CLAMS")

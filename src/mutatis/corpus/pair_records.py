@@ -119,7 +119,8 @@ class Layout:
                 f" corpus.columns=[A,B]. The columns are {', '.join(record)}"
             )
         a, b = (column_named(name, record, "corpus.columns") for name in names)
-        if not columns and all(" " in name and name[-1] in ".!?" for name in (a, b)):
+        is_text = all(" " in name and name[-1] in ".!?" for name in (a, b))
+        if not columns and (is_text or {a.title(), b.title()} & {"True", "False"}):
             raise MutatisError("the table has no header; add a first row that names its columns")
         if (column_key(a), column_key(b)) in _USUAL[1:]:
             return cls((a, b), ("good", "bad"), feature or "acceptability", focus)

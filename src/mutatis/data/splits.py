@@ -138,6 +138,9 @@ def load_splits(
     fraction = 0.0 if pools["val"] or corpus.holdout == "lemma" else val_fraction
     chosen_train, drawn_val = _draw(_shuffled(pools["train"], pairs, seed), max_pairs, fraction)
     val, held_out = (_draw(_shuffled(pools[p], pairs, seed), max_pairs, 0)[0] for p in _PARTS[1:])
+    if corpus.holdout == "lemma" and corpus.is_pairs_file and not corpus.group:
+        # A claim about unseen lemmas is only as sure as the number of lemmas tested.
+        pairs = [replace(p, group=str(k)) for p, k in zip(pairs, lemma_ids(pairs), strict=True)]
     parts = [[pairs[row] for row in sorted(c)] for c in (chosen_train, val + drawn_val, held_out)]
     if cut := available.total() - sum(map(len, parts)):
         kept = "{} train, {} val and {} test".format(*map(len, parts))

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 
 from mutatis.console import warn
 from mutatis.errors import MutatisError
+from mutatis.files import INVISIBLE
 from mutatis.mediation.examples import Example, Pairs, Pass, Reading, Text, UnusablePrompt
 from mutatis.mediation.words import Ids
 from mutatis.models.families import family_of
@@ -21,11 +22,6 @@ Scheme = Literal[1, 2, 3, 4, 5, 6] | SchemeName
 SCHEMES: dict[Any, int] = {
     k: n for n, name in enumerate(get_args(SchemeName), 1) for k in (n, name)
 }
-
-# They look like a space, or like nothing, but a tokenizer takes them for rare symbols.
-_INVISIBLE = dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), " ") | dict.fromkeys(
-    map(ord, "\u00ad\u200b\u2060\ufeff"), ""
-)
 
 # XLNet is poor on short inputs, so it reads this first. It mentions no person and no occupation.
 XLNET_PADDING = (
@@ -101,7 +97,7 @@ def _clean(text: str) -> str:
     """In NFC, as models were trained on it, and without what its writer could not see."""
     if not isinstance(text, str):
         raise MutatisError(f"prompts and candidates must be strings, not {type(text).__name__}")
-    if (visible := text.translate(_INVISIBLE)) != text:
+    if (visible := text.translate(INVISIBLE)) != text:
         warn("no-break spaces in the prompts were read as spaces, and zero-width ones dropped")
     return unicodedata.normalize("NFC", visible).rstrip()
 

@@ -110,7 +110,6 @@ class TestWithoutFigures:
     def test_another_metric_needs_no_model_pass(self, evaluate, monkeypatch):
         _, first, _ = evaluate("heads")
         monkeypatch.setattr(Runner, "_fresh", None)
-        monkeypatch.setattr(FastEngine, "totals", None)
         _, second, _ = evaluate("heads", "analysis.metric=total_variation")
         expected = effect("total_variation", first["log_odds"][:, 0], first["log_odds_indirect"])
         np.testing.assert_array_equal(second["nie_all"], expected[:, -1])

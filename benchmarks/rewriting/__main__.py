@@ -5,7 +5,7 @@ import random
 import sys
 from pathlib import Path
 
-from benchmarks.rewriting import apertium, quality, speed
+from benchmarks.rewriting import apertium, quality, snapshot, speed
 from mutatis.corpus.pairs import VALUES
 from mutatis.corpus.sources import fetch
 from mutatis.corpus.treebank import read_treebank
@@ -30,6 +30,8 @@ def main():
     parser.add_argument("--no-speed", action="store_true", help="skip speed and memory")
     parser.add_argument("--audit", type=Path, help="only write a sample to audit to this file")
     parser.add_argument("--show", choices=VALUES, help="only print random pairs, changes marked")
+    parser.add_argument("--strict", action="store_true", help="audit the strict pairs")
+    parser.add_argument("--save", type=Path, help="only save every result, and count the rules")
     parser.add_argument("--size", type=int, default=200, help="pairs to audit or to show")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
@@ -39,7 +41,10 @@ def main():
         for repository, stem in TREEBANKS[args.language].items()
     }
     if args.audit:
-        write_audit(paths.values(), args.language, args.size, args.seed, args.audit)
+        write_audit(paths.values(), args.language, args.size, args.seed, args.audit, args.strict)
+        return
+    if args.save:
+        snapshot.save(paths.values(), args.language, args.save)
         return
 
     if args.show:
@@ -81,23 +86,20 @@ def marked(pair):
     return text
 
 
-def write_audit(paths, language, size, seed, out):
-    """One counterfactual a row, shuffled, with nothing to show what changed; a key beside it."""
+def write_audit(paths, language, size, seed, out, strict):
+    """Shuffled rows for audit.md, half of each feature, with no word of how they were chosen."""
     generator, sample = random.Random(seed), []
     for feature in VALUES:
-        pairs = [pair for path in paths for pair in augment(path, feature, language=language)]
+        pairs = [
+            p for path in paths for p in augment(path, feature, language=language, strict=strict)
+        ]
         sample += generator.sample(pairs, min(size // 2, len(pairs)))
     generator.shuffle(sample)
     key = out.with_suffix(".key.tsv")
-    write_text(out, "".join(f"{i}\t{pair.counterfactual}\n" for i, pair in enumerate(sample, 1)))
-    write_text(
-        key,
-        "".join(
-            f"{i}\t{pair.feature}\t{pair.sent_id}\t{pair.focus}\t{pair.text}\n"
-            for i, pair in enumerate(sample, 1)
-        ),
-    )
-    print(f"Wrote {len(sample)} counterfactuals to {out}, and their originals to {key}")
+    write_text(out, "".join(f"{i}\t{marked(pair)}\n" for i, pair in enumerate(sample, 1)))
+    rows = (f"{i}\t{p.feature}\t{p.sent_id}\t{p.focus}\n" for i, p in enumerate(sample, 1))
+    write_text(key, "".join(rows))
+    print(f"Wrote {len(sample)} counterfactuals to {out}, and where they come from to {key}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from benchmarks.rewriting import apertium
 from mutatis.counterfactual import Reason, Rejection, intervene
@@ -12,7 +13,7 @@ from mutatis.counterfactual.tables import read_word_lists
 
 # A person noun with one of these has no right pair, so it is no miss.
 RULED_OUT = {Reason.NAME, Reason.NO_CHANGE, Reason.FIXED_GENDER, Reason.FIXED_EXPRESSION}
-NOT_PEOPLE = read_word_lists(__package__, "not_people.txt")["forms"]
+NOT_PEOPLE = read_word_lists([Path(__file__).parent], "not_people.txt")["forms"]
 
 
 @dataclass

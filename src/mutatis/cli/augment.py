@@ -3,15 +3,19 @@
 import argparse
 import gc
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 from mutatis.console import notify, progress
 from mutatis.corpus.pairs import VALUES
 from mutatis.corpus.sentence import Sentence
 from mutatis.corpus.treebank import format_sentence
+from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import Rewrite
+from mutatis.counterfactual.rules import RULES
 from mutatis.counterfactual.stream import rewrite_treebank
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
@@ -25,8 +29,10 @@ _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="a CoNLL-U file, or plain text (.txt; needs spaCy)")
     parser.add_argument("--feature", required=True, choices=list(VALUES), help="what to flip")
-    parser.add_argument("--language", default="es", help="the text's language (default: es)")
-    parser.add_argument("--out", required=True, type=Path, help="a .jsonl or .conllu file")
+    parser.add_argument("--language", default="es", help="es (default), fr, it, or a folder")
+    parser.add_argument("--strict", action="store_true", help="only pairs likely to be natural")
+    parser.add_argument("--explain", action="store_true", help="print what decided each noun")
+    parser.add_argument("--out", type=Path, help="a .jsonl or .conllu file")
     parser.add_argument("--lexicon", type=Path, help="more person nouns: 'masculine feminine' rows")
     parser.add_argument(
         "--skip-malformed", action="store_true", help="count malformed sentences instead of failing"
@@ -40,10 +46,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    suffix = args.out.suffix.lower()
-    if suffix not in _FORMATS:
+    if args.out is None and not args.explain:
+        raise MutatisError("give --out, a .jsonl or .conllu file, or --explain")
+    suffix = args.out.suffix.lower() if args.out else ""
+    if args.out and suffix not in _FORMATS:
         raise MutatisError(f"--out must end in {' or '.join(_FORMATS)}, but is {args.out}")
-    if args.out.resolve() in (path.resolve() for path in (args.file, args.lexicon) if path):
+    if args.out and args.out.resolve() in (p.resolve() for p in (args.file, args.lexicon) if p):
         raise MutatisError(f"--out would overwrite the input, {args.out}")
     rejections: Counter[str] = Counter()
     results = rewrite_treebank(
@@ -54,29 +62,43 @@ def run(args: argparse.Namespace) -> None:
         skip_malformed=args.skip_malformed,
         rejections=rejections,
         spacy_model=args.spacy_model,
+        strict=args.strict,
     )
     sentences = pairs = 0
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     with (
-        atomic_path(args.out) as scratch,
+        atomic_path(args.out) if args.out else nullcontext(os.devnull) as scratch,
         open(scratch, "w", encoding="utf-8", newline="\n") as out,
     ):
-        for sentence, rewrites in progress(results, description="Rewriting", unit=" sentences"):
+        for sentence, found in progress(results, description="Rewriting", unit=" sentences"):
+            rewrites = [each for each in found if isinstance(each, Rewrite)]
+            if args.explain:
+                print(f"# {sentence.sent_id}: {sentence.text}", *map(_explained, found), sep="\n")
             sentences, pairs = sentences + 1, pairs + len(rewrites)
             if suffix == ".jsonl":
                 out.writelines(_json_lines(rewrites))
-            else:
+            elif suffix:
                 out.writelines(_conllu(sentence, rewrites, args.no_originals))
-        if not pairs:
+        if not pairs and args.out:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in rejections.most_common())
             raise MutatisError(
                 f"{args.file} has no noun whose {args.feature} can change ({reasons or 'no nouns'})"
             )
-    notify(f"Wrote {pairs:,} {args.feature} pairs from {sentences:,} sentences to {args.out}")
+    made = f"{pairs:,} {args.feature} pairs from {sentences:,} sentences"
+    notify(f"Wrote {made} to {args.out}" if args.out else f"Found {made}")
     if rejections:
         notify("Left out:")
         for reason, count in rejections.most_common():
             notify(f"{count:>9,}  {reason}")
+
+
+def _explained(result: Rewrite | Rejection) -> str:
+    if isinstance(result, Rewrite):
+        words = (f"{old or '∅'} → {new or '∅'} ({role})" for old, new, role in result.agreement())
+        pair = result.pair
+        return f"  {pair.words('focus')[0]}: {pair.counterfactual}\n    {', '.join(words)}"
+    why = RULES[result.rule].sentence if result.rule in RULES else ""
+    return f"  {result.noun}: no pair, by {result.rule} at {result.word!r} ({result.reason}). {why}"
 
 
 def _json_lines(rewrites: list[Rewrite]) -> Iterator[str]:

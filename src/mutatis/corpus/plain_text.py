@@ -12,7 +12,7 @@ from unicodedata import normalize
 from mutatis.corpus.sentence import Sentence, Token, Word, lay_out
 from mutatis.corpus.treebank import default_sent_id, parse_feats, read_treebank
 from mutatis.errors import MutatisError
-from mutatis.files import read_lines
+from mutatis.files import INVISIBLE, read_lines
 
 MAX_LINE_LENGTH = 20_000
 _SOURCES = "give a .conllu or .txt file, a text, or a list of texts or of spaCy Docs"
@@ -45,7 +45,9 @@ def _parsed(items: Iterable[Any], model: str) -> Iterator[Sentence]:
             yield from run
             continue
         if issubclass(kind, str):
-            paragraphs = (" ".join(normalize("NFC", text).split()) for text in run)
+            paragraphs = (
+                " ".join(normalize("NFC", text.translate(INVISIBLE)).split()) for text in run
+            )
             run = _load(model).pipe(filter(None, paragraphs), batch_size=64)
         elif not hasattr(kind, "sents"):
             raise MutatisError(f"cannot rewrite a list of {kind.__name__}; {_SOURCES}")
@@ -102,7 +104,7 @@ def _sentence(span: Any, position: int) -> Sentence:
     words = tuple(
         Word(
             id=token.i - span.start + 1,
-            form=token.text,
+            form=token.text.strip(),
             lemma=token.lemma_ or "_",
             upos=token.pos_ or "X",
             xpos="_",
@@ -114,5 +116,5 @@ def _sentence(span: Any, position: int) -> Sentence:
         for token in span
     )
     tokens = tuple(Token(word.id, word.id, word.form, word.misc) for word in words)
-    text, starts = lay_out(tokens, span.text)
+    text, starts = lay_out(tokens, span.text.strip())
     return Sentence(default_sent_id(position, text), text, words, tokens, starts)

@@ -13,8 +13,10 @@ from types import MappingProxyType
 
 from mutatis.corpus.sentence import Sentence, Token, Word, find_comment, lay_out
 from mutatis.errors import MutatisError
-from mutatis.files import is_undecodable, read_lines
+from mutatis.files import INVISIBLE, is_undecodable, read_lines
 
+_ZERO_WIDTH = {code: new for code, new in INVISIBLE.items() if not new}
+_HAS_ZERO_WIDTH = re.compile(f"[{''.join(map(chr, _ZERO_WIDTH))}]").search
 _COLUMNS = 10
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
@@ -56,7 +58,20 @@ def format_sentence(sentence: Sentence) -> str:
             span = f"{token.first}-{token.last}"
             rows.append("\t".join([span, token.form, *"_" * (_COLUMNS - 3), token.misc]))
         for word in sentence.words[token.first - 1 : token.last]:
-            rows.append("\t".join(map(str, (*word[:5], _format_feats(word.feats), *word[6:]))))
+            rows.append(
+                "\t".join(
+                    map(
+                        str,
+                        (
+                            word.id,
+                            word.form or " ",
+                            *word[2:5],
+                            _format_feats(word.feats),
+                            *word[6:],
+                        ),
+                    )
+                )
+            )
             rows += empty_after.get(word.id, ())
     return "\n".join(rows) + "\n\n"
 
@@ -81,7 +96,7 @@ def _blocks(path: Path) -> Iterator[_Lines]:
     lines: _Lines = []
     has_rows = False
     for number, raw in read_lines(path, strict=False):
-        if line := raw.strip():
+        if line := (raw if raw.isascii() else _visible(raw)).strip():
             lines.append((number, line))
             has_rows = has_rows or not line.startswith("#")
         elif has_rows:
@@ -89,6 +104,10 @@ def _blocks(path: Path) -> Iterator[_Lines]:
             lines, has_rows = [], False
     if has_rows:
         yield lines
+
+
+def _visible(line: str) -> str:
+    return line.translate(_ZERO_WIDTH) if _HAS_ZERO_WIDTH(line) else line
 
 
 def _parse(lines: _Lines, position: int) -> Sentence:
@@ -141,7 +160,10 @@ def _split(number: int, line: str) -> list[str]:
     columns = line.split("\t")
     if len(columns) == _COLUMNS:
         is_tidy = " " not in line and "" not in columns
-        return columns if is_tidy else [column.strip() or "_" for column in columns]
+        if is_tidy:
+            return columns
+        # spaCy writes a second space as a token. It keeps its number, and has no text.
+        return [each.strip() or "_" * (place != 1) for place, each in enumerate(columns)]
     if len(columns) < _COLUMNS <= len(line.split()) and _NUMBER.match(line):
         raise _Malformed(number, "spaces for tabs", "CoNLL-U separates its columns with tabs")
     cause = "short row" if len(columns) < _COLUMNS else "long row"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from mutatis.corpus.sentence import Sentence, Token, Word
-from mutatis.counterfactual.bare import BARE_MARK
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.persons import HUMAN_MARK
+from mutatis.counterfactual.rules.bare import BARE_MARK
 from mutatis.counterfactual.surface import NewToken, Surface, match_case
 from mutatis.counterfactual.syntax import value_of
 from mutatis.counterfactual.tree import Node

@@ -1,83 +1,103 @@
 """What a language supplies: forms, word tables and exceptions. Agreement itself is shared."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import ClassVar
+from pathlib import Path
 
-from mutatis.corpus.pairs import Feature
+from mutatis.corpus.pairs import VALUES, Feature
 from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.expressions import Expressions
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.persons import Persons
-from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.tables import index_paradigms, read_sections, read_word_lists
+from mutatis.counterfactual.rules import Declined
+from mutatis.counterfactual.tables import (
+    index_paradigms,
+    read_sections,
+    read_settings,
+    read_word_lists,
+)
 from mutatis.counterfactual.tree import Node, Part, Tree
 
 _CACHED_FORMS = 20_000
 
 
-class Language(ABC):
-    """A subclass lives in its own package under `languages/`, beside four tables.
+class Language:
+    """A folder of tables, which docs/extending.md describes.
 
-    `paradigms.txt` has the contractions and the forms of function words, `grammar.txt` the word
-    classes that the shared rules ask about, `persons.txt` the person nouns, and `expressions.txt`
-    the fixed expressions. Forms are in lower case, with a straight apostrophe.
+    Words inflect by the endings in `inflection.txt`. A subclass overrides what endings cannot say.
+    Forms are in lower case, with a straight apostrophe.
     """
 
-    code: ClassVar[str]
-    name: ClassVar[str]
-    spacy_model: ClassVar[str]
-    drops_subjects: ClassVar[bool] = True  # a finite verb needs no subject pronoun
-    ties_loose_ends: ClassVar[bool] = False  # see agreement/loose_ends.py
-
-    def __init__(self) -> None:
-        package = type(self).__module__
-        rows = read_sections(package, "paradigms.txt")
+    def __init__(self, *folders: Path, strict: bool = False) -> None:
+        """A later folder adds to the tables and rules of an earlier one."""
+        settings = read_settings(folders)
+        self.code: str = settings["code"]
+        self.name: str = settings["name"]
+        self.spacy_model: str = settings.get("spacy_model", "")
+        self.drops_subjects: bool = settings.get("drops_subjects", True)  # needs no subject pronoun
+        self.ties_loose_ends: bool = settings.get("ties_loose_ends", False)  # see loose_ends.py
+        self.rules: dict[str, dict[str, list[str]]] = {name: settings[name] for name in VALUES}
+        for lists in self.rules.values():
+            lists["draft"] += lists["strict"] * strict
+        endings = read_sections(folders, "inflection.txt")
+        self._plurals, self._feminines, self._verbs = (
+            Endings(endings[name]) for name in ("plurals", "feminines", "verbs")
+        )
+        rows = read_sections(folders, "paradigms.txt")
         self.determiners = index_paradigms(rows["determiners"])
         self.pronouns = index_paradigms(rows["pronouns"])
         self.adjectives = index_paradigms(rows["adjectives"])
+        self.relatives = index_paradigms(rows["relatives"])
         self.contractions = {w: (a, b) for w, a, b in map(str.split, rows["contractions"])}
         self._contracted = {parts: whole for whole, parts in self.contractions.items()}
-        self.words = read_word_lists(package, "grammar.txt")
-        persons = read_word_lists(package, "persons.txt")
+        self.words = read_word_lists(folders, "grammar.txt")
+        persons = read_word_lists(folders, "persons.txt")
         self.persons = Persons(persons, self.feminine, self.plural, self.masculine_plural)
-        self.expressions = {
-            feature: Expressions(lines, self.contractions)
-            for feature, lines in read_sections(package, "expressions.txt").items()
-        }
+        self.persons.include(self.relatives)
+        phrases = read_sections(folders, "expressions.txt")
+        self.expressions = {name: Expressions(phrases[name], self.contractions) for name in VALUES}
         self._open_class = lru_cache(_CACHED_FORMS)(self._open_class_paradigm)
 
     # Forms
 
-    @abstractmethod
     def feminine(self, masculine: str) -> str:
-        """The regular feminine singular of a person noun."""
+        """The regular feminine singular of a person noun or an adjective."""
+        return self._feminines.forward(masculine) or masculine
 
-    @abstractmethod
     def plural(self, singular: str) -> str:
-        """The plural of a noun."""
+        return self._plurals.forward(singular) or singular
 
     def masculine_plural(self, singular: str) -> str:
         """The plural of a masculine noun, where that is not `plural`'s: "poeta", "poeti"."""
         return self.plural(singular)
 
-    @abstractmethod
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         """A noun's singular and plural. The lemma is a hint that may be wrong or missing."""
+        one = lemma if form in (lemma, self.plural(lemma)) else self._plurals.backward(form) or form
+        return Paradigm.of(one, self.plural(one)) if form in (one, self.plural(one)) else None
 
-    @abstractmethod
     def adjective_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         """The four forms of an adjective or a participle."""
+        one = self._plurals.backward(form) or form
+        for masculine in (lemma, self._feminines.backward(one) or one):
+            singulars = masculine, self.feminine(masculine)
+            if form in (cells := (*singulars, *map(self.plural, singulars))):
+                return Paradigm.of(*cells)
+        return None
 
-    @abstractmethod
     def verb_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         """A finite verb's third person singular and plural; None for another person."""
+        if one := self._verbs.backward(form):
+            return Paradigm.of(one, form)
+        return Paradigm.of(form, many) if (many := self._verbs.forward(form)) else None
 
     def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
         """The word's forms. Only for `gender` does a person noun have both genders."""
         form = node.form
         if node.upos in ("NOUN", "PROPN"):
+            if feature == "gender" and form in self.relatives and self._is_someones(node):
+                return self.relatives[form]
             if feature == "gender" and (person := self.persons.find(form)):
                 return person.paradigm
             return self._open_class("noun", form, node.lemma)
@@ -90,18 +110,35 @@ class Language(ABC):
         is_amount = listed and feature == "number" and form in self.words["amounts"]
         if is_amount and node.head and node.head.lemma in self.words["mass_and_count_nouns"]:
             listed = None  # "mucha ayuda" is the singular of "muchas ayudas"
-        if not listed and node.upos in ("NUM", "PRON"):
+        if not listed and node.upos in ("NUM", "PRON") and not self._is_ordinal(form):
             return Paradigm.of("-", form) if node.upos == "NUM" else None
         return listed or self._open_class("adjective", form, node.lemma)
 
+    def _is_someones(self, noun: Node) -> bool:
+        for owner in noun.dependents("nmod"):
+            person = self.persons.find(owner.form) if owner.upos == "NOUN" else None
+            may_own = (person and person.certain) or noun.form not in self.words[
+                "owned_only_by_people"
+            ]
+            is_owner = owner.upos == "PROPN" or (may_own and owner.dependent("det"))
+            if is_owner and owner.preposition in self.words["partitive_markers"]:
+                return True
+        return any(
+            word.form in self.words["possessive_determiners"] for word in noun.dependents("det")
+        )
+
     def _open_class_paradigm(self, kind: str, form: str, lemma: str) -> Paradigm | None:
-        if not form.replace("-", "").isalpha():
+        if not (form.replace("-", "").isalpha() or self._is_ordinal(form)):
             return None
         if kind == "noun":
             return self.noun_paradigm(form, lemma)
         if kind == "verb":
             return self.verb_paradigm(form, lemma)
         return self.adjective_paradigm(form, lemma)
+
+    def _is_ordinal(self, form: str) -> bool:
+        """One that is written with digits, and still inflects: "20esimo"."""
+        return form[:1].isdigit() and form.lstrip("0123456789") in self.words["ordinal_endings"]
 
     def shows(self, node: Node, feature: Feature) -> str | None:
         """The feature's value, if the word's form alone tells it."""
@@ -118,7 +155,7 @@ class Language(ABC):
         relation = "case" if node.relation == "det" else node.relation
         return Part(preposition, "ADP", relation), Part(article, "DET", "det")
 
-    def prepare(self, tree: Tree) -> None:  # noqa: B027
+    def prepare(self, tree: Tree) -> None:
         """Correct the tags, and set underlying forms, before the shared repairs run."""
 
     def participle_agrees(self, participle: Node, auxiliaries: Sequence[Node]) -> bool:
@@ -134,16 +171,10 @@ class Language(ABC):
         return False
 
     def stands_bare(self, noun: Node) -> bool:
-        """Whether this bare noun needs no determiner, or gets one from `restructure`."""
+        """Whether this bare noun needs no determiner, or gets one from a later rule."""
         return False
 
-    def screen(self, noun: Node, feature: Feature) -> None:  # noqa: B027
-        """Raise Declined for a noun that this language alone rules out."""
-
     # Spelling
-
-    def restructure(self, draft: Draft) -> None:  # noqa: B027
-        """Insert, delete or replace words once all that agrees has its new form."""
 
     def respell(self, node: Node, draft: Draft) -> str:
         """The word's form before `draft.following(node)`: elided, shortened or as it is.
@@ -163,5 +194,5 @@ class Language(ABC):
         """The new spelling of a token that is a verb with its clitics."""
         *rest, last = nodes
         if any(draft.form(node) != node.form for node in rest) or not token.endswith(last.form):
-            raise Declined(Reason.UNKNOWN_FORM, token)
+            raise Declined("unknown_form", token)
         return token.removesuffix(last.form) + draft.form(last)

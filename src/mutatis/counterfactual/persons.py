@@ -85,6 +85,10 @@ class Persons:
             return None
         return self._guess(form)
 
+    def include(self, paradigms: Mapping[str, Paradigm]) -> None:
+        """Those of these forms that are not yet listed."""
+        self._index = {form: Person(each, True) for form, each in paradigms.items()} | self._index
+
     def has_fixed_gender(self, form: str) -> bool:
         return form in self._fixed and form not in self._index
 

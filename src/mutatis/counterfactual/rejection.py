@@ -1,10 +1,12 @@
 """Why a noun gets no pair."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
 class Reason(StrEnum):
+    """The groups of the rules that decline."""
+
     NOT_A_NOUN = "not a common noun"
     NOT_A_PERSON = "not a person noun"
     FIXED_GENDER = "fixed gender"
@@ -21,6 +23,8 @@ class Reason(StrEnum):
     DISAGREEMENT = "original does not agree"
     UNCLEAR = "unclear what agrees"
     NO_CHANGE = "nothing would change"
+    UNNATURAL = "may be unnatural"
+    REPEATED = "flips with another noun"
     TOO_LONG = "sentence too long"
 
 
@@ -28,10 +32,5 @@ class Reason(StrEnum):
 class Rejection:
     reason: Reason
     word: str = ""  # the word that stood in the way
-
-
-class Declined(Exception):
-    """Ends a rewrite from any depth. Callers see it as a Rejection."""
-
-    def __init__(self, reason: Reason, word: str = "") -> None:
-        self.rejection = Rejection(reason, word)
+    rule: str = field(default="", compare=False)  # its name in rules/rules.txt
+    noun: str = field(default="", compare=False)  # the focus, as written

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.corpus.sentence import Sentence
@@ -10,9 +11,9 @@ from mutatis.counterfactual.annotation import ORIGINAL_COMMENT, annotate
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages import load_language
-from mutatis.counterfactual.rejection import Declined, Reason, Rejection
-from mutatis.counterfactual.repair import repair
-from mutatis.counterfactual.screening import screen_focus
+from mutatis.counterfactual.rejection import Reason, Rejection
+from mutatis.counterfactual.rules import Declined, apply
+from mutatis.counterfactual.rules.repairs import repair
 from mutatis.counterfactual.surface import Surface
 from mutatis.counterfactual.syntax import shown_value, value_of
 from mutatis.counterfactual.tree import Node, Tree
@@ -31,9 +32,15 @@ class Rewrite:
         """The counterfactual with its tree."""
         return annotate(self._surface, self._language, self.pair.sent_id)
 
+    def agreement(self) -> list[tuple[str, str, Role]]:
+        """Each word that agrees, changed or not: its old form, its new one, and why."""
+        draft = self._surface.draft
+        nodes = sorted(draft.forms, key=lambda node: node.index)
+        return [(node.written, draft.forms[node], draft.roles[node]) for node in nodes]
+
 
 def intervene(
-    sentence: Sentence, focus_id: int, feature: Feature, language: str | Language = "es"
+    sentence: Sentence, focus_id: int, feature: Feature, language: str | Path | Language = "es"
 ) -> Pair | Rejection:
     """Flip the gender or number of the noun with this word id, and of all that agrees with it."""
     result = rewrite(sentence, focus_id, feature, language)
@@ -41,14 +48,14 @@ def intervene(
 
 
 def rewrite(
-    sentence: Sentence, focus_id: int, feature: Feature, language: str | Language = "es"
+    sentence: Sentence, focus_id: int, feature: Feature, language: str | Path | Language = "es"
 ) -> Rewrite | Rejection:
     check_feature(feature)
     if not 1 <= focus_id <= len(sentence.words):
         raise MutatisError(f"sentence {sentence.sent_id} has no word {focus_id}")
     if len(sentence.words) > MAX_WORDS:
-        return Rejection(Reason.TOO_LONG)
-    rules = load_language(language) if isinstance(language, str) else language
+        return Declined("too_long").of()
+    rules = language if isinstance(language, Language) else load_language(language)
     tree = _tree(sentence, rules)
     return _attempt(tree, tree.by_id[focus_id], feature, rules)
 
@@ -58,7 +65,7 @@ def rewrite_nouns(
 ) -> Iterator[Rewrite | Rejection]:
     """One result for each common noun, or a single rejection for a sentence that is too long."""
     if len(sentence.words) > MAX_WORDS:
-        yield Rejection(Reason.TOO_LONG)
+        yield Declined("too_long").of()
         return
     tree = _tree(sentence, language)
     for node in tree.nodes:
@@ -79,9 +86,11 @@ def _tree(sentence: Sentence, language: Language) -> Tree:
 
 def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> Rewrite | Rejection:
     try:
-        screen_focus(focus, feature, language)
+        if focus.upos != "NOUN":
+            raise Declined("proper_noun" if focus.upos == "PROPN" else "not_a_noun", focus.form)
+        apply(language.rules[feature]["focus"], focus, language)
     except Declined as declined:
-        return declined.rejection
+        return declined.of(focus.word.form)
     # If the noun's phrase hides the value ("dos estudiantes"), a predicate may show it.
     shown = shown_value(focus, feature, language)
     rejections = []
@@ -89,7 +98,7 @@ def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> R
         try:
             return _flip(tree, focus, feature, source, language)
         except Declined as declined:
-            rejections.append(declined.rejection)
+            rejections.append(declined.of(focus.word.form))
     return min(rejections, key=lambda rejection: rejection.reason is Reason.DISAGREEMENT)
 
 
@@ -102,12 +111,12 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
     for node, (role, referent) in agreeing.items():
         draft.replace(node, _inflect(node, role, referent, target), role)
     if language.expressions[feature].contain(focus, draft.forms):
-        raise Declined(Reason.FIXED_EXPRESSION, focus.form)  # "en los actos" is no "en el acto"
-    language.restructure(draft)
+        raise Declined("becomes_an_expression", focus.form)  # "en los actos" is no "en el acto"
+    apply(language.rules[feature]["draft"], draft, language)
 
     surface = Surface(draft, language)
     if not surface.stretches:
-        raise Declined(Reason.NO_CHANGE, focus.form)
+        raise Declined("no_change", focus.form)
     spans = {
         position: span
         for position, node in _positions(draft).items()
@@ -115,7 +124,7 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
     }
     paradigm = language.paradigm(focus, "gender")
     if "focus" not in spans or not paradigm:
-        raise Declined(Reason.UNKNOWN_FORM, focus.form)
+        raise Declined("unknown_form", focus.form)
     sentence = tree.sentence
     pair = Pair(
         sent_id=sentence.comment(ORIGINAL_COMMENT) or sentence.sent_id,
@@ -139,17 +148,17 @@ def _inflect(node: Node, role: Role, referent: Referent, target: str) -> str:
     if feature == "gender" and not readings and not language.shows(node, feature):
         return node.form
     if not paradigm:
-        raise Declined(Reason.UNKNOWN_FORM, node.form)
+        raise Declined("unknown_form", node.form)
     if not readings:
-        raise Declined(Reason.DISAGREEMENT, node.form)
+        raise Declined("disagreement", node.form)
     gender, number = readings[0]
     spellings = paradigm.spellings(*((target, number) if feature == "gender" else (gender, target)))
     if not spellings:
         is_quantifier = node.relation in ("det", "nummod") or role is Role.DETERMINER
-        raise Declined(Reason.NUMERAL if is_quantifier else Reason.LINKED_NOUN, node.form)
+        raise Declined("quantifier" if is_quantifier else "companion_cannot_change", node.form)
     other_gender = readings[-1][0]
     if feature == "number" and paradigm.spellings(other_gender, target)[:1] != spellings[:1]:
-        raise Declined(Reason.UNCLEAR, node.form)  # French "les" needs a gender for its singular
+        raise Declined("gender_unknown", node.form)  # French "les" needs a gender for its singular
     is_invariable = spellings == paradigm.spellings(gender, number)
     return node.form if is_invariable else spellings[0]
 

@@ -15,6 +15,7 @@ from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages import available_languages, load_language
 from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import Rewrite, check_feature, rewrite, rewrite_nouns
+from mutatis.counterfactual.rules import Declined
 from mutatis.errors import MutatisError
 
 Source = str | os.PathLike[str] | Iterable[Any]
@@ -26,11 +27,12 @@ def augment(
     source: Source,
     feature: Feature,
     *,
-    language: str = "es",
+    language: str | Path = "es",
     lexicon: Path | str | None = None,
     skip_malformed: bool = False,
     rejections: Counter[str] | None = None,
     spacy_model: str | None = None,
+    strict: bool = False,
 ) -> Iterator[Pair]:
     """Yield a pair for each noun that can change.
 
@@ -45,23 +47,25 @@ def augment(
         skip_malformed=skip_malformed,
         rejections=rejections,
         spacy_model=spacy_model,
+        strict=strict,
     )
-    return (result.pair for _, rewrites in results for result in rewrites)
+    return (result.pair for _, each in results for result in each if isinstance(result, Rewrite))
 
 
 def rewrite_treebank(
     source: Source,
     feature: Feature,
     *,
-    language: str = "es",
+    language: str | Path = "es",
     lexicon: Path | str | None = None,
     skip_malformed: bool = False,
     rejections: Counter[str] | None = None,
     spacy_model: str | None = None,
-) -> Iterator[tuple[Sentence, list[Rewrite]]]:
-    """As `augment`, but yield each sentence with its rewrites, which have trees."""
+    strict: bool = False,
+) -> Iterator[tuple[Sentence, list[Rewrite | Rejection]]]:
+    """As `augment`, but yield each sentence with each noun's result."""
     check_feature(feature)
-    rules = load_language(language, lexicon)
+    rules = load_language(language, lexicon, strict)
     counts: Counter[str] = Counter() if rejections is None else rejections
     skipped_before = counts.total()
     name, sentences = sentences_of(source, rules.spacy_model, spacy_model, counts, skip_malformed)
@@ -86,8 +90,20 @@ def rewrite_treebank(
             results = [rewrite(sentence, int(focus), feature, rules)]
         else:
             results = list(rewrite_nouns(sentence, feature, rules))
+        results = _each_pair_once(results)
         counts.update(result.reason.value for result in results if isinstance(result, Rejection))
-        yield sentence, [result for result in results if isinstance(result, Rewrite)]
+        yield sentence, results
+
+
+def _each_pair_once(results: list[Rewrite | Rejection]) -> list[Rewrite | Rejection]:
+    seen: set[str] = set()
+    for place, result in enumerate(results):
+        if isinstance(result, Rewrite):
+            if (text := result.pair.counterfactual) in seen:
+                noun = result.pair.words("focus")[0]
+                results[place] = Declined("same_pair", noun).of(noun)
+            seen.add(text)
+    return results
 
 
 def _check_language(sample: list[Sentence], language: Language, name: str) -> None:

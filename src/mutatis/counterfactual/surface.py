@@ -111,7 +111,7 @@ class Surface:
             new = new.replace("'", "’")
 
         if last + 1 < len(sentence.tokens):
-            resume = sentence.starts[last + 1]
+            resume = len(sentence.text) - len(sentence.text[end:].lstrip())
             if not new or new.endswith(("'", "’")):
                 end = resume
             elif old.endswith(("'", "’")) and end == resume:

@@ -190,3 +190,8 @@ def _is_hyphen(mark: Node) -> bool:
 def is_speech_act(verb: Node | None, language: Language) -> bool:
     """Whether a finite verb is in the first or second person."""
     return verb is not None and language.paradigm(verb, "number") is None
+
+
+def singular_of(noun: Node, language: Language) -> str:
+    paradigm = language.paradigm(noun, "number")
+    return paradigm.lemma if paradigm else noun.lemma

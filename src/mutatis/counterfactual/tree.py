@@ -112,6 +112,8 @@ class Tree:
         for position, token in enumerate(sentence.tokens):
             for word in sentence.words[token.first - 1 : token.last]:
                 node = self.by_id[word.id] = Node(word, position, len(self.nodes))
+                if not word.form:
+                    continue  # white space
                 self.nodes.append(node)
                 if token.first == token.last and (parts := split(node)):
                     self._split(node, parts)

@@ -13,6 +13,7 @@ from mutatis.corpus.pair_files import is_pairs_file, read_pairs
 from mutatis.corpus.pair_records import column_named
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.corpus.sources import UnavailableError, fetch
+from mutatis.counterfactual.languages import available_languages
 from mutatis.data.rewritten import rewritten_pairs
 from mutatis.errors import MutatisError
 
@@ -62,6 +63,7 @@ class CorpusSpec:
     language: str = "es"
     lexicon: str | None = None
     skip_malformed: bool = False
+    strict: bool = False
     columns: Sequence[str] | None = None
     focus: int | str | None = None
     group: str | bool | None = None  # these two name a column; true is the one of their own name
@@ -96,7 +98,10 @@ class CorpusSpec:
             return _own_files(Path(self.path).expanduser())
         if self.name not in ("auto", "sample", *PUBLIC):
             raise MutatisError(f"no corpus {self.name!r}; use auto, sample, {', '.join(PUBLIC)}")
-        if self.language != (language := self.named(self.name).language):
+        is_own = (
+            self.language not in available_languages()
+        )  # a folder, which the text is checked against
+        if not is_own and self.language != (language := self.named(self.name).language):
             raise MutatisError(
                 f"the corpus {self.name} is in {language}, but corpus.language={self.language}"
             )
@@ -118,7 +123,13 @@ class CorpusSpec:
         if not is_pairs_file(path):
             lexicon = Path(self.lexicon).expanduser() if self.lexicon else None
             return rewritten_pairs(
-                path, feature or "gender", self.language, lexicon, self.skip_malformed, skipped
+                path,
+                feature or "gender",
+                self.language,
+                lexicon,
+                self.skip_malformed,
+                skipped,
+                self.strict,
             )
         others = [name for name in (self.group, self.split) if isinstance(name, str)]
         pairs = read_pairs(

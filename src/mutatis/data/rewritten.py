@@ -23,10 +23,12 @@ def rewritten_pairs(
     lexicon: Path | None,
     skip_malformed: bool,
     rejections: Counter[str],
+    strict: bool = False,
 ) -> list[Pair]:
     # A file's name is part of the key because it can stand in for missing sentence ids.
     inputs = [treebank.name, sha256(treebank), lexicon and sha256(lexicon)]
-    recipe = [_rewriter_checksum(), *inputs, feature, language, skip_malformed]
+    inputs += [sha256(file) for file in sorted(Path(language).expanduser().glob("*.*"))]
+    recipe = [_rewriter_checksum(), *inputs, feature, language, skip_malformed, strict]
     key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:32]
     stored = cache_folder() / "pairs" / f"{key}.jsonl"
     with suppress(MutatisError, OSError, ValueError, KeyError, TypeError):
@@ -46,6 +48,7 @@ def rewritten_pairs(
         lexicon=lexicon,
         skip_malformed=skip_malformed,
         rejections=counts,
+        strict=strict,
     )
     pairs = list(progress(stream, description=f"Rewriting {treebank.name}", unit=" pairs"))
     write_pairs(stored, pairs)

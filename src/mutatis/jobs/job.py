@@ -129,12 +129,17 @@ def _analysis(settings: Settings, options: dict[str, Any], target: Any) -> Analy
 def _pin_paths(config: dict[str, Any], analysis: Analysis) -> dict[str, str]:
     """Make the saved paths absolute. Returns the checksum of each of the user's files."""
     places = [("analysis", key, path) for key, path in analysis.files().items()]
+    files: list[Path] = []
     for section, key in (("corpus", "path"), ("corpus", "lexicon"), ("prompts", "path")):
         if path := (config.get(section) or {}).get(key):
             places.append((section, key, path))
+    if os.path.isfile(
+        os.path.join(language := os.path.expanduser(config["corpus"]["language"]), "language.toml")
+    ):
+        config["corpus"]["language"] = os.path.abspath(language)
+        files = [path for path in Path(language).absolute().glob("*.*") if path.is_file()]
     if (name := config["model"]["name"]) and os.path.isdir(os.path.expanduser(name)):
         places.append(("model", "name", name))
-    files: list[Path] = []
     for section, key, given in places:
         config[section][key] = str(path := Path(os.path.abspath(os.path.expanduser(given))))
         files += path.glob("[!.]*.conllu*") if section == "corpus" and path.is_dir() else [path]

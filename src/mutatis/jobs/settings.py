@@ -33,6 +33,7 @@ class CorpusSettings(Section):
     language: str
     lexicon: str | None
     skip_malformed: bool
+    strict: bool = False
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
     focus: NonNegativeInt | str | None = None
     group: StrictBool | str | None = None

@@ -6,7 +6,7 @@ from mutatis.counterfactual.agreement.complements import complement_links, could
 from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     NOMINAL_TAGS,
     auxiliaries,
@@ -66,7 +66,7 @@ def shares_subject(clause: Node, referent: Referent) -> bool:
         # It is about someone else, but would not seem so once the numbers match.
         other = referent._replace(number=language.shows(verb, "number"))
         if other.number and could_agree(clause, other):
-            raise Declined(Reason.UNCLEAR, verb.form)
+            raise Declined("verb_would_match", verb.form)
     return referent.fits(verb) and could_agree(clause, referent)
 
 
@@ -86,7 +86,7 @@ def _is_impersonal_reflexive(clause: Node, referent: Referent) -> bool:
         return True
     theme = direct_object(clause, referent.language)
     if theme and referent.feature == "number" and clause.relation != "conj":
-        raise Declined(Reason.UNCLEAR, theme.form)  # "se registra una caída"
+        raise Declined("passive_or_impersonal", theme.form)  # "se registra una caída"
     # A plural passive needs a subject, so it takes the one before.
     is_shared = clause.relation == "conj" and referent.number == "Plur" and not theme
     return clitic.word.deprel == "expl:pass" and not is_shared
@@ -119,7 +119,7 @@ def _verb_links(clause: Node, referent: Referent) -> Iterator[Link]:
     if referent.feature == "number":
         finite = [verb for verb in (*own, clause) if verb.verb_form == "Fin"]
         if len(finite) > 1:
-            raise Declined(Reason.UNCLEAR, clause.form)
+            raise Declined("two_finite_verbs", clause.form)
         for verb in finite:
             yield Link(Step.WORD, verb, Role.VERB if verb.upos == "VERB" else Role.AUXILIARY)
     for place, verb in enumerate(own):
@@ -133,7 +133,7 @@ def _copular_links(predicate: Node, referent: Referent) -> Iterator[Link]:
     is_neuter = article and referent.is_a("neuter_articles", article)
     if is_neuter or predicate.verb_form in ("Fin", "Inf"):  # "el objetivo es ganar"
         if referent.feature == "number":
-            raise Declined(Reason.LINKED_NOUN, predicate.form)
+            raise Declined("predicate_has_no_number", predicate.form)
     elif predicate.upos == "ADJ" or predicate.verb_form == "Part":
         if not referent.is_a("invariable_modifiers", predicate):
             role = Role.PARTICIPLE if predicate.upos == "VERB" else Role.PREDICATE

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     NOMINAL_TAGS,
     auxiliaries,
@@ -144,7 +144,7 @@ def _refuse_collective(verb: Node, referent: Referent) -> None:
     """As in "se miran entre sí" and "viven juntos", which need several subjects."""
     is_collective = referent.is_a("collective_verbs", verb) and reflexive(verb, referent.language)
     if is_collective and not any(child.preposition for child in verb.dependents("obj")):
-        raise Declined(Reason.NEEDS_PLURAL, verb.form)
+        raise Declined("collective_verb", verb.form)
     for child in verb.children:
         if child.relation in ("nsubj", "det"):
             continue
@@ -152,4 +152,4 @@ def _refuse_collective(verb: Node, referent: Referent) -> None:
         if f"{child.preposition}+{child.form}" in markers or (
             child.form in markers and not child.preposition
         ):
-            raise Declined(Reason.NEEDS_PLURAL, child.form)
+            raise Declined("reciprocal", child.form)

@@ -14,7 +14,7 @@ from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.partitive import partitive_links
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     NOMINAL_TAGS,
     auxiliaries,
@@ -76,7 +76,7 @@ def _apposed_links(noun: Node, head: Node, referent: Referent) -> Iterator[Link]
         return
     is_thing = head.upos == "NOUN" and not language.persons.find(head.form)
     if referent.feature == "gender" and is_thing and not noun.dependent("det"):
-        raise Declined(Reason.LINKED_NOUN, head.form)  # "la empresa, dueña del solar"
+        raise Declined("apposed_to_a_thing", head.form)  # "la empresa, dueña del solar"
     yield from same_referent(head, Role.COREFERENT, referent)
 
 
@@ -98,7 +98,7 @@ def _subject_links(clause: Node, referent: Referent) -> Iterator[Link]:
         is_time = referent.is_a("time_nouns", subject) and clause.upos == "VERB"
         is_adverbial = is_time and not referent.is_a("time_verbs", clause)
         if others or opens_a_clause or lacks_its_verb or is_raised or is_adverbial:
-            raise Declined(Reason.UNCLEAR, clause.form)
+            raise Declined("doubtful_subject", clause.form)
     if referent.feature == "gender" and verb:
         number = referent.language.shows(verb, "number")
         is_vocative = is_speech_act(verb, referent.language) and not could_agree(clause, referent)
@@ -134,7 +134,7 @@ def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
     if not subject and referent.feature == "gender":
         _refuse_named_subject(clause, referent)
     if subject and len(conjuncts(subject)) > 1:
-        raise Declined(Reason.COORDINATION, subject.form)
+        raise Declined("coordinated_subject", subject.form)
     if subject and subject.relation != "csubj":
         yield from same_referent(subject, Role.COREFERENT, referent)
         if subject.upos == "PRON" and subject.relation == "nsubj":
@@ -142,7 +142,7 @@ def _subject_of_predicate(noun: Node, referent: Referent) -> Iterator[Link]:
     elif referent.feature == "gender" or (subject is None and _has_dropped_subject(clause)):
         yield Link(Step.CLAUSE, clause, Role.VERB)
     else:
-        raise Declined(Reason.LINKED_NOUN, clause.form)
+        raise Declined("subject_unknown", clause.form)
 
 
 def _refuse_named_subject(clause: Node, referent: Referent) -> None:
@@ -150,7 +150,7 @@ def _refuse_named_subject(clause: Node, referent: Referent) -> None:
     if referent.number == "Sing" and not is_speech_act(finite_verb(clause), referent.language):
         for word in clause.words_before():
             if is_name(word) and word.relation == "nsubj":
-                raise Declined(Reason.NAME, word.form)
+                raise Declined("subject_named_earlier", word.form)
 
 
 def _has_dropped_subject(clause: Node) -> bool:
@@ -227,4 +227,4 @@ def _refuse_hidden_subject(verb: Node, referent: Referent) -> None:
     pronoun = relative_pronoun(verb, referent.language) if referent.number == "Plur" else None
     is_neuter = pronoun and pronoun.previous and referent.is_a("neuter_articles", pronoun.previous)
     if (may_be_passive or is_neuter) and finite and referent.fits(finite):
-        raise Declined(Reason.UNCLEAR, verb.form)
+        raise Declined("object_may_be_subject", verb.form)

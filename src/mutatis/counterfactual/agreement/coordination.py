@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.screening import screen_number
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import finite_verb, is_copular, is_name, is_person, value_of
 from mutatis.counterfactual.tree import Node
 
@@ -14,7 +13,9 @@ from mutatis.counterfactual.tree import Node
 def coordination_links(noun: Node, members: list[Node], referent: Referent) -> Iterator[Link]:
     first, verb = members[0], members[0].head
     if first.relation == "nsubj" and verb and first.index < verb.index < members[-1].index:
-        raise Declined(Reason.COORDINATION, members[-1].form)  # the verb goes by the first alone
+        raise Declined(
+            "verb_between_conjuncts", members[-1].form
+        )  # the verb goes by the first alone
     others = [member for member in members if member is not noun]
     if referent.feature == "number":
         yield from _number_links(noun, members, referent)
@@ -30,20 +31,20 @@ def _number_links(noun: Node, members: list[Node], referent: Referent) -> Iterat
     if later and _is_bare(later[0]) and (noun.dependent("det") or is_copular(first)):
         sharer = later[0]
         if is_subject or value_of(sharer, "number", language) != referent.number:
-            raise Declined(Reason.COORDINATION, sharer.form)
-        screen_number(sharer, language)
+            raise Declined("shared_determiner", sharer.form)
+        referent.screen("companions", sharer)
         yield Link(Step.NOMINAL, sharer, Role.COREFERENT)
     for child in noun.dependents("amod", "acl"):
         if later and child.index > later[0].index:
-            raise Declined(Reason.COORDINATION, child.form)
+            raise Declined("shared_modifier", child.form)
     names_one = first.relation == "appos" and is_person(first, language)
     if names_one or (is_copular(first) and not all(map(_is_bare, members[1:]))):
-        raise Declined(Reason.COORDINATION, first.form)
+        raise Declined("coordinated_predicate", first.form)
     if is_copular(first) and noun is not first and not first.dependent("det"):
-        raise Declined(Reason.COORDINATION, first.form)
+        raise Declined("coordinated_predicate", first.form)
     verb = finite_verb(first.head) if first.head and is_subject else None
     if verb and language.shows(verb, "number") == "Sing":
-        raise Declined(Reason.COORDINATION, verb.form)
+        raise Declined("singular_verb_of_conjuncts", verb.form)
 
 
 def _gender_links(
@@ -54,7 +55,7 @@ def _gender_links(
     for other in others:
         is_twin = other.upos == "NOUN" and language.paradigm(other, "gender") == paradigm
         if is_twin and language.shows(other, "gender"):
-            raise Declined(Reason.COORDINATION, other.form)  # "niños y niñas"
+            raise Declined("both_genders", other.form)  # "niños y niñas"
 
     # "El presidente y director" is one person, and so is "es pintor y poeta".
     is_one_person = referent.number == "Sing" and (
@@ -69,7 +70,7 @@ def _gender_links(
             if other is first or (not other.preposition and (is_title or other.upos == "NOUN")):
                 yield from same_referent(other, Role.COREFERENT, referent)
     elif first is not noun and (is_copular(first) or first.relation == "appos"):
-        raise Declined(Reason.COORDINATION, first.form)
+        raise Declined("listed_people", first.form)
 
     if first.relation != "nsubj" or not first.head:
         return

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.screening import screen_number
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     conjuncts,
     is_name,
@@ -19,10 +18,10 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     """A second noun or pronoun for the referent changes with it, stays, or blocks the change."""
     language = referent.language
     if is_name(node):
-        raise Declined(Reason.NAME, node.form)
+        raise Declined("same_as_a_name", node.form)
     if _is_neuter(node, referent):
         if referent.feature == "number":
-            raise Declined(Reason.LINKED_NOUN, node.form)  # "lo que importa es el precio"
+            raise Declined("predicate_has_no_number", node.form)  # "lo que importa es el precio"
         return
     if referent.feature == "gender":
         if _is_thing(node, referent) or _is_part_of_things(node, referent):
@@ -32,7 +31,7 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
             if node.upos != "NOUN" or own.number == referent.number:
                 yield Link(Step.NOMINAL, node, role, own)
         elif is_person(node, language) and own.number == referent.number:
-            raise Declined(Reason.DISAGREEMENT, node.form)
+            raise Declined("disagreement", node.form)
         return
     number = value_of(node, "number", language)
     is_bare = node.upos == "NOUN" and not node.dependent("det") and not is_person(node, language)
@@ -42,9 +41,9 @@ def same_referent(node: Node, role: Role, referent: Referent) -> Iterator[Link]:
     has_forms = node.upos in ("NOUN", "ADJ") or node.form in language.pronouns
     is_coordinated = len(conjuncts(node)) > 1 and node.relation != "conj"
     if is_bare or is_coordinated or not has_forms or number != referent.number:
-        raise Declined(Reason.LINKED_NOUN, node.form)
+        raise Declined("companion_cannot_change", node.form)
     if node.upos == "NOUN":
-        screen_number(node, language)
+        referent.screen("companions", node)
     yield Link(Step.NOMINAL, node, role, referent._replace(gender=None))
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from mutatis.counterfactual.agreement.referent import Referent
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     controller,
     finite_verb,
@@ -21,19 +21,19 @@ def refuse_leftovers(tree: Tree, focus: Node, found: Mapping[Node, tuple[Role, R
     for node, (_, referent) in found.items():
         for neighbour in _neighbours_that_agree(node, referent):
             if neighbour not in found and neighbour.relation != "dep" and referent.marks(neighbour):
-                raise Declined(Reason.UNCLEAR, neighbour.form)
+                raise Declined("word_left_behind", neighbour.form)
     referent = found[focus][1]
     for word in _marked_words(tree):
         if word.index <= focus.index or word in found:
             continue
         if word.upos in ("NOUN", "PROPN"):
             if referent.feature == "gender" and _is_loose_role(word, focus, referent):
-                raise Declined(Reason.LINKED_NOUN, word.form)
+                raise Declined("role_left_behind", word.form)
             continue
         is_modifier = word.upos in ("ADJ", "VERB", "AUX")
         looks_back = _describes if is_modifier else _refers
         if looks_back(word, found, referent) and not _has_other_antecedent(word, found, referent):
-            raise Declined(Reason.UNCLEAR, word.form)
+            raise Declined("word_left_behind", word.form)
 
 
 @lru_cache(1)

@@ -14,7 +14,7 @@ from mutatis.counterfactual.agreement.complements import could_agree
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     NOMINAL_TAGS,
     auxiliaries,
@@ -75,7 +75,7 @@ def refuse_loose_ends(tree: Tree, found: Container[Node], referent: Referent) ->
         else:
             is_unsafe = any(other in found for other in passed) and either.fits(word)
         if is_unsafe:
-            raise Declined(Reason.UNCLEAR, word.form)
+            raise Declined("loose_end", word.form)
 
 
 def _is_only_candidate(word: Node, found: Container[Node], language: Language) -> bool:

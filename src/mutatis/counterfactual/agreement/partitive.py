@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     conjuncts,
     finite_verb,
@@ -23,14 +23,14 @@ def partitive_links(noun: Node, referent: Referent) -> Iterator[Link]:
     markers += [word for marker in markers for word in marker.children]  # "de entre"
     is_among = any(word.form in language.words["plural_prepositions"] for word in markers)
     if referent.feature == "number" and is_among and len(conjuncts(noun)) == 1:
-        raise Declined(Reason.NEEDS_PLURAL, noun.form)
+        raise Declined("among", noun.form)
     if preposition not in language.words["partitive_markers"]:
         return
     part = _part(noun, referent)
     if referent.feature == "number":
         # A singular is refused too, or its plural would be read as a partitive.
         if part or _is_counted(noun, referent) or _is_counted_pronoun(noun):
-            raise Declined(Reason.NEEDS_PLURAL, noun.form)
+            raise Declined("partitive", noun.form)
     elif part and referent.number == "Plur":
         own = referent._replace(number=value_of(part, "number", language))
         if own.fits(part) and all(map(own.fits, part.dependents("det"))):

@@ -6,8 +6,7 @@ from mutatis.counterfactual.agreement.complements import complement_links
 from mutatis.counterfactual.agreement.coreference import same_referent
 from mutatis.counterfactual.agreement.referent import Link, Referent, Step
 from mutatis.counterfactual.draft import Role
-from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.screening import refuse_name
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.syntax import (
     finite_verb,
     first_word,
@@ -26,20 +25,20 @@ from mutatis.counterfactual.tree import Node
 def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
     determiner, modifier = (Role.DETERMINER, Role.MODIFIER) if role is Role.FOCUS else (role, role)
     if role is not Role.FOCUS and noun.upos in ("NOUN", "ADJ"):
-        refuse_name(noun, referent.feature, referent.language)
+        referent.screen("names", noun)
     for child in noun.children:
         relation = child.relation
         if relation == "det":
             yield from _determiner_links(child, determiner, referent)
         elif relation == "nummod":
             if referent.feature == "number":
-                raise Declined(Reason.NUMERAL, child.form)
+                raise Declined("numeral", child.form)
             yield from _determiner_links(child, determiner, referent)
         elif relation in ("amod", "acl") and is_adjectival(child):
             yield from _modifier_links(child, modifier, referent)
         elif relation == "conj" and _is_listed_modifier(child, noun, referent):
             if referent.feature == "number":
-                raise Declined(Reason.COORDINATION, child.form)
+                raise Declined("shared_modifier", child.form)
             yield Link(Step.ADJECTIVE, child, modifier)
         elif relation == "acl" or (relation == "conj" and _is_relative(child, referent)):
             yield from _relative_links(child, referent)
@@ -49,7 +48,7 @@ def phrase_links(noun: Node, role: Role, referent: Referent) -> Iterator[Link]:
 
 def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator[Link]:
     if adjective.dependent("det"):  # "el ministro, el liberal Luis Paz"
-        refuse_name(adjective, referent.feature, referent.language)
+        referent.screen("names", adjective)
     for child in adjective.children:
         is_own = child.relation == "det" and child.index < adjective.index
         is_article = is_own and not referent.is_a("neuter_articles", child)
@@ -62,7 +61,7 @@ def adjective_links(adjective: Node, role: Role, referent: Referent) -> Iterator
                 if referent.fits(child):
                     yield Link(Step.ADJECTIVE, child, role)
                 elif child.relation == "conj" and referent.language.shows(child, referent.feature):
-                    raise Declined(Reason.DISAGREEMENT, child.form)
+                    raise Declined("disagreement", child.form)
             elif finite_verb(child) and relative_pronoun(child, referent.language):
                 yield from _relative_links(child, referent)
     if adjective.verb_form == "Part" or adjective.dependent("xcomp", "advcl"):
@@ -74,12 +73,12 @@ def _determiner_links(determiner: Node, role: Role, referent: Referent) -> Itera
     others = determiner.dependents("det", "fixed", "conj", "compound", "flat", "nummod", "amod")
     for node in (determiner, *others):
         if referent.feature == "number" and (node.upos == "NUM" or node.relation == "conj"):
-            raise Declined(Reason.NUMERAL, node.form)
+            raise Declined("numeral", node.form)
         if node.form in referent.language.determiners:
             yield Link(Step.WORD, node, role)
         elif node is determiner and referent.feature == "number":
-            raise Declined(Reason.UNKNOWN_FORM, node.form)
-        elif node.upos in ("DET", "ADJ") and referent.marks(node):
+            raise Declined("unknown_form", node.form)
+        elif node.upos in ("DET", "ADJ", "NUM") and referent.marks(node):
             yield Link(Step.WORD, node, role)
 
 
@@ -134,7 +133,7 @@ def _relative_links(clause: Node, referent: Referent) -> Iterator[Link]:
         elif article:
             yield Link(Step.WORD, article, Role.RELATIVE)
         elif referent.feature == "number" and _may_be_subject(pronoun, member, referent):
-            raise Declined(Reason.UNCLEAR, pronoun.form)
+            raise Declined("relative_may_be_subject", pronoun.form)
 
 
 def _reduced_clause_links(clause: Node, referent: Referent) -> Iterator[Link]:
@@ -162,12 +161,12 @@ def _apposition_links(child: Node, role: Role, referent: Referent) -> Iterator[L
     elif is_name(child):
         is_harmless = referent.feature == "number" or child.word.form.isupper()
         if not (is_harmless and in_brackets(child)):
-            raise Declined(Reason.NAME, child.form)
+            raise Declined("same_as_a_name", child.form)
     elif referent.feature == "number" and is_aside(child, referent.language):
         return
     elif child.upos in ("NUM", "SYM", "X"):
         if referent.feature == "number":
-            raise Declined(Reason.NUMERAL if child.upos == "NUM" else Reason.NAME, child.form)
+            raise Declined("numeral" if child.upos == "NUM" else "same_as_a_name", child.form)
     elif finite_verb(child) and not is_copular(child):
         yield from _relative_links(child, referent)
     elif not referent.is_a("invariable_modifiers", child):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mutatis.corpus.pairs import Feature
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.rules import apply
 from mutatis.counterfactual.tree import Node
 
 
@@ -32,6 +33,10 @@ class Referent(NamedTuple):
     def marks(self, node: Node) -> bool:
         """Whether the word agrees, and would have to change."""
         return self.fits(node) and self.language.shows(node, self.feature) is not None
+
+    def screen(self, stage: str, node: Node) -> None:
+        """Apply a list of rules from language.toml to another noun than the focus."""
+        apply(self.language.rules[self.feature][stage], node, self.language)
 
     def is_a(self, word_class: str, node: Node) -> bool:
         """Whether the word's form or lemma is in a section of the language's grammar.txt."""

@@ -3,9 +3,12 @@
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.french.spelling import starts_with_vowel
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.syntax import value_of
+from mutatis.counterfactual.tree import Node
 
 
+@rule
 def agree_tout(draft: Draft, language: Language) -> None:
     """As in "tout surpris", "toute surprise" and "tout étonnée"."""
     is_gender = draft.feature == "gender"
@@ -13,7 +16,7 @@ def agree_tout(draft: Draft, language: Language) -> None:
     number = value_of(draft.focus, "number", language) if is_gender else draft.target
     for word, form in list(draft.forms.items()):
         adverb = word.previous
-        if not adverb or adverb.upos != "ADV" or adverb.form not in ("tout", "toute"):
+        if not adverb or adverb.form not in ("tout", "toute", "toutes") or not _is_adverb(adverb):
             continue
         paradigm = language.paradigm(word, draft.feature)
         if paradigm and (word.upos == "ADJ" or word.verb_form == "Part") and adverb.head is word:
@@ -21,3 +24,8 @@ def agree_tout(draft: Draft, language: Language) -> None:
             feminine = "toutes" if number == "Plur" else "toute"
             agrees = is_feminine and not starts_with_vowel(form)
             draft.replace(adverb, feminine if agrees else "tout", Role.MODIFIER)
+
+
+def _is_adverb(word: Node) -> bool:
+    """In "elles sont toutes petites" it may also mean all of them, which has the same feminine."""
+    return word.upos == "ADV" or word.relation == "advmod"

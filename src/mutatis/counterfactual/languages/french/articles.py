@@ -2,7 +2,7 @@
 
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined, rule
 from mutatis.counterfactual.syntax import conjuncts, is_copular, value_of
 from mutatis.counterfactual.tree import Node
 
@@ -17,47 +17,52 @@ def hides_des(noun: Node, language: Language) -> bool:
     return is_plural and not noun.dependent("det") and _is_complement_with_de(noun, language)
 
 
-def screen(noun: Node, language: Language) -> None:
+@rule
+def french_partitive(noun: Node, language: Language) -> Node | None:
     forms = [determiner.form for determiner in noun.dependents("det")]
     is_argument = noun.relation in ("obj", "nsubj") or is_copular(noun)
-    is_mass = any(word.word.upos == "DET" for word in noun.dependents("case"))
-    if "du" in forms or forms[:2] in (["de", "la"], ["de", "l'"]) or is_mass:
-        raise Declined(Reason.ONE_NUMBER, noun.form)  # "du pain"
+    is_article = any(word.word.upos == "DET" for word in noun.dependents("case"))
+    is_mass = "du" in forms or forms[:2] in (["de", "la"], ["de", "l'"]) or is_article
+    return noun if is_mass or (is_argument and noun.preposition == "de") else None
+
+
+@rule
+def single_one(noun: Node, language: Language) -> Node | None:
+    forms = [determiner.form for determiner in noun.dependents("det")]
     if forms in (["un"], ["une"]) and noun.previous and noun.previous.form == "même":
-        raise Declined(Reason.NUMERAL, noun.previous.form)  # "une même cause" is a single one
+        return noun.previous
     for word in noun.dependents("amod"):
         is_first = word.form.startswith("premi") and forms in (["un"], ["une"], ["de"], ["des"])
         if is_first or word.form in ("unique", "uniques"):
-            raise Declined(Reason.NUMERAL, word.form)  # "un premier essai", "un guichet unique"
-    if noun.next and noun.next.form == "-" and "SpaceAfter=No" in noun.word.misc:
-        raise Declined(Reason.FIXED_EXPRESSION, noun.form)  # a compound that the parser split
-    if forms == ["des"] and not noun.preposition and _may_follow_de(noun):
-        raise Declined(Reason.UNCLEAR, "des")
-    if is_argument and noun.preposition == "de":
-        raise Declined(Reason.ONE_NUMBER, noun.form)
+            return word
+    return None
 
 
-def _may_follow_de(noun: Node) -> bool:
-    """The second "des" of "près des ports et des gares" is "de les", whatever its tag."""
+@rule
+def des_may_be_de_les(noun: Node, language: Language) -> Node | None:
+    if [word.form for word in noun.dependents("det")] != ["des"] or noun.preposition:
+        return None
     first = conjuncts(noun)[0]
-    return noun.relation == "nmod" or (first is not noun and first.preposition == "de")
+    follows_de = noun.relation == "nmod" or (first is not noun and first.preposition == "de")
+    return noun.dependent("det") if follows_de else None
 
 
-def restructure(draft: Draft, language: Language) -> None:
+@rule
+def french_articles(draft: Draft, language: Language) -> None:
     focus = draft.focus
     for node, form in list(draft.forms.items()):
         if form != "des" or node.relation != "det" or not node.head or not node.next:
             continue
         if node.previous and node.previous.form == "de":
             if node.head is not focus or not _is_complement_with_de(focus, language):
-                raise Declined(Reason.BARE_NOUN, node.head.form)
+                raise Declined("bare_noun", node.head.form)
             draft.delete(node, draft.roles[node])
         elif node.next.upos in ("ADJ", "ADV") and node.next.index < node.head.index:
             draft.replace(node, "de", draft.roles[node])
     if hides_des(focus, language):
         gender, start = value_of(focus, "gender", language), focus.dependents("case")[-1].next
         if not gender or not start:
-            raise Declined(Reason.UNCLEAR, focus.form)
+            raise Declined("gender_unknown", focus.form)
         draft.insert_determiner("un" if gender == "Masc" else "une", focus, start, Role.DETERMINER)
 
 

@@ -6,34 +6,42 @@ Each is refused in both numbers, so that the sample is the same in both directio
 
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.french.articles import has_definite_article
-from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.syntax import conjuncts, first_word, is_name, is_person
+from mutatis.counterfactual.rules import rule
+from mutatis.counterfactual.syntax import conjuncts, first_word, is_name, is_person, singular_of
 from mutatis.counterfactual.tree import Node
 
 _QUOTES = frozenset('«»"“”')
 
 
-def refuse_set_number(noun: Node, language: Language) -> None:
-    paradigm = language.paradigm(noun, "number")
-    lemma = paradigm.lemma if paradigm else noun.lemma
-    if _is_in_title(noun):
-        raise Declined(Reason.NAME, noun.form)
-    if noun.next and noun.next.form in ("«", "“") and lemma in language.words["wording_nouns"]:
-        raise Declined(Reason.NAME, noun.form)  # "le mot « paix »"
-    if is_person(noun, language):
-        return
-    if _is_dated(noun, lemma, language):
-        raise Declined(Reason.NAME, noun.form)
-    if lemma in language.words["countable_nouns"] or not _is_definite(noun, language):
-        return
-    if _governs_infinitive(noun):
-        raise Declined(Reason.FIXED_EXPRESSION, noun.form)
-    if noun.dependent("amod", "acl"):
-        return  # a noun that is described is seldom frozen
-    if _follows_support_verb(noun, language) or _is_locution(noun, language):
-        raise Declined(Reason.FIXED_EXPRESSION, noun.form)
-    if lemma in language.words["abstract_when_definite"] and _is_complement(noun):
-        raise Declined(Reason.ONE_NUMBER, noun.form)
+@rule
+def title_or_date(noun: Node, language: Language) -> Node | None:
+    lemma = singular_of(noun, language)
+    is_quoted = (
+        noun.next and noun.next.form in ("«", "“") and lemma in language.words["wording_nouns"]
+    )
+    is_dated = not is_person(noun, language) and _is_dated(noun)
+    return noun if is_quoted or is_dated or _is_in_title(noun) else None
+
+
+@rule
+def locution(noun: Node, language: Language) -> Node | None:
+    if not _may_be_set(noun, language):
+        return None
+    is_plain = not noun.dependent("amod", "acl")  # a noun that is described is seldom frozen
+    is_framed = _follows_support_verb(noun, language) or _is_locution(noun, language)
+    return noun if _governs_infinitive(noun) or (is_plain and is_framed) else None
+
+
+@rule
+def abstract_when_definite(noun: Node, language: Language) -> Node | None:
+    is_listed = singular_of(noun, language) in language.words["abstract_when_definite"]
+    is_plain = is_listed and not noun.dependent("amod", "acl")
+    return noun if is_plain and _may_be_set(noun, language) and _is_complement(noun) else None
+
+
+def _may_be_set(noun: Node, language: Language) -> bool:
+    is_countable = singular_of(noun, language) in language.words["countable_nouns"]
+    return not is_countable and not is_person(noun, language) and _is_definite(noun, language)
 
 
 def _is_definite(noun: Node, language: Language) -> bool:
@@ -70,10 +78,8 @@ def _is_locution(noun: Node, language: Language) -> bool:
     return noun.preposition in ("à", "sous") and noun.word.deprel != "obl:arg"
 
 
-def _is_dated(noun: Node, lemma: str, language: Language) -> bool:
-    """There is only one "recensement de 1999", and one "samedi" in "il part ce samedi"."""
-    if lemma in language.words["time_nouns"] and not noun.preposition:
-        return noun.relation in ("obl", "nmod")
+def _is_dated(noun: Node) -> bool:
+    """There is only one "recensement de 1999"."""
     return has_definite_article(noun) and any(
         len(date.form) == 4 and date.form.isdigit() and date.preposition in (None, "de")
         for date in noun.dependents("nmod", "appos")

@@ -1,13 +1,14 @@
 """Gender and number of French nouns, adjectives and participles."""
 
 import re
+from pathlib import Path
 
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tables import read_sections, read_word_lists
 
-_WORDS = read_word_lists(__package__, "inflection.txt")
-_ROWS = read_sections(__package__, "inflection.txt")
+_WORDS = read_word_lists([Path(__file__).parent], "inflection.txt")
+_ROWS = read_sections([Path(__file__).parent], "inflection.txt")
 _PLURALS = Endings(_ROWS["plurals"])
 _FEMININES = Endings(_ROWS["feminines"])
 _MASCULINES = Endings(_ROWS["masculines"])

@@ -7,16 +7,16 @@ import re
 
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.french.articles import has_definite_article
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.syntax import conjuncts
 from mutatis.counterfactual.tree import Node
 
 _CLASSIFYING = re.compile("(?:al|aux|ique|iste|ais|ois|[ié]enn?|ain|aire)e?s?$")
 
 
-def refuse_needed_plural(noun: Node, language: Language) -> None:
-    if word := _gathering(noun, language) or _distributing(noun):
-        raise Declined(Reason.NEEDS_PLURAL, word.form)
+@rule
+def needed_plural(noun: Node, language: Language) -> Node | None:
+    return _gathering(noun, language) or _distributing(noun)
 
 
 def _gathering(noun: Node, language: Language) -> Node | None:

@@ -3,7 +3,7 @@
 from mutatis.corpus.pairs import VALUES
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.syntax import (
     conjuncts,
     controller,
@@ -15,7 +15,8 @@ from mutatis.counterfactual.syntax import (
 from mutatis.counterfactual.tree import Node
 
 
-def refuse_half_change(draft: Draft, language: Language) -> None:
+@rule
+def half_changed(draft: Draft, language: Language) -> Node | None:
     for noun in draft.forms:
         if noun.upos != "NOUN":
             continue
@@ -29,7 +30,8 @@ def refuse_half_change(draft: Draft, language: Language) -> None:
             *_later_subjects(noun, language),
         ):
             if word not in draft.forms:
-                raise Declined(Reason.LINKED_NOUN, word.form)
+                return word
+    return None
 
 
 def _glosses(noun: Node, language: Language) -> list[Node]:

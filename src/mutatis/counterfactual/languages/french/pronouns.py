@@ -3,7 +3,8 @@
 import re
 
 from mutatis.counterfactual.draft import Draft, Role
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.rules import Declined, rule
 from mutatis.counterfactual.syntax import conjuncts, finite_verb
 from mutatis.counterfactual.tree import Node
 
@@ -12,15 +13,17 @@ _SUBJECTS = ("il", "elle", "ils", "elles")
 _LINKS = ("-", "-t", "t", "-t-")
 
 
-def refuse_repeated_pronoun(draft: Draft) -> None:
-    """If one "elle" of "elle est ministre, poste qu'elle garde" changes, so should the other."""
+@rule
+def repeated_pronoun(draft: Draft, language: Language) -> Node | None:
     changed = {node.form for node in draft.forms if node.form in _SUBJECTS}
     for node in draft.nodes:
         if node.form in changed and node.relation == "nsubj" and node not in draft.forms:
-            raise Declined(Reason.UNCLEAR, node.form)
+            return node
+    return None
 
 
-def agree_inverted_pronouns(draft: Draft) -> None:
+@rule
+def agree_inverted_pronouns(draft: Draft, language: Language) -> None:
     """The pronoun after the verb of "le train part-il ?"."""
     for subject in [node for node in draft.forms if node.relation == "nsubj"]:
         verb = finite_verb(subject.head) if subject.head else None
@@ -33,7 +36,7 @@ def agree_inverted_pronouns(draft: Draft) -> None:
         if not pronoun or not found or not (found[1] or pronoun is not verb.next):
             continue
         if len(conjuncts(subject)) > 1:
-            raise Declined(Reason.COORDINATION, pronoun.form)
+            raise Declined("coordinated_subject", pronoun.form)
         draft.replace(pronoun, _inverted(found, pronoun, verb, draft), Role.CLITIC)
 
 
@@ -42,6 +45,6 @@ def _inverted(found: re.Match[str], pronoun: Node, verb: Node, draft: Draft) -> 
     if draft.feature == "gender":
         return link + ("il" if draft.target == "Masc" else "elle") + plural
     if pronoun is not verb.next:
-        raise Declined(Reason.UNKNOWN_FORM, pronoun.form)
+        raise Declined("unknown_form", pronoun.form)
     link = "-" if draft.form(verb).endswith(("t", "d")) else "-t-"
     return link + stem + "s" * (draft.target == "Plur")

@@ -1,14 +1,19 @@
 """Elision, and the forms that stand before a vowel."""
 
 import re
+from pathlib import Path
 
 from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.frequencies import frequency
+from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.sandhi import Sandhi
 from mutatis.counterfactual.tables import read_sections
 from mutatis.counterfactual.tree import Node
 
-_TABLE = read_sections(__package__, "spelling.txt")
+_TABLE = read_sections([Path(__file__).parent], "spelling.txt")
 _ASPIRATED = re.compile("|".join(" ".join(_TABLE["aspirated"]).split()))
+_MUTE = re.compile("|".join(" ".join(_TABLE["mute"]).split()))
 _VOWEL = re.compile("[aeiouhàâäéèêëîïôöùûœæ]|yeux")
 _UNELIDED = {short: full for full, short in map(str.split, _TABLE["elided"])}
 
@@ -43,3 +48,16 @@ def respell(node: Node, draft: Draft, *, is_singular: bool) -> str:
     if spelled == "l'" and node.upos == "PRON" and not starts_with_vowel(next_form):
         return "le"  # "il l'est", "ils le sont"
     return spelled
+
+
+@rule
+def unknown_loan(noun: Node, language: Language) -> Node | None:
+    """A plural hides whether its h is aspirated, and whether "-ies" is from "-y" or "-ie"."""
+    if language.shows(noun, "number") == "Sing":
+        return None
+    is_unlisted = noun.form[0] == "h" and not (
+        _ASPIRATED.match(noun.form) or _MUTE.match(noun.form)
+    )
+    stem = noun.form.removesuffix("ies")
+    is_english = stem != noun.form and frequency(f"{stem}y", "fr") > frequency(f"{stem}ie", "fr")
+    return noun if is_unlisted or is_english else None

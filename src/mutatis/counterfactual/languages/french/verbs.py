@@ -6,12 +6,13 @@ other form goes by its ending. A few forms belong to two tenses or moods, such a
 """
 
 import re
+from pathlib import Path
 
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tables import index_paradigms, read_sections
 
-_TABLE = read_sections(__package__, "verbs.txt")
+_TABLE = read_sections([Path(__file__).parent], "verbs.txt")
 _REGULAR = Endings(_TABLE["endings"])
 _FUTURE = re.compile(r".*(?:e|i|[nru]d|tt|[îi]t|[eiu]v|mp|nc|clu|clo|[cmp]our|ver|quer|^s?au)ra")
 _STEMS_IN_R = frozenset(" ".join(_TABLE["stems_in_r"]).split())

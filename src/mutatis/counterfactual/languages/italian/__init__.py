@@ -4,15 +4,11 @@ import re
 from collections.abc import Sequence
 
 from mutatis.corpus.pairs import Feature
-from mutatis.counterfactual.caution import refuse_role, refuse_unique
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.languages.italian import articles, nominals, spelling, verbs
+from mutatis.counterfactual.languages.italian import nominals, spelling, verbs
 from mutatis.counterfactual.languages.italian.tagging import correct_subject, correct_tags
 from mutatis.counterfactual.paradigm import Paradigm
-from mutatis.counterfactual.references import settle_references
-from mutatis.counterfactual.rejection import Declined, Reason
-from mutatis.counterfactual.roles import refuse_loose_role
 from mutatis.counterfactual.syntax import auxiliaries
 from mutatis.counterfactual.tree import Node, Part, Tree
 
@@ -24,10 +20,6 @@ _PARTICIPLE_WITH_SI = re.compile(
 
 
 class Italian(Language):
-    code = "it"
-    name = "Italian"
-    spacy_model = "it_core_news_md"
-
     feminine = staticmethod(nominals.feminine)
     plural = staticmethod(nominals.plural)
     masculine_plural = staticmethod(nominals.masculine_plural)
@@ -68,21 +60,6 @@ class Italian(Language):
     def agrees_with_object(self, participle: Node, pronoun: Node) -> bool:
         is_clitic = pronoun.form in ("lo", "la", "l'", "li", "le")
         return is_clitic and participle.verb_form == "Part" and bool(auxiliaries(participle))
-
-    def screen(self, noun: Node, feature: Feature) -> None:
-        if feature == "number":
-            refuse_unique(noun, self)
-            articles.screen(noun, self)
-        elif noun.lemma in self.words["lookalikes"]:
-            raise Declined(Reason.FALSE_FRIEND, noun.form)
-        else:
-            refuse_role(noun, self)
-
-    def restructure(self, draft: Draft) -> None:
-        if draft.feature == "number":
-            articles.restructure(draft, self)
-        refuse_loose_role(draft, self)
-        settle_references(draft, self)
 
     def respell(self, node: Node, draft: Draft) -> str:
         return spelling.respell(node, draft)

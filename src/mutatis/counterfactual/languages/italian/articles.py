@@ -2,33 +2,39 @@
 
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.syntax import first_word, is_copular, value_of
 from mutatis.counterfactual.tree import Node
 
 _SOME = {"dei": "alcuni", "delle": "alcune"}
 
 
-def screen(noun: Node, language: Language) -> None:
-    determiners = noun.dependents("det")
+@rule
+def italian_partitive(noun: Node, language: Language) -> Node | None:
     is_partitive = noun.relation in ("nsubj", "obj") and noun.preposition == "di"
-    if is_partitive or any(word.word.upos == "DET" for word in noun.dependents("case")):
-        raise Declined(Reason.ONE_NUMBER, noun.form)  # "del pane"
-    if not determiners:
-        return
-    first = determiners[0]
-    if first.form in ("dei", "degli", "delle") and _follows_preposition(first):
-        raise Declined(Reason.UNCLEAR, first.form)
-    if first.form in _SOME.values() and not _follows_preposition(first):
-        raise Declined(Reason.NUMERAL, first.form)
-    is_bare = all(word.form in language.words["possessive_adjectives"] for word in determiners)
-    if is_bare and not is_copular(noun) and not _is_close_kin(noun, language):
-        raise Declined(Reason.BARE_NOUN, noun.form)  # "a casa mia"
-    if first.form in ("altri", "altre", "altro", "altra"):
-        raise Declined(Reason.BARE_NOUN, noun.form)
+    is_article = any(word.word.upos == "DET" for word in noun.dependents("case"))
+    return noun if is_partitive or is_article else None
 
 
-def restructure(draft: Draft, language: Language) -> None:
+@rule
+def alcuni(noun: Node, language: Language) -> Node | None:
+    first = noun.dependent("det")
+    if first and first.form in ("dei", "degli", "delle", *_SOME.values()):
+        return first if (first.form in _SOME.values()) != _follows_preposition(first) else None
+    return None
+
+
+@rule
+def italian_bare_noun(noun: Node, language: Language) -> Node | None:
+    if not (forms := [word.form for word in noun.dependents("det")]):
+        return None
+    is_bare = language.words["possessive_adjectives"].issuperset(forms) and not is_copular(noun)
+    is_other = forms[0] in ("altri", "altre", "altro", "altra")
+    return noun if is_other or (is_bare and not _is_close_kin(noun, language)) else None
+
+
+@rule
+def italian_articles(draft: Draft, language: Language) -> None:
     for node, form in list(draft.forms.items()):
         role = draft.roles[node]
         if form in _SOME and node.relation == "det" and _follows_preposition(node):

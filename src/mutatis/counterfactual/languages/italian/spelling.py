@@ -1,14 +1,15 @@
 """Elision, truncation, and the forms that stand before a vowel or an impure consonant."""
 
 import re
+from pathlib import Path
 
 from mutatis.counterfactual.draft import Draft
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.sandhi import Sandhi
 from mutatis.counterfactual.tables import read_sections
 from mutatis.counterfactual.tree import Node
 
-_TABLE = read_sections(__package__, "spelling.txt")
+_TABLE = read_sections([Path(__file__).parent], "spelling.txt")
 _IMPURE = re.compile("s[^aeiouàèéìòù]|[zxy]|gn|p[sn]|i[aeou]|ju")
 _VOWEL = re.compile("h?[aeiouàèéìòù]|8|11(?![0-9])")
 _BEFORE_È = dict(map(str.split, _TABLE["before_è"]))
@@ -53,7 +54,7 @@ def respell(node: Node, draft: Draft) -> str:
             return _SANDHI.before(_SHORT_FORMS[form], next_form)
         return _SANDHI.respell(node, draft)
     if form.endswith("'") and is_new_onset and onset(node.next.written) == 1 != onset(next_form):
-        raise Declined(Reason.UNKNOWN_FORM, form)  # an elision that we cannot undo
+        raise Declined("unknown_form", form)  # an elision that we cannot undo
     if form == node.form and (node.written == form or onset(next_form) == 1):
         return node.written
     return form

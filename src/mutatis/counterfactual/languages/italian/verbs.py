@@ -4,12 +4,13 @@ The two forms share a stem in all but a few presents, so their endings are enoug
 """
 
 import re
+from pathlib import Path
 
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tables import read_sections
 
-_ENDINGS = Endings(read_sections(__package__, "inflection.txt")["verbs"])
+_ENDINGS = Endings(read_sections([Path(__file__).parent], "inflection.txt")["verbs"])
 # First and second persons that end like a third.
 _SPEECH_ACT = re.compile(r".*(?:[aeo]i|..resti|ate|ite|(?:av|si|pot|dov|vol)ete)")
 

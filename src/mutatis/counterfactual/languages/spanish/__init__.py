@@ -3,15 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from mutatis.corpus.pairs import Feature
-from mutatis.counterfactual.bare import flips_one_way
-from mutatis.counterfactual.caution import refuse_equated, refuse_mass, refuse_named, refuse_role
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.languages.spanish import nominals, screens, verbs
+from mutatis.counterfactual.languages.spanish import nominals, verbs
 from mutatis.counterfactual.languages.spanish.spelling import starts_with_stressed_a
 from mutatis.counterfactual.languages.spanish.tagging import correct_tags
-from mutatis.counterfactual.roles import refuse_loose_role
+from mutatis.counterfactual.rules.bare import flips_one_way
 from mutatis.counterfactual.tree import Node, Part, Tree
 
 _BEFORE_STRESSED_A = {"la": "el", "una": "un", "alguna": "algún", "ninguna": "ningún"}
@@ -32,11 +29,6 @@ _WITH_CLITIC = re.compile(r"(.+(?:[aeiáéí]r|[aeáé]ndo)(?:se|me|te|nos|os)?)
 
 
 class Spanish(Language):
-    code = "es"
-    name = "Spanish"
-    spacy_model = "es_core_news_md"
-    ties_loose_ends = True
-
     feminine = staticmethod(nominals.feminine)
     plural = staticmethod(nominals.plural)
     noun_paradigm = staticmethod(nominals.noun_paradigm)
@@ -61,21 +53,6 @@ class Spanish(Language):
 
     def stands_bare(self, noun: Node) -> bool:
         return flips_one_way(noun, self)
-
-    def screen(self, noun: Node, feature: Feature) -> None:
-        screens.refuse_compound(noun)
-        if feature == "gender":
-            refuse_role(noun, self)
-        else:
-            refuse_mass(noun, self)
-            refuse_named(noun, self)
-            refuse_equated(noun, self)
-            screens.refuse_counted(noun, self)
-            screens.refuse_light_verb(noun, self)
-
-    def restructure(self, draft: Draft) -> None:
-        refuse_loose_role(draft, self)
-        screens.refuse_predicate_alone(draft, self)
 
     def respell(self, node: Node, draft: Draft) -> str:
         form, following = draft.form(node), draft.following(node)

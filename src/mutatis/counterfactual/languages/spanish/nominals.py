@@ -1,6 +1,7 @@
 """Gender and number of Spanish nouns, adjectives and participles."""
 
 import re
+from pathlib import Path
 
 from mutatis.counterfactual.languages.spanish.spelling import (
     keep_stress,
@@ -10,7 +11,7 @@ from mutatis.counterfactual.languages.spanish.spelling import (
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tables import read_word_lists
 
-_WORDS = read_word_lists(__package__, "inflection.txt")
+_WORDS = read_word_lists([Path(__file__).parent], "inflection.txt")
 _PLURALS = dict(entry.split(":") for entry in _WORDS["irregular_plurals"])
 _SINGULARS = {plural: singular for singular, plural in _PLURALS.items()}
 

@@ -4,10 +4,12 @@ Outside the preterite the plural is the singular plus -n, whatever the stem does
 two forms always share a stem, so only its endings and the strong verbs need rules.
 """
 
+from pathlib import Path
+
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tables import read_word_lists
 
-_WORDS = read_word_lists(__package__, "inflection.txt")
+_WORDS = read_word_lists([Path(__file__).parent], "inflection.txt")
 _IRREGULAR = {
     form: Paradigm.of(*entry.split(":"))
     for entry in _WORDS["irregular_verbs"]

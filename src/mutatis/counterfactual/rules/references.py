@@ -1,17 +1,15 @@
-"""Pronouns and possessives that may stand for the focus, though no relation says so.
-
-A language calls `settle_references` from `restructure`, once all that agrees has its new form.
-"""
+"""Pronouns and possessives that may stand for the focus, though no relation says so."""
 
 from mutatis.counterfactual.agreement import Referent
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import Declined, rule
 from mutatis.counterfactual.syntax import conjuncts, controller, finite_verb, is_person, value_of
 from mutatis.counterfactual.tree import Node
 
 
-def settle_references(draft: Draft, language: Language) -> None:
+@rule
+def later_reference(draft: Draft, language: Language) -> Node | None:
     """Change the words that must stand for the focus, and decline if another one may."""
     focus = draft.focus
     values = (value_of(focus, feature, language) for feature in ("gender", "number"))
@@ -27,7 +25,8 @@ def settle_references(draft: Draft, language: Language) -> None:
             or _has_loose_subject(node, draft, language)
             or _counts_from_focus(node, draft, language)
         ):
-            raise Declined(Reason.UNCLEAR, node.form)
+            return node
+    return None
 
 
 def _is_emphatic(pronoun: Node, draft: Draft, referent: Referent) -> bool:
@@ -51,11 +50,11 @@ def _agree_emphatic(pronoun: Node, draft: Draft, referent: Referent) -> None:
         paradigm = referent.language.paradigm(word, draft.feature)
         readings = referent.readings(word)
         if not paradigm or not readings:
-            raise Declined(Reason.UNCLEAR, word.form)
+            raise Declined("later_reference", word.form)
         gender, number = readings[0]
         cell = (draft.target, number) if draft.feature == "gender" else (gender, draft.target)
         if not paradigm.spellings(*cell):
-            raise Declined(Reason.UNCLEAR, word.form)
+            raise Declined("later_reference", word.form)
         draft.replace(word, paradigm.spellings(*cell)[0], Role.COREFERENT)
 
 

@@ -1,6 +1,7 @@
 """Where a noun with no determiner is as good in the singular as in the plural."""
 
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.syntax import conjuncts, first_word, is_copular, is_person, value_of
 from mutatis.counterfactual.tree import Node
 
@@ -8,7 +9,12 @@ from mutatis.counterfactual.tree import Node
 BARE_MARK = "Bare=Yes"
 
 
-def stands_bare(noun: Node, language: Language) -> bool:
+@rule
+def bare_noun(noun: Node, language: Language) -> Node | None:
+    return None if noun.dependent("det") or _stands_bare(noun, language) else noun
+
+
+def _stands_bare(noun: Node, language: Language) -> bool:
     """As in "es médico", "a precio bajo" and "pidió ayuda", but not "vende libro"."""
     if language.stands_bare(noun) or BARE_MARK in noun.word.misc:
         return True

@@ -1,13 +1,9 @@
-"""A noun that is said of something cannot change unless that something does.
-
-A language calls `refuse_loose_role` from `restructure`, once all that agrees has its new form.
-"""
+"""A noun that is said of something cannot change unless that something does."""
 
 from mutatis.counterfactual.agreement import Referent
-from mutatis.counterfactual.caution import refuse_mass, refuse_named
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import apply, rule
 from mutatis.counterfactual.syntax import (
     conjuncts,
     controller,
@@ -19,40 +15,40 @@ from mutatis.counterfactual.syntax import (
 from mutatis.counterfactual.tree import Node
 
 
-def refuse_loose_role(draft: Draft, language: Language) -> None:
+@rule
+def predicate_of_an_object(draft: Draft, language: Language) -> Node | None:
     noun = draft.focus
-    target = noun.head.dependent("obj") if noun.head and is_copular(noun) else None
-    if target and noun.preposition in language.words["predicate_markers"]:
-        raise Declined(Reason.LINKED_NOUN, target.form)  # "il cite Paul comme étant l'auteur"
-    if draft.feature == "number":
-        for other in draft.forms:
-            if other.upos == "NOUN" and other is not noun:  # "le château de Blois est un musée"
-                refuse_mass(other, language)
-                refuse_named(other, language)
-        return
-    _refuse_quantity(noun, draft, language)
-    _refuse_part_alone(draft, language)
-    if bearer := _bearer(noun, draft, language):
-        raise Declined(Reason.LINKED_NOUN, bearer.form)
+    is_marked = noun.preposition in language.words["predicate_markers"]
+    return noun.head.dependent("obj") if noun.head and is_marked and is_copular(noun) else None
 
 
-def _refuse_quantity(noun: Node, draft: Draft, language: Language) -> None:
-    """In "un tiers des soldats sont blessés" the participle goes by the sense, not the subject."""
+@rule
+def unique_companion(draft: Draft, language: Language) -> Node | None:
+    for other in draft.forms:
+        if other.upos == "NOUN" and other is not draft.focus:
+            apply(("mass_ending", "named_place"), other, language)
+    return None
+
+
+@rule
+def agreement_by_sense(draft: Draft, language: Language) -> Node | None:
+    noun = draft.focus
     referent = Referent(language, "gender", value_of(noun, "gender", language), "Plur")
     amount = noun
     while amount.head and amount.preposition in language.words["partitive_markers"]:
         amount = amount.head
         if not (amount.upos in ("ADV", "NUM", "SYM") or referent.is_a("partitive_nouns", amount)):
-            return
+            return None
         clause = amount.head if amount.relation == "nsubj" else None
         for word in filter(None, (clause, *amount.dependents("acl"))):
             agrees = word.upos == "ADJ" or word.verb_form == "Part"
             if agrees and word not in draft.forms and referent.fits(noun) and referent.marks(word):
-                raise Declined(Reason.UNCLEAR, word.form)
+                return word
+    return None
 
 
-def _refuse_part_alone(draft: Draft, language: Language) -> None:
-    """The first word of "un de mes cousins est avocat" cannot change without the cousins."""
+@rule
+def part_without_whole(draft: Draft, language: Language) -> Node | None:
     for part, form in draft.forms.items():
         if form == part.form or part.form not in language.words["partitive_pronouns"]:
             continue
@@ -61,11 +57,13 @@ def _refuse_part_alone(draft: Draft, language: Language) -> None:
             is_someone = is_person(whole, language) or whole.upos == "PRON"
             are_people = is_someone and language.shows(whole, "number") == "Plur"
             if is_whole and are_people and whole not in draft.forms:
-                raise Declined(Reason.LINKED_NOUN, whole.form)
+                return whole
+    return None
 
 
-def _bearer(noun: Node, draft: Draft, language: Language) -> Node | None:
-    """The word that stays as it is, though the noun is said of it."""
+@rule
+def bearer_stays(draft: Draft, language: Language) -> Node | None:
+    noun = draft.focus
     is_part = noun.head in draft.forms and noun.preposition in language.words["partitive_markers"]
     role = conjuncts(noun.head if noun.head and is_part else noun)[0]  # "un des joueurs"
     if role.upos == "ADJ" and role.relation == "conj" and role.head and not role.dependent("cop"):

@@ -2,7 +2,7 @@
 
 from mutatis.counterfactual.agreement import Referent
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.retagging import retag
+from mutatis.counterfactual.rules import apply, rule
 from mutatis.counterfactual.syntax import (
     clitics,
     direct_object,
@@ -16,33 +16,42 @@ from mutatis.counterfactual.syntax import (
 )
 from mutatis.counterfactual.tree import Node, Tree
 
+_OF_NOUNS = (
+    "claim_preposition",
+    "raise_partitive",
+    "release_foreign_determiners",
+    "claim_words_before",
+)
+_OF_ADJECTIVES = ("raise_governed_adjective", "claim_auxiliary")
+# These need every phrase to be whole.
+_OF_NOUNS_LATER = (
+    "claim_adjective_after",
+    "relabel_title",
+    "relabel_subject",
+    "relabel_fronted_object",
+)
+
 
 def repair(tree: Tree, language: Language) -> None:
     for node in tree.nodes:
-        retag(node, language)
+        apply(["retag"], node, language)
     language.prepare(tree)
     for node in tree.nodes:
         if node.upos == "NOUN":
-            _claim_preposition(node)
-            _raise_partitive(node, language)
-            _release_foreign_determiners(node)
-            _claim_words_before(node, language)
+            apply(_OF_NOUNS, node, language)
         elif node.form in language.words["relative_pronouns"]:
-            _claim_article(node, language)
+            apply(["claim_article"], node, language)
         elif node.upos == "ADJ" or node.verb_form == "Part":
-            _raise_governed_adjective(node)
-            _claim_auxiliary(node, language)
+            apply(_OF_ADJECTIVES, node, language)
     for node in tree.nodes:
         if node.upos == "NOUN":
-            _claim_adjective_after(node, language)
-            _relabel_title(node, language)
-            _relabel_subject(node, language)
-            _relabel_fronted_object(node, language)
+            apply(_OF_NOUNS_LATER, node, language)
         elif node.relation == "acl":
-            _relabel_relative(node, language)
+            apply(["relabel_relative"], node, language)
 
 
-def _claim_preposition(noun: Node) -> None:
+@rule
+def claim_preposition(noun: Node, language: Language) -> None:
     """Without its "a", the noun of "respecto a los precios" would pass for an apposition."""
     if noun.relation not in ("nmod", "appos") or noun.dependent("case"):
         return
@@ -54,7 +63,8 @@ def _claim_preposition(noun: Node) -> None:
             before.attach(noun, "case")
 
 
-def _raise_governed_adjective(adjective: Node) -> None:
+@rule
+def raise_governed_adjective(adjective: Node, language: Language) -> None:
     """Some treebanks hang the adjective of "dar por terminado" from its preposition."""
     preposition = adjective.previous
     if not preposition or preposition is not adjective.head or preposition.upos != "ADP":
@@ -63,7 +73,8 @@ def _raise_governed_adjective(adjective: Node) -> None:
         preposition.attach(adjective, "case")
 
 
-def _release_foreign_determiners(noun: Node) -> None:
+@rule
+def release_foreign_determiners(noun: Node, language: Language) -> None:
     """The first article of "al igual que los niños" is another phrase's."""
     barriers = [c.index for c in noun.dependents("case", "mark", "cop") if c.index < noun.index]
     for determiner in noun.dependents("det"):
@@ -73,7 +84,8 @@ def _release_foreign_determiners(noun: Node) -> None:
             determiner.relation = "dep"
 
 
-def _claim_words_before(noun: Node, language: Language) -> None:
+@rule
+def claim_words_before(noun: Node, language: Language) -> None:
     """The determiners and adjectives that run up to a noun are its own."""
     node, run = noun.previous, []
     while node and _may_premodify(node, language):
@@ -140,7 +152,8 @@ def _hand_over(word: Node, head: Node, relation: str) -> None:
             child.attach(head, child.relation)
 
 
-def _claim_adjective_after(noun: Node, language: Language) -> None:
+@rule
+def claim_adjective_after(noun: Node, language: Language) -> None:
     """An adjective right after a noun is its own, unless it fits where the tree has it."""
     adjective = noun.next
     while adjective and _lies_within_phrase(adjective, noun):
@@ -169,7 +182,8 @@ def _lies_within_phrase(word: Node, noun: Node) -> bool:
     return is_own or word.form == "(" or (word.upos == "ADV" and word.head is word.next)
 
 
-def _claim_article(pronoun: Node, language: Language) -> None:
+@rule
+def claim_article(pronoun: Node, language: Language) -> None:
     """In "con el que" the article and the preposition belong to the pronoun."""
     article = pronoun.previous
     if not article or article.form not in language.words["articles"]:
@@ -182,7 +196,8 @@ def _claim_article(pronoun: Node, language: Language) -> None:
         preposition.attach(pronoun, "case")
 
 
-def _claim_auxiliary(participle: Node, language: Language) -> None:
+@rule
+def claim_auxiliary(participle: Node, language: Language) -> None:
     """A participle right after "ha" is a perfect, whatever the tree makes of the two."""
     if participle.verb_form != "Part" or participle.relation in ("aux", "cop"):
         return  # in "ha sido premiado" both belong to the last verb
@@ -195,7 +210,8 @@ def _claim_auxiliary(participle: Node, language: Language) -> None:
         verb.attach(participle, "aux")
 
 
-def _raise_partitive(noun: Node, language: Language) -> None:
+@rule
+def raise_partitive(noun: Node, language: Language) -> None:
     """Some treebanks hang "uno de" from the noun in "uno de los niños"."""
     marker = next(reversed(noun.dependents("case")), None)
     part = marker.previous if marker else None
@@ -212,7 +228,8 @@ def _raise_partitive(noun: Node, language: Language) -> None:
             child.attach(part, child.relation)
 
 
-def _relabel_subject(noun: Node, language: Language) -> None:
+@rule
+def relabel_subject(noun: Node, language: Language) -> None:
     """An intransitive verb's "object" is its subject, as is that of a reflexive passive."""
     verb = noun.head
     if not verb or noun.relation not in ("obj", "iobj") or noun.preposition or verb.subject:
@@ -237,7 +254,8 @@ def _is_undoubled_topic(noun: Node, verb: Node, language: Language) -> bool:
     )
 
 
-def _relabel_title(noun: Node, language: Language) -> None:
+@rule
+def relabel_title(noun: Node, language: Language) -> None:
     """The bare noun of "lo nombraron jefe" is no subject."""
     verb = noun.previous
     if not verb or verb is not noun.head or noun.relation not in ("nsubj", "obj"):
@@ -247,7 +265,8 @@ def _relabel_title(noun: Node, language: Language) -> None:
         noun.relation = "xcomp"
 
 
-def _relabel_fronted_object(noun: Node, language: Language) -> None:
+@rule
+def relabel_fronted_object(noun: Node, language: Language) -> None:
     """A noun that only an accusative clitic doubles is a direct object: "al niño lo vi"."""
     verb = noun.head
     if not verb or noun.relation != "iobj" or noun.index > verb.index:
@@ -261,7 +280,8 @@ def _relabel_fronted_object(noun: Node, language: Language) -> None:
         noun.relation = "obj"
 
 
-def _relabel_relative(clause: Node, language: Language) -> None:
+@rule
+def relabel_relative(clause: Node, language: Language) -> None:
     """A bare relative pronoun is the subject of a clause that has no room for an object."""
     pronoun = relative_pronoun(clause, language)
     verb, noun = finite_verb(clause), clause.head

@@ -3,9 +3,11 @@
 from itertools import islice
 
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.tree import Node
 
 
+@rule
 def retag(node: Node, language: Language) -> None:
     if node.relation == "nummod" and node.form in language.words["articles"]:
         if not node.children and not _is_beside(node, "NUM"):

@@ -1,8 +1,8 @@
-"""Spanish nouns whose surroundings rule out a change."""
+"""Spanish predicates, which cannot change while what they are said of stays in sight."""
 
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rejection import Declined, Reason
+from mutatis.counterfactual.rules import rule
 from mutatis.counterfactual.syntax import (
     conjuncts,
     controller,
@@ -11,60 +11,29 @@ from mutatis.counterfactual.syntax import (
     is_name,
     is_person,
     is_speech_act,
-    opens_compound,
     value_of,
 )
 from mutatis.counterfactual.tree import Node
 
 
-def refuse_compound(noun: Node) -> None:
-    """Either half of "los hispano - romanos"."""
-    hyphen = noun.previous
-    first = hyphen.previous if hyphen and hyphen.form == "-" else None
-    if opens_compound(noun) or (first and first.upos in ("NOUN", "ADJ", "PROPN", "X")):
-        raise Declined(Reason.FIXED_EXPRESSION, noun.form)
-
-
-def refuse_counted(noun: Node, language: Language) -> None:
-    """The "un" of "más de un año" is a numeral."""
-    article = noun.dependent("det")
-    if not article or article.form not in language.words["indefinite_articles"]:
-        return
-    if before := article.previous:
-        phrase = f"{before.previous.form if before.previous else ''}+{before.form}"
-        if not language.words["approximators"].isdisjoint((before.form, phrase)):
-            raise Declined(Reason.NUMERAL, article.form)
-
-
-def refuse_light_verb(noun: Node, language: Language) -> None:
-    """In "tiene la intención de ir" the verb and its object are one phrase."""
-    verb = noun.head
-    if not verb or noun.relation != "obj" or verb.lemma not in language.words["light_verbs"]:
-        return
-    if noun.lemma not in language.words["countable_chances"] and any(
-        clause.preposition == "de" and (clause.verb_form or clause.dependent("cop"))
-        for clause in noun.dependents("acl", "nmod", "ccomp", "advcl")
-    ):
-        raise Declined(Reason.FIXED_EXPRESSION, noun.form)
-
-
-def refuse_predicate_alone(draft: Draft, language: Language) -> None:
-    """A predicate noun cannot change while what it is said of stays in sight, unchanged."""
+@rule
+def predicate_alone(draft: Draft, language: Language) -> Node | None:
     noun = conjuncts(draft.focus)[0]
     if is_copular(noun):
         bearer = _earlier_subject(noun, draft, language)
     elif noun.relation == "appos" and noun.head and noun.head.upos in ("ADJ", "DET"):
         bearer = noun.head if noun.head.dependent("det") else None  # "el último, gran pintor"
-    elif _follows_name(noun, language):
-        raise Declined(Reason.NAME, noun.form)
     else:
         bearer = _object_or_participle(noun, draft, language)
-    if bearer and bearer not in draft.forms:
-        raise Declined(Reason.LINKED_NOUN, bearer.form)
-    if draft.feature == "gender" and any(_is_unnamed(word, language) for word in draft.forms):
-        for other in draft.tree.nodes:  # "fue pintor, y luego fue uno de los mejores"
-            if other not in draft.forms and _is_unnamed(other, language):
-                raise Declined(Reason.LINKED_NOUN, other.form)
+    return None if bearer in draft.forms else bearer
+
+
+@rule
+def second_unnamed_predicate(draft: Draft, language: Language) -> Node | None:
+    if not any(_is_unnamed(word, language) for word in draft.forms):
+        return None
+    others = (word for word in draft.tree.nodes if word not in draft.forms)
+    return next((word for word in others if _is_unnamed(word, language)), None)
 
 
 def _is_unnamed(predicate: Node, language: Language) -> bool:
@@ -76,13 +45,14 @@ def _is_unnamed(predicate: Node, language: Language) -> bool:
     return is_someone and is_one and not controller(predicate).subject
 
 
-def _follows_name(noun: Node, language: Language) -> bool:
-    """As in "con Luis como entrenador"."""
-    marker = noun.previous
+@rule
+def role_after_a_name(draft: Draft, language: Language) -> Node | None:
+    noun = conjuncts(draft.focus)[0]
+    marker = None if is_copular(noun) else noun.previous
     if not marker or marker.form not in language.words["predicate_markers"] or not marker.previous:
-        return False
+        return None
     before = marker.previous
-    return before.upos in ("PROPN", "NOUN") and before.word.form[0].isupper()
+    return before if before.upos in ("PROPN", "NOUN") and before.word.form[0].isupper() else None
 
 
 def _earlier_subject(predicate: Node, draft: Draft, language: Language) -> Node | None:

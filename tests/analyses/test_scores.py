@@ -89,3 +89,15 @@ def test_an_ending_is_scored_with_the_text():
     assert "analysis.ending" in mutatis.run("scores", corpus=rows, model=model).warnings[0]
     found = mutatis.run("scores", corpus=rows, model=model, ending=".").arrays["log_prob"]
     assert found[0, 0] == pytest.approx(plain_score(model, "La vecina ríe."), abs=2e-4)
+
+
+def test_an_inserted_word_does_not_take_its_neighbour_along():
+    rows = [("Ella nunca canta hoy.", "Ella ya nunca cantó hoy.")]
+    model = tiny_model("gpt2")
+    found = mutatis.run("scores", corpus=rows, model=model).arrays["changed_log_prob"][0, 1]
+    words = [
+        plain_score(model, text)
+        for text in ("Ella", "Ella ya", "Ella ya nunca", "Ella ya nunca cantó")
+    ]
+    without_ends = words[1] - words[0] + words[3] - words[2]
+    assert without_ends - 4 < found < without_ends  # a further word would cost about 7 a token

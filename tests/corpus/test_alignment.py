@@ -124,3 +124,25 @@ def test_blimp_and_clams_are_read_as_published(shared):
     path = shared / "data/clams/fr_evalset/vp_coord.txt"
     lines = [line.split("\t")[1] for line in path.read_text(encoding="utf-8").splitlines()]
     assert [text for pair in read_pairs(path) for text in pair.texts] == lines
+
+
+@pytest.mark.parametrize("title", ["Tense pairs, version 2", "author,Ana\ndate,2024", "Texts,,"])
+def test_titles_are_not_taken_for_the_header(tmp_path, title):
+    (path := tmp_path / "own.csv").write_text(f"{title}\npresent,past\nI go.,I went.\n")
+    assert [pair.values for pair in read_pairs(path)] == [("present", "past")]
+
+
+def test_quotes_of_speech_and_commas_in_a_name_are_kept(tmp_path):
+    texts = ('"Stop," she says.', '"Stop," she said.')
+    (path := tmp_path / "own.tsv").write_text("now\tthen\n" + "\t".join(texts))
+    assert read_pairs(path)[0].texts == texts
+    path.write_text("text;counterfactual;notes (a, b, c, d)\nI go.;I went.;x\n")
+    assert read_pairs(path)[0].extra == {"notes (a, b, c, d)": "x"}
+    path.write_text("text;counterfactual;from\nI go.;I went.;present\n")
+    with pytest.raises(MutatisError, match="both of the columns from and to"):
+        read_pairs(path)
+
+
+def test_a_group_survives_a_file(tmp_path):
+    write_pairs(tmp_path / "a.jsonl", [Pair.from_texts("I go.", "I went.", group="go")])
+    assert read_pairs(tmp_path / "a.jsonl")[0].group == "go"

@@ -220,3 +220,34 @@ def test_two_processes_give_what_one_does(tiny_bert, prompts_file, tmp_path):
     assert one.keys() == two.keys()
     known = {key: value for key, value in one.items() if isinstance(value, int | float)}
     assert {key: two[key] for key in known} == pytest.approx(known, abs=1e-4, nan_ok=True)
+
+
+def test_a_rerun_changes_just_what_is_set(tiny_gpt2, tense_rows, tmp_path):
+    def repeated(result, *changes):
+        main(
+            [
+                "rerun",
+                str(result.save(tmp_path / "run")),
+                "--out",
+                str(tmp_path / "again"),
+                *changes,
+            ]
+        )
+        return metrics_of(tmp_path / "again")
+
+    data = {"corpus": tense_rows, "model": tiny_gpt2}
+    scores = mutatis.run("scores", ending=".", **data)
+    assert repeated(scores) == scores.metrics
+    changed = repeated(mutatis.run("ate", **data), "--set", "layer=1", "--set", "max_pairs=25")
+    assert changed == mutatis.run("ate", layer=1, max_pairs=25, **data).metrics
+
+
+def test_a_models_own_settings_are_kept_or_refused(tiny_gpt2, tense_rows):
+    def weights(**settings):
+        return mutatis.run("scores", corpus=tense_rows, **settings).provenance["model"]
+
+    spec = mutatis.ModelSpec(str(tiny_gpt2), random=True, seed=2)
+    assert weights(model=spec) == weights(model=tiny_gpt2, random=True, seed=2)
+    assert weights(precision=64, model=spec)["dtype"] == "float64"
+    with pytest.raises(mutatis.MutatisError, match="already loaded"):
+        weights(model=tiny_model("gpt2"), random=True)

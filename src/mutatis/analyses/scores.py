@@ -164,7 +164,11 @@ def _changed(pair: Pair) -> list[list[Span]]:
     focus = [(c.before, c.after) for c in pair.changes if c.relation == "focus"]
     is_inserted = all(a[0] == a[1] or b[0] == b[1] for a, b in links)
     links += focus or [pair.spans["focus"]] * is_inserted
-    return [list(spans) for spans in zip(*links, strict=True)]
+    # A space at its end would belong to the next word's token.
+    return [
+        [(start, start + len(text[start:end].rstrip())) for start, end in spans]
+        for text, spans in zip(pair.texts, zip(*links, strict=True), strict=True)
+    ]
 
 
 def _only(sentence: Sentence, places: set[int]) -> Sentence:

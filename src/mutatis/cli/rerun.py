@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--set",
         dest="changes",
         nargs="+",
+        action="extend",
         default=[],
         metavar="NAME=VALUE",
         help="such as corpus.path= for a file that moved",

@@ -8,9 +8,9 @@ from typing import Any
 from mutatis.console import warn
 from mutatis.corpus.alignment import NoPairError
 from mutatis.corpus.jsonl import read_jsonl, write_jsonl
-from mutatis.corpus.pair_records import Layout, stored_pair
+from mutatis.corpus.pair_records import USUAL, Layout, stored_pair
 from mutatis.corpus.pairs import Feature, Pair
-from mutatis.corpus.released import read_released
+from mutatis.corpus.released import COLUMNS, read_released
 from mutatis.corpus.tables import Records, column_key, read_table
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
@@ -92,7 +92,7 @@ def _records(path: Path, columns: Sequence[str] | None) -> Records:
         return list(read_jsonl(path))
     if _first_line(path).title().startswith("True\t"):
         return list(_clams(path))
-    return list(read_table(path, columns or ()))
+    return list(read_table(path, columns or (), known=(COLUMNS, *USUAL)))
 
 
 def _clams(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

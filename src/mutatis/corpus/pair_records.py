@@ -12,7 +12,7 @@ from mutatis.corpus.tables import column_key
 from mutatis.errors import MutatisError
 from mutatis.files import is_undecodable
 
-_USUAL = (("text", "counterfactual"), ("sentence good", "sentence bad"), ("good", "bad"))
+USUAL = (("text", "counterfactual"), ("sentence good", "sentence bad"), ("good", "bad"))
 _FIELDS = ("sent id", "lemma", "language", "feature", "from", "to")
 _NO_TEXTS = (*_FIELDS, "id", "group", "split", "index level 0")
 
@@ -31,6 +31,7 @@ class _Stored(BaseModel, extra="allow", coerce_numbers_to_str=True):
     lemma: str | None = ""
     language: str | None = "es"
     values: Any = None
+    group_id: str | None = ""
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -75,7 +76,12 @@ def stored_pair(record: Mapping[str, Any]) -> Pair:
         language=found.language or "es",
         values=tuple(map(str, found.values)) if isinstance(found.values, list) else (),
         extra=found.model_extra or {},
+        group=found.group_id or "",
     )
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or cell != cell  # NaN
 
 
 def column_named(name: str, columns: Iterable[str], setting: str) -> str:
@@ -111,7 +117,9 @@ class Layout:
         elif isinstance(focus, str):
             focus = column_named(focus, record, "corpus.focus")
         taken = {*_NO_TEXTS, *(column_key(str(name)) for name in (focus, *other_columns))}
-        usual = next((two for two in _USUAL if set(two) <= keys.keys()), None)
+        if ("from" in keys) != ("to" in keys):
+            raise MutatisError("give both of the columns from and to, or neither")
+        usual = next((two for two in USUAL if set(two) <= keys.keys()), None)
         names = columns or usual or [key for key in keys if key not in taken]
         if len(set(names)) != 2:
             raise MutatisError(
@@ -122,7 +130,7 @@ class Layout:
         is_text = all(" " in name and name[-1] in ".!?" for name in (a, b))
         if not columns and (is_text or {a.title(), b.title()} & {"True", "False"}):
             raise MutatisError("the table has no header; add a first row that names its columns")
-        if (column_key(a), column_key(b)) in _USUAL[1:]:
+        if (column_key(a), column_key(b)) in USUAL[1:]:
             return cls((a, b), ("good", "bad"), feature or "acceptability", focus)
         unnamed = "contrast" if usual or "from" in keys else f"{a}-{b}"
         return cls((a, b), (a, b), feature or unnamed, focus)
@@ -130,14 +138,14 @@ class Layout:
     def pair(self, record: Mapping[str, Any], place: str) -> Pair:
         if lacking := [name for name in self.columns if name not in record]:
             raise MutatisError(f"the pair has no {lacking[0]!r}")
-        a, b = ("" if record[name] is None else record[name] for name in self.columns)
+        a, b = ("" if _is_missing(record[name]) else record[name] for name in self.columns)
         if is_undecodable(f"{a}{b}"):
             raise MutatisError("a text holds half of a surrogate pair")
         rest = {name: cell for name, cell in record.items() if name not in self.columns}
         own = {
             column_key(name): str(cell).strip()
             for name, cell in rest.items()
-            if column_key(name) in _FIELDS and cell is not None
+            if column_key(name) in _FIELDS and not _is_missing(cell)
         }
         values = self.values
         if {"from", "to"} <= set(map(column_key, rest)):

@@ -141,6 +141,7 @@ class Pair:
             ],
         }
         own |= {} if self.contrast.is_built_in else {"values": list(self.values)}
+        own |= {"group_id": self.group} if self.group else {}
         return own | {f"{k}_column" if k in own else k: v for k, v in self.extra.items()}
 
 

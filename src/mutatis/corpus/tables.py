@@ -1,10 +1,11 @@
 """Tables as spreadsheets save them."""
 
 import csv
-from collections.abc import Collection, Iterator
-from itertools import chain, islice
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import clevercsv
 
@@ -15,6 +16,8 @@ Records = list[tuple[int, dict[str, Any]]]
 """Each with its line number."""
 
 _DELIMITERS = ["\t", ";", ",", "|"]
+# In plain TSV, a cell may open with speech. A spreadsheet would have doubled those quotes.
+_DIALOGUE = re.compile(r'(?:^|\t)"[^"\t]+"[^"\t\n]')
 _MOST_TITLE_LINES = 20
 
 
@@ -23,22 +26,30 @@ def column_key(name: str) -> str:
     return " ".join(name.replace("_", " ").lower().split())
 
 
-def read_table(path: Path, required: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
-    """Stream (line number, row), with cells stripped.
+def read_table(
+    path: Path, required: Collection[str] = (), known: Sequence[Collection[str]] = ()
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each (line number, row), with cells stripped.
 
-    The header is the first line that names every required column, or with none required the first
-    that is as wide as the rows below it. Titles, empty rows and repeats of the header are skipped.
+    The header is the first line that names every required column. With none required, it names
+    one of the `known` sets, or else is found by its shape. Titles, empty rows and repeats of the
+    header are skipped.
     """
-    lines = (line + "\n" for _, line in read_lines(path))
-    top = list(islice(lines, _MOST_TITLE_LINES))
-    start, delimiter, header = _find_header(path, top, {column_key(name) for name in required})
-    # The last, empty line shows whether a quote is still open at the end.
-    rows = csv.reader(chain(top[start:], lines, "\n"), delimiter=delimiter, skipinitialspace=True)
-    number, cells = start, list[str]()
+    lines = [line + "\n" for _, line in read_lines(path)]
+    start, delimiter, header = _find_header(path, lines[:_MOST_TITLE_LINES], required, known)
+    quoting: Any = csv.QUOTE_MINIMAL
+    # A space after a closing quote is harmless, and strict reading would refuse it.
+    lines = [re.sub(rf'(?<!")" +(?=[{delimiter}\n])', '"', line) for line in lines[start:]]
+    if delimiter == "\t" and any(_DIALOGUE.search(line) for line in lines):
+        quoting = csv.QUOTE_NONE
+    rows = csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    number = start
     try:
         for cells in rows:
             number, first = start + rows.line_num, number + 1
-            within = (line for cell in cells for line in cell.split("\n")[1:])
+            within = "".join(cells[-1:]).split("\n")[1:]
             if any(line.count(delimiter) >= max(1, len(header) - 1) for line in within):
                 raise MutatisError(f"{path}, line {first}: an unclosed quote swallows later rows")
             row = [cell.strip() for cell in cells]
@@ -51,30 +62,56 @@ def read_table(path: Path, required: Collection[str] = ()) -> Iterator[tuple[int
             row += [""] * (len(header) - len(row))
             yield first, {name: cell for name, cell in zip(header, row, strict=False) if name}
     except csv.Error as error:
-        raise MutatisError(f"{path}, line {number + 1}: {error}; is a quote unclosed?") from error
-    if cells:
-        raise MutatisError(f"{path}, line {first}: a quote is never closed")
+        raise MutatisError(
+            f"{path}, line {number + 1}: a quote is unclosed, or closes within its cell ({error});"
+            " quote the whole cell, and double the quotes in it"
+        ) from error
 
 
-def _find_header(path: Path, top: list[str], required: set[str]) -> tuple[int, str, list[str]]:
-    if not any(line.strip() for line in top):
-        raise MutatisError(f"{path} is empty")
-    closest: list[str] = []
+class _Header(NamedTuple):
+    number: int
+    delimiter: str
+    names: list[str]
+
+
+def _find_header(
+    path: Path, top: list[str], required: Collection[str], known: Sequence[Collection[str]]
+) -> _Header:
+    rows = []
     for number, line in enumerate(top, start=1):
-        dialect = clevercsv.Detector().detect(line[:2000], _DELIMITERS) if line.strip() else None
-        delimiter = (dialect and dialect.delimiter) or ","
-        header, *below = (_cells(each, delimiter) for each in top[number - 1 :])
-        keys = [column_key(name) for name in header if name]
-        if required <= set(keys) and (required or _heads(header, below)):
-            if twice := [key for key in keys if keys.count(key) > 1]:
-                raise MutatisError(f"{path}, line {number}: two columns named {twice[0]!r}")
-            return number, delimiter, header
-        closest = max(closest, keys, key=lambda each: (len(required & set(each)), len(each) > 1))
-    if not required:
+        if line.strip():
+            sample = "".join(each[:2000] for each in top[number - 1 :][:4]).replace("\0", "")
+            dialect = clevercsv.Detector().detect(sample, [d for d in _DELIMITERS if d in line])
+            delimiter = (dialect and dialect.delimiter) or max(_DELIMITERS, key=line.count)
+            rows.append(_Header(number, delimiter, _cells(line, delimiter)))
+    if not rows:
+        raise MutatisError(f"{path} is empty")
+    keys = {row.number: [column_key(name) for name in row.names if name] for row in rows}
+    wanted = [set(map(column_key, names)) for names in ([required] if required else known)]
+    header = next((row for row in rows if any(w <= set(keys[row.number]) for w in wanted)), None)
+    if required and not header:
+        closest = max(keys.values(), key=lambda each: (len(wanted[0] & set(each)), len(each) > 1))
+        lacking, found = ", ".join(sorted(wanted[0] - set(closest))), ", ".join(closest)[:200]
+        raise MutatisError(f"{path}: no header names the columns {lacking}; it has {found}")
+    if not (header := header or _by_shape(rows, top)):
         raise MutatisError(f"{path} is not a table with a header and two columns of text")
-    lacking = ", ".join(sorted(required - set(closest)))
-    found = ", ".join(closest)[:200]
-    raise MutatisError(f"{path}: no header names the columns {lacking}; it has {found}")
+    if twice := [key for key in keys[header.number] if keys[header.number].count(key) > 1]:
+        raise MutatisError(f"{path}, line {header.number}: two columns named {twice[0]!r}")
+    return header
+
+
+def _by_shape(rows: list[_Header], top: list[str]) -> _Header | None:
+    """A row of single words just above the first sentence, or else the first wide one."""
+    fitting = [
+        row
+        for row in rows
+        if _heads(row.names, [_cells(x, row.delimiter) for x in top[row.number :]])
+    ]
+    for row, below in pairwise(row for row in rows if any(row.names)):
+        if any(name.count(" ") > 1 or name[-1:] in tuple(".!?") for name in below.names):
+            is_plain = not any(" " in name for name in row.names)
+            return row if is_plain and row in fitting else next(iter(fitting), None)
+    return next(iter(fitting), None)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -83,9 +120,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _heads(header: list[str], below: list[list[str]]) -> bool:
-    width, rows = (
-        max((k + 1 for k, name in enumerate(header) if name), default=0),
-        [*filter(any, below)],
-    )
+    width = max((k + 1 for k, name in enumerate(header) if name), default=0)
+    rows = [*filter(any, below)]
     fits = not rows or (len(rows[0]) > 1 and any(not any(row[width:]) for row in rows[:3]))
     return fits and sum(map(bool, header)) > 1

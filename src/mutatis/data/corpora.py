@@ -163,7 +163,8 @@ class CorpusSpec:
 def column_of(pairs: Sequence[Pair], name: str, setting: str) -> list[str]:
     """Each pair's cell, as text, in a column that its file passed through or in one of its own."""
     rows = [
-        {"lemma": p.lemma, "from": p.source, "to": p.target, "sent_id": p.sent_id, **p.extra}
+        {"lemma": p.lemma, "from": p.source, "to": p.target, "sent_id": p.sent_id}
+        | {"language": p.language, "feature": p.feature, **p.extra}
         for p in pairs
     ]
     column = column_named(name, dict.fromkeys(key for row in rows for key in row), setting)

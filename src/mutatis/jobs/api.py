@@ -64,11 +64,13 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
             is_named = value in choices_of(key) and not isinstance(keywords[key], os.PathLike)
             (chosen if is_named else values)[key if is_named else _OWN[key]] = value
         elif key == "model":
-            values |= _model_settings(value)
+            continue  # below, where it can be set against the other keywords
         elif key in _OWN:
             held.append(as_file(key, value, keywords.get("columns")))
             values[_OWN[key]] = str(held[-1])
         elif key in ("probe", "data", "experiment"):
+            if not isinstance(value, str):
+                raise MutatisError(f"{key} takes a name; your own data goes in corpus or prompts")
             chosen[key] = value
         elif key == "trainer":
             raise MutatisError("trainer takes a dict; to use your own Trainer, see mutatis.prepare")
@@ -82,6 +84,8 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
     if target:
         config["analysis"] = _section_of(target)
     values = {_dotted(key, config): value for key, value in values.items()}
+    if model is not None and not isinstance(model, str | os.PathLike | Mapping):
+        values = _with_model(values, model)
     settings = validated(Settings, resolve(config, values))
     loaded = model if isinstance(model, LanguageModel) else None
     built = build_job(name, settings, _call(name, keywords), loaded, target, values)
@@ -98,7 +102,7 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
-def _model_settings(model: Any) -> dict[str, Any]:
+def _with_model(values: dict[str, Any], model: Any) -> dict[str, Any]:
     if isinstance(model, LanguageModel):
         spec, dtype = model.spec or ModelSpec(model.name), str(model.network.dtype)
     elif isinstance(model, ModelSpec):
@@ -109,7 +113,16 @@ def _model_settings(model: Any) -> dict[str, Any]:
             f" not {type(model).__name__}"
         )
     found = {f"model.{key}": getattr(spec, key) for key in ("name", "revision", "random")}
-    return found | {"trainer.precision": "bf16" if "bfloat" in dtype else dtype[-2:]}
+    found["trainer.precision"] = "bf16" if "bfloat" in dtype else dtype[-2:]
+    if isinstance(model, ModelSpec):
+        if spec.random and values.get("seed", spec.seed) != spec.seed:
+            raise MutatisError(
+                "seed also draws an untrained model; give the ModelSpec the same one"
+            )
+        return found | ({"seed": spec.seed} if spec.random else {}) | values
+    if clash := [key for key, own in found.items() if str(values.get(key, own)) != str(own)]:
+        raise MutatisError(f"{clash[0]} cannot change a model that is already loaded")
+    return values | found
 
 
 def _section_of(target: type[Analysis]) -> dict[str, Any]:

@@ -26,7 +26,12 @@ def as_file(setting: str, data: Any, columns: Any = None) -> Path:
             raise MutatisError("checkpoint: this result has no probe; give one from run('train')")
         return _kept("probe", ".safetensors", data.artifacts[FILE_NAME].write)
     if isinstance(data, pd.DataFrame):
-        data = data.astype(object).where(data.notna(), None).rename(columns=str).to_dict("records")
+        data = (
+            data.astype(object)
+            .where(data.notna(), None)
+            .set_axis([*map(str, data.columns)], axis=1)
+            .to_dict("records")
+        )
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
         kind = type(data).__name__
         raise MutatisError(f"{setting} takes a name, a path, a DataFrame or a list, not {kind}")

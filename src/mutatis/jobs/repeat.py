@@ -17,7 +17,14 @@ from mutatis.results.ownership import settle
 from mutatis.results.record import Result
 from mutatis.results.status import FORMAT_VERSION
 
-_PATHS = ("corpus.path", "corpus.lexicon", "prompts.path", "analysis.checkpoint")
+_PATHS = (
+    "corpus.path",
+    "corpus.lexicon",
+    "prompts.path",
+    "analysis.checkpoint",
+    "analysis.holdout",
+    "analysis.adjectives",
+)
 
 
 @dataclass(frozen=True)
@@ -54,12 +61,14 @@ class SavedRun:
             pinned["model.revision"] = revision if config["model"]["name"] else None
         if config["corpus"]["name"] == "auto" and not config["corpus"]["path"]:
             pinned["corpus.name"] = self.labels.get("corpus", "auto")
-        names = [*_PATHS, *["model.name"] * (not revision)]
-        names += [f"analysis.{k}" for k, v in config.get("analysis", {}).items() if "." in str(v)]
-        for name in names:
+        for name in [*_PATHS, *["model.name"] * (not revision)]:
             section, key = name.split(".")
-            if isinstance(given := (config.get(section) or {}).get(key), str):
+            given = (config.get(section) or {}).get(key)
+            if isinstance(given, str) and (key != "holdout" or given not in ("dev", "test")):
                 pinned[name] = self._located(given)
+        # The saved analysis has its own copy of some shared settings.
+        shared = changes.keys() & (config.get("analysis") or {}).keys()
+        pinned |= {f"analysis.{key}": changes[key] for key in shared}
         return validated(Settings, resolve(config, pinned | changes))
 
     def check(self, notes: Result, is_complete: bool = False) -> None:

@@ -1,54 +1,45 @@
 """Each rule decides its own example, and the kinds of fault that once gave a wrong pair."""
 
-import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from mutatis import counterfactual
+from benchmarks.rewriting.rules import all_rules
 from mutatis.cli.main import main
 from mutatis.counterfactual import Reason, Rejection, augment, intervene
-from mutatis.counterfactual.languages import available_languages, load_language
-from mutatis.counterfactual.rules import FUNCTIONS, RULES
+from mutatis.counterfactual.languages import load_language
+from mutatis.counterfactual.rewriter import rewrite
 from mutatis.counterfactual.stream import rewrite_treebank
+from mutatis.counterfactual.tables import index_paradigms
 from mutatis.errors import MutatisError
 from tests.counterfactual.trees import conllu, flip, parse, read
 
-
-def outcome(rule):
-    example = rule.example.replace("…/PUNCT/3/punct", "./PUNCT/3/punct " * 300)
-    sentence, focus = parse(example)
-    language = load_language(rule.language, strict=rule.sentence.startswith("With strict"))
-    result = intervene(sentence, focus, rule.feature, language)
-    if rule.name == "same_pair":
-        ((_, (*_, result)),) = rewrite_treebank([sentence], rule.feature)
-    return result.rule if isinstance(result, Rejection) else result.counterfactual
+RULES = {rule.name: rule for _, rule in all_rules()}
+DECIDING = [(folder, rule) for folder, rule in all_rules() if not rule.only_leads]
 
 
-@pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
-def test_a_rule_decides_its_example(rule, monkeypatch):
-    found = outcome(rule)
-    if rule.reason:
+def outcome(rule, example, language):
+    heading, tree = example.split(": ", 1)
+    feature = heading.split()[1]
+    sentence, focus = parse(tree.replace("…/PUNCT/3/punct", "./PUNCT/3/punct " * 300))
+    result = rewrite(sentence, focus, feature, language)
+    if rule.name in ("same_pair", "judged_unlikely"):
+        judge = (lambda _: False) if feature == "number" else None
+        ((_, (*_, result)),) = rewrite_treebank([sentence], feature, judge=judge)
+    if isinstance(result, Rejection):
+        return result.rule
+    return result.pair.counterfactual, [word.misc for word in result.sentence().words]
+
+
+@pytest.mark.parametrize(("folder", "rule"), DECIDING, ids=[rule.name for _, rule in DECIDING])
+def test_a_rule_decides_its_example(folder, rule, monkeypatch):
+    language = load_language(rule.example.split()[0], strict=rule.stage == "strict")
+    found = outcome(rule, rule.example, language)
+    if rule.decline:
         assert found == rule.name
     else:
-        monkeypatch.setitem(FUNCTIONS, rule.name, lambda *_: None)
-        assert outcome(rule) != found
-
-
-def test_every_rule_in_the_source_is_listed():
-    languages = [load_language(code) for code in available_languages()]
-    source = "".join(
-        p.read_text(encoding="utf-8") for p in Path(counterfactual.__file__).parent.rglob("*.py")
-    )
-    listed = {
-        name
-        for x in languages
-        for lists in x.rules.values()
-        for each in lists.values()
-        for name in each
-    }
-    assert listed | set(re.findall(r'Declined\(\s*"(\w+)"', source)) <= RULES.keys()
+        monkeypatch.setattr(language, "rules", language.rules.without(rule.name))
+        assert outcome(rule, rule.example, language) != found
 
 
 @pytest.mark.parametrize(
@@ -88,7 +79,7 @@ def test_a_token_of_white_space_keeps_the_spacing():
 
 def test_nouns_that_flip_together_give_one_pair_and_are_explained(tmp_path, capsys):
     (path := tmp_path / "in.conllu").write_text(
-        conllu(RULES["same_pair"].example), encoding="utf-8"
+        conllu(RULES["same_pair"].example.split(": ")[1]), encoding="utf-8"
     )
     assert len(list(augment(path, "gender", rejections=(counts := Counter())))) == 1
     assert counts == {Reason.REPEATED: 1}
@@ -99,7 +90,7 @@ def test_nouns_that_flip_together_give_one_pair_and_are_explained(tmp_path, caps
 
 
 GALICIAN = {
-    "language.toml": 'code = "gl"\nname = "Galician"\n',
+    "language.toml": 'code = "gl"\nname = "Galician"\nextends = "romance"',
     "inflection.txt": "[plurals]\no:os a:as r:res\n[feminines]\no:a r:ra\n[verbs]\na:an á:án",
     "paradigms.txt": "[determiners]\no a os as\n[contractions]\ndo de o\nda de a",
     "persons.txt": "[persons]\nneno profesor",
@@ -123,11 +114,12 @@ def test_a_language_can_be_tables_alone(tmp_path):
 
 
 def test_a_folder_can_extend_a_language_with_words_and_rules(tmp_path):
-    rules = "from mutatis.counterfactual.rules import rule\n@rule\ndef no_kings(noun, language):\n"
+    term = "from mutatis.counterfactual.rules import term\n@term\ndef royal(noun):\n"
     files = {
-        "language.toml": 'extends = "es"\n[gender]\nfocus = ["no_kings"]',
+        "language.toml": 'extends = "es"',
         "persons.txt": "[persons]\nmaese:maesa",
-        "rules.py": rules + "    return noun if noun.form == 'rey' else None",
+        "rules.py": term + "    return noun.form == 'rey'",
+        "mine.toml": '[focus.no_kings]\nsays = "No."\nwhen = "royal and nsubj"\ndecline = "NAME"',
     }
     tree = "El/DET/2/det *{}/NOUN/3/nsubj llegó/VERB/0/root"
     assert flip(tree.format("maese"), "gender", write(tmp_path, files)) == "La maesa llegó"
@@ -139,11 +131,12 @@ def test_a_folder_can_extend_a_language_with_words_and_rules(tmp_path):
     ("name", "content", "message"),
     [
         ("language.toml", 'name = "Galician"', "code"),
-        (
-            "language.toml",
-            'code = "gl"\nname = "G"\n[number]\nfocus = ["nope"]',
-            "no known rule: nope",
-        ),
+        ("mine.toml", '[focus.a]\nsays = ""\nwhen = "nope"', "'nope' is no tag, relation"),
+        ("mine.toml", '[focus.a]\nsays = ""\nwhen = "NOUN and"', "stage focus: invalid syntax"),
+        ("mine.toml", '[focus.a]\nsays = ""\nwhen = "print(1, 2)"', "not part of the notation"),
+        ("mine.toml", '[focus.a]\nsays = ""\nwhn = "NOUN"', "focus.a.*whn"),
+        ("mine.toml", '[focus.a]\nsays = ""\ndecline = "NO"', "must be one of NOT_A_NOUN"),
+        ("mine.toml", "[focus.a", "mine.toml: "),
         ("paradigms.txt", "o a os as", "line 1: a .section. must come first"),
         ("paradigms.txt", "[determiners]\no a os", "two forms or four"),
     ],
@@ -151,3 +144,12 @@ def test_a_folder_can_extend_a_language_with_words_and_rules(tmp_path):
 def test_a_bad_table_names_its_fault(tmp_path, name, content, message):
     with pytest.raises(MutatisError, match=message):
         load_language(write(tmp_path, GALICIAN | {name: content}))
+
+
+def test_a_paradigm_has_room_for_case_and_a_third_gender():
+    rows = ["= Masc+Nom Fem+Nom Neut+Nom Masc+Acc Fem+Acc Neut+Acc", "der die das den die das"]
+    paradigm = index_paradigms(rows)["den"]
+    assert paradigm.spellings(frozenset({"Neut", "Acc"})) == ("das",)
+    assert (paradigm.shows("die", "gender"), paradigm.shows("die", "case")) == ("Fem", None)
+    with pytest.raises(LookupError, match="no Dat.Masc"):
+        paradigm.spellings(frozenset({"Masc", "Dat"}))

@@ -32,9 +32,10 @@ def test_flipping_twice_restores_the_text(feature, tree, expected):
 
 def test_every_word_class_that_the_rules_name_exists():
     """A mistyped section name would read as an empty list."""
-    paths = Path(counterfactual.__file__).parent.rglob("*.py")
-    sources = [path.read_text(encoding="utf-8") for path in paths]
-    named = set(re.findall(r'(?:\bwords\[|is_a\()"(\w+)"', "".join(sources)))
+    paths = Path(counterfactual.__file__).parent.rglob("*.toml")
+    lines = [line for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
+    patterns = " ".join(line for line in lines if not line.startswith(("#", "says", "example")))
+    named = set(re.findall(r"(?: in|ends\(\w+,)\s+(\w+)", patterns))
     assert len(named) > 30
     languages = [load_language(code) for code in available_languages()]
     assert {name for name in named if not any(x.words[name] for x in languages)} == set()

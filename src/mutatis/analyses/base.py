@@ -42,6 +42,8 @@ class Inputs:
     notes: Result = field(default_factory=Result)
     check: Callable[[Result], None] = lambda notes: None
     """Called on the notes whenever something has been loaded. A rerun compares it here."""
+    stored_pairs: Path | None = None
+    """A rerun takes these in place of a treebank's, since the rewriter may have changed."""
 
     def load_splits(self, corpus: CorpusSpec | None = None, **changes: Any) -> Splits:
         """The run's pairs, or for comparison those of another corpus, `feature` or `max_pairs`."""
@@ -50,6 +52,8 @@ class Inputs:
         splits = load_splits(corpus or self.corpus, **options)
         self.note_files(splits.checksums)
         if corpus is None and options["feature"] == self.feature:
+            if self.stored_pairs and not self.corpus.is_pairs_file and "max_pairs" not in changes:
+                splits = splits.as_stored(self.stored_pairs)
             self.notes.labels |= {"corpus": splits.corpus, "feature": splits.feature}
             if not splits.contrast.is_built_in:
                 self.notes.labels["contrast"] = " − ".join(splits.contrast.values)

@@ -15,7 +15,6 @@ from mutatis.corpus.sentence import Sentence
 from mutatis.corpus.treebank import format_sentence
 from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import Rewrite
-from mutatis.counterfactual.rules import RULES
 from mutatis.counterfactual.stream import rewrite_treebank
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
@@ -31,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--feature", required=True, choices=list(VALUES), help="what to flip")
     parser.add_argument("--language", default="es", help="es (default), fr, it, or a folder")
     parser.add_argument("--strict", action="store_true", help="only pairs likely to be natural")
+    parser.add_argument("--judge", metavar="MODEL", help="a masked model, to sift number pairs")
     parser.add_argument("--explain", action="store_true", help="print what decided each noun")
     parser.add_argument("--out", type=Path, help="a .jsonl or .conllu file")
     parser.add_argument("--lexicon", type=Path, help="more person nouns: 'masculine feminine' rows")
@@ -53,6 +53,11 @@ def run(args: argparse.Namespace) -> None:
         raise MutatisError(f"--out must end in {' or '.join(_FORMATS)}, but is {args.out}")
     if args.out and args.out.resolve() in (p.resolve() for p in (args.file, args.lexicon) if p):
         raise MutatisError(f"--out would overwrite the input, {args.out}")
+    judge = None
+    if args.judge:
+        from mutatis.models.judge import Judge  # the only use of torch here
+
+        judge = Judge.named(args.judge)
     rejections: Counter[str] = Counter()
     results = rewrite_treebank(
         args.file,
@@ -63,6 +68,7 @@ def run(args: argparse.Namespace) -> None:
         rejections=rejections,
         spacy_model=args.spacy_model,
         strict=args.strict,
+        judge=judge,
     )
     sentences = pairs = 0
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
@@ -97,8 +103,8 @@ def _explained(result: Rewrite | Rejection) -> str:
         words = (f"{old or '∅'} → {new or '∅'} ({role})" for old, new, role in result.agreement())
         pair = result.pair
         return f"  {pair.words('focus')[0]}: {pair.counterfactual}\n    {', '.join(words)}"
-    why = RULES[result.rule].sentence if result.rule in RULES else ""
-    return f"  {result.noun}: no pair, by {result.rule} at {result.word!r} ({result.reason}). {why}"
+    where = f"by {result.rule} at {result.word!r} ({result.reason})"
+    return f"  {result.noun}: no pair, {where}. {result.why}"
 
 
 def _json_lines(rewrites: list[Rewrite]) -> Iterator[str]:

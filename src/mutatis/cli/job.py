@@ -23,6 +23,7 @@ def run_job(
     given: Collection[str] = (),
     is_grid: bool = False,
     check: Callable[..., None] = lambda notes, is_complete=False: None,
+    stored_pairs: Path | None = None,
 ) -> None:
     """`given` names the settings that were typed. `check` may refuse what the job loads."""
     folder = Path(settings.output_dir)
@@ -32,6 +33,7 @@ def run_job(
         settings.analysis["checkpoint"] = located
     job = build_job(name, settings, command, given=given)
     notes, job.inputs.check = job.inputs.notes, check
+    job.inputs.stored_pairs = stored_pairs
     check(notes)
     if job.inputs.trainer.world_size > 1 and is_grid:
         raise MutatisError("a grid (-m) gives each job one device; set trainer.devices=1")

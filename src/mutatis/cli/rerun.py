@@ -47,4 +47,5 @@ def run(args: argparse.Namespace) -> None:
             command,
             ["feature"] * ("feature" in saved.labels),
             check=saved.check,
+            stored_pairs=saved.pairs(changes),
         )

@@ -6,10 +6,8 @@ from collections.abc import Iterator, Mapping
 from mutatis.corpus.sentence import Sentence, Token, Word
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.persons import HUMAN_MARK
-from mutatis.counterfactual.rules.bare import BARE_MARK
+from mutatis.counterfactual.paradigm import FEATURES
 from mutatis.counterfactual.surface import NewToken, Surface, match_case
-from mutatis.counterfactual.syntax import value_of
 from mutatis.counterfactual.tree import Node
 
 ORIGINAL_COMMENT = "counterfactual_of"
@@ -48,16 +46,7 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
                 )
             )
     focus = new_ids[draft.focus.word.id]
-    person = language.persons.find(draft.form(draft.focus))
-    if draft.feature == "gender" and person and not person.certain:
-        # So that "la técnica", made from "el técnico", is still read as a person.
-        words[focus - 1] = _marked(words[focus - 1], HUMAN_MARK)
-    if draft.feature == "number" and not draft.focus.dependent("det"):
-        # The original shows that "busca pisos" has a singular, as "vende libros" has not.
-        words[focus - 1] = _marked(words[focus - 1], BARE_MARK)
-    if draft.feature == "number" and (gender := value_of(draft.focus, "gender", language)):
-        noun = words[focus - 1]  # "les chats" would not tell the way back to "le chat"
-        words[focus - 1] = noun._replace(feats={**noun.feats, "Gender": gender})
+    words[focus - 1] = _as_focus(words[focus - 1], draft, language)
     empty_nodes = tuple(
         (_renumber(row[0], new_ids), *row[1:8], _renumber(row[8], new_ids), row[9])
         for row in original.empty_nodes
@@ -116,11 +105,11 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
     if paradigm := language.paradigm(node, draft.feature):
         if paradigm.shows(draft.form(node), draft.feature):
             word = word._replace(feats={**word.feats, draft.feature.title(): draft.target})
-        # A lemma that shows the noun's gender, as "madre" does, follows it.
-        if node.upos == "NOUN" and draft.feature == "gender":
-            gender = paradigm.shows(node.form, "gender")
-            if gender and node.lemma in paradigm.spellings(gender, "Sing"):
-                word = word._replace(lemma=paradigm.spellings(draft.target, "Sing")[0])
+        # A lemma that shows the old value, as "madre" does, follows the noun.
+        if node.upos == "NOUN" and language.persons.paradigm(node.form, draft.feature):
+            for cell in paradigm.readings(node.lemma, frozenset(["Sing"])):
+                if draft.target not in cell and paradigm.shows(node.lemma, draft.feature):
+                    word = word._replace(lemma=paradigm.spellings(draft.flipped(cell))[0])
     # A language-specific tag may spell out the old value.
     xpos = word.xpos if word.xpos.isupper() and word.xpos.isalpha() else "_"
     return _with_feature(word, draft)._replace(form=form, xpos=xpos)
@@ -133,10 +122,13 @@ def _with_feature(word: Word, draft: Draft) -> Word:
     return word
 
 
-def _marked(word: Word, mark: str) -> Word:
-    if mark in word.misc:
-        return word
-    return word._replace(misc=f"{mark}|{word.misc}".removesuffix("|_"))
+def _as_focus(word: Word, draft: Draft, language: Language) -> Word:
+    """With what it takes to flip back: "les chats" would not tell the way to "le chat"."""
+    values = draft.flipped(language.values(draft.focus))
+    feats = {name.title(): value for name, each in FEATURES.items() for value in values & each}
+    marks = [mark for mark in draft.marks if mark not in word.misc]
+    misc = "|".join((*marks, word.misc)).removesuffix("|_")
+    return word._replace(feats={**word.feats, **feats}, misc=misc)
 
 
 def _with_spacing(misc: str, *, joined: bool) -> str:

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from mutatis.corpus.pairs import Feature
 from mutatis.corpus.sentence import Word
+from mutatis.counterfactual.paradigm import FEATURES, Cell
 from mutatis.counterfactual.tree import Node, Tree
 
 
@@ -29,6 +30,10 @@ class Draft:
         self.nodes = list(tree.nodes)  # with insertions, without deletions
         self.forms: dict[Node, str] = {}  # every word that agrees, changed or not
         self.roles: dict[Node, Role] = {}
+        self.marks: list[str] = []  # for the focus's MISC column
+
+    def flipped(self, values: Cell) -> Cell:
+        return values - FEATURES[self.feature] | {self.target}
 
     def form(self, node: Node) -> str:
         return self.forms.get(node, node.form)
@@ -42,12 +47,11 @@ class Draft:
         return self.nodes[place - 1] if place else None
 
     def replace(self, node: Node, form: str, role: Role) -> None:
+        """An empty form deletes the word."""
         self.forms[node] = form
         self.roles.setdefault(node, role)
-
-    def delete(self, node: Node, role: Role) -> None:
-        self.replace(node, "", role)
-        self.nodes.remove(node)
+        if not form and node in self.nodes:
+            self.nodes.remove(node)
 
     def insert_determiner(self, form: str, noun: Node, before: Node, role: Role) -> None:
         word = Word(0, "", form, "DET", "_", {}, noun.word.id, "det")

@@ -1,4 +1,4 @@
-"""What a language supplies: forms, word tables and exceptions. Agreement itself is shared."""
+"""What a language supplies: its forms, its word classes and its rules."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,16 +8,11 @@ from mutatis.corpus.pairs import VALUES, Feature
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.expressions import Expressions
-from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.paradigm import FEATURES, Cell, Paradigm
 from mutatis.counterfactual.persons import Persons
-from mutatis.counterfactual.rules import Declined
-from mutatis.counterfactual.tables import (
-    index_paradigms,
-    read_sections,
-    read_settings,
-    read_word_lists,
-)
-from mutatis.counterfactual.tree import Node, Part, Tree
+from mutatis.counterfactual.rules import Declined, Rulebook
+from mutatis.counterfactual.tables import index_paradigms, read_sections, read_toml, read_word_lists
+from mutatis.counterfactual.tree import Node, Part
 
 _CACHED_FORMS = 20_000
 
@@ -31,32 +26,29 @@ class Language:
 
     def __init__(self, *folders: Path, strict: bool = False) -> None:
         """A later folder adds to the tables and rules of an earlier one."""
-        settings = read_settings(folders)
+        settings = {k: v for each in folders for k, v in read_toml(each / "language.toml").items()}
         self.code: str = settings["code"]
         self.name: str = settings["name"]
         self.spacy_model: str = settings.get("spacy_model", "")
-        self.drops_subjects: bool = settings.get("drops_subjects", True)  # needs no subject pronoun
-        self.ties_loose_ends: bool = settings.get("ties_loose_ends", False)  # see loose_ends.py
-        self.rules: dict[str, dict[str, list[str]]] = {name: settings[name] for name in VALUES}
-        for lists in self.rules.values():
-            lists["draft"] += lists["strict"] * strict
+        self.strict = strict
         endings = read_sections(folders, "inflection.txt")
         self._plurals, self._feminines, self._verbs = (
             Endings(endings[name]) for name in ("plurals", "feminines", "verbs")
         )
         rows = read_sections(folders, "paradigms.txt")
-        self.determiners = index_paradigms(rows["determiners"])
-        self.pronouns = index_paradigms(rows["pronouns"])
-        self.adjectives = index_paradigms(rows["adjectives"])
-        self.relatives = index_paradigms(rows["relatives"])
-        self.contractions = {w: (a, b) for w, a, b in map(str.split, rows["contractions"])}
+        self.contractions = {w: (a, b) for w, a, b in map(str.split, rows.pop("contractions", ()))}
+        names = {"determiners", "pronouns", "adjectives", *rows}
+        self.tables = {name: index_paradigms(rows[name]) for name in names}
+        self.determiners, self.pronouns = self.tables["determiners"], self.tables["pronouns"]
         self._contracted = {parts: whole for whole, parts in self.contractions.items()}
         self.words = read_word_lists(folders, "grammar.txt")
+        self.words |= {name: frozenset(table) for name, table in self.tables.items()}
         persons = read_word_lists(folders, "persons.txt")
         self.persons = Persons(persons, self.feminine, self.plural, self.masculine_plural)
-        self.persons.include(self.relatives)
+        self.persons.include(self.tables.get("relatives", {}))
         phrases = read_sections(folders, "expressions.txt")
         self.expressions = {name: Expressions(phrases[name], self.contractions) for name in VALUES}
+        self.rules = Rulebook(folders, self.words)
         self._open_class = lru_cache(_CACHED_FORMS)(self._open_class_paradigm)
 
     # Forms
@@ -93,39 +85,29 @@ class Language:
         return Paradigm.of(form, many) if (many := self._verbs.forward(form)) else None
 
     def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
-        """The word's forms. Only for `gender` does a person noun have both genders."""
+        """The forms among which the word changes for this feature."""
+        if node.known is None:
+            return self.look_up(node, feature)
+        if feature not in node.known:
+            node.known[feature] = self.look_up(node, feature)
+        return node.known[feature]
+
+    def look_up(self, node: Node, feature: Feature) -> Paradigm | None:
         form = node.form
+        if listed := node.table and self.tables.get(node.table, {}).get(form):
+            return listed
         if node.upos in ("NOUN", "PROPN"):
-            if feature == "gender" and form in self.relatives and self._is_someones(node):
-                return self.relatives[form]
-            if feature == "gender" and (person := self.persons.find(form)):
-                return person.paradigm
-            return self._open_class("noun", form, node.lemma)
+            own = self.persons.paradigm(form, feature)
+            return own or self._open_class("noun", form, node.lemma)
         if node.verb_form == "Fin":
             return self._open_class("verb", form, node.lemma)
         is_pronoun = node.upos == "PRON" and node.relation != "det"
         if form in self.pronouns and (is_pronoun or form not in self.determiners):
             return self.pronouns[form]
-        listed = self.determiners.get(form) or self.adjectives.get(form)
-        is_amount = listed and feature == "number" and form in self.words["amounts"]
-        if is_amount and node.head and node.head.lemma in self.words["mass_and_count_nouns"]:
-            listed = None  # "mucha ayuda" is the singular of "muchas ayudas"
+        listed = self.determiners.get(form) or self.tables["adjectives"].get(form)
         if not listed and node.upos in ("NUM", "PRON") and not self._is_ordinal(form):
             return Paradigm.of("-", form) if node.upos == "NUM" else None
         return listed or self._open_class("adjective", form, node.lemma)
-
-    def _is_someones(self, noun: Node) -> bool:
-        for owner in noun.dependents("nmod"):
-            person = self.persons.find(owner.form) if owner.upos == "NOUN" else None
-            may_own = (person and person.certain) or noun.form not in self.words[
-                "owned_only_by_people"
-            ]
-            is_owner = owner.upos == "PROPN" or (may_own and owner.dependent("det"))
-            if is_owner and owner.preposition in self.words["partitive_markers"]:
-                return True
-        return any(
-            word.form in self.words["possessive_determiners"] for word in noun.dependents("det")
-        )
 
     def _open_class_paradigm(self, kind: str, form: str, lemma: str) -> Paradigm | None:
         if not (form.replace("-", "").isalpha() or self._is_ordinal(form)):
@@ -145,7 +127,29 @@ class Language:
         paradigm = self.paradigm(node, feature)
         return paradigm.shows(node.form, feature) if paradigm else None
 
-    # Syntax
+    def values(self, noun: Node) -> Cell:
+        """A noun's gender and number: by its form, else by its phrase, and then as annotated."""
+        if noun.known and "values" in noun.known:
+            return noun.known["values"]
+        values: Cell = frozenset()
+        for feature in VALUES:
+            value = self.phrase_shows(noun, feature) or noun.word.feats.get(feature.title())
+            values |= FEATURES[feature] & {value}
+        if noun.known is not None:
+            noun.known["values"] = values
+        return values
+
+    def phrase_shows(self, noun: Node, feature: Feature) -> str | None:
+        own = self.shows(noun, feature)
+        person = self.persons.find(noun.form) if own else None
+        if own and (not person or person.certain):
+            return own
+        for child in (*noun.dependents("det"), *noun.dependents("amod")):
+            if value := self.shows(child, feature):
+                return value
+        return own
+
+    # Reading
 
     def split(self, node: Node) -> Sequence[Part]:
         """The words inside a contraction, or a verb with clitics, that the treebank left whole."""
@@ -155,24 +159,13 @@ class Language:
         relation = "case" if node.relation == "det" else node.relation
         return Part(preposition, "ADP", relation), Part(article, "DET", "det")
 
-    def prepare(self, tree: Tree) -> None:
-        """Correct the tags, and set underlying forms, before the shared repairs run."""
+    def underlying(self, node: Node) -> str:
+        """The full form of a word that its neighbour has shortened."""
+        return node.form
 
-    def participle_agrees(self, participle: Node, auxiliaries: Sequence[Node]) -> bool:
-        """Whether a participle agrees with its subject, given the auxiliaries before it."""
-        return not auxiliaries or auxiliaries[-1].lemma not in self.words["perfect_auxiliaries"]
-
-    def agrees_with_object(self, participle: Node, pronoun: Node) -> bool:
-        """Whether a perfect's participle agrees with this clitic or relative object before it."""
-        return False
-
-    def names_person(self, noun: Node) -> bool:
-        """Whether the spelling shows that an ambiguous noun is a person: French "un Russe"."""
-        return False
-
-    def stands_bare(self, noun: Node) -> bool:
-        """Whether this bare noun needs no determiner, or gets one from a later rule."""
-        return False
+    def verb_form(self, verb: Node) -> str | None:
+        """Fin, Inf, Part or Ger, where the tag may be wrong or missing."""
+        return verb.verb_form
 
     # Spelling
 

@@ -1,50 +1,61 @@
-"""A word's forms across gender and number."""
+"""A word's forms, by UD's feature values."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from mutatis.corpus.pairs import Feature
+Cell = frozenset[str]  # one value of each feature that the paradigm has, such as Fem and Plur
 
-CELLS = (("Masc", "Sing"), ("Fem", "Sing"), ("Masc", "Plur"), ("Fem", "Plur"))
+FEATURES: Mapping[str, Cell] = {
+    "gender": frozenset(("Masc", "Fem", "Neut", "Com")),
+    "number": frozenset(("Sing", "Plur", "Dual")),
+    "case": frozenset(("Nom", "Acc", "Dat", "Gen", "Ins", "Loc", "Abl", "Voc")),
+}
+COLUMNS = tuple(
+    frozenset((gender, number)) for number in ("Sing", "Plur") for gender in ("Masc", "Fem")
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Paradigm:
-    """Four cells in the order of CELLS. Each lists its spellings, the usual one first."""
+    """A cell for each of the columns. Each lists its spellings, the usual one first."""
 
     cells: tuple[tuple[str, ...], ...]
-    _readings: dict[str, list[tuple[str, str]]] = field(
+    columns: tuple[Cell, ...] = COLUMNS
+    _readings: dict[str, list[Cell]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 
     def __post_init__(self) -> None:
-        for values, cell in zip(CELLS, self.cells, strict=True):
+        for column, cell in zip(self.columns, self.cells, strict=True):
             for form in cell:
-                self._readings.setdefault(form, []).append(values)
+                self._readings.setdefault(form, []).append(column)
 
     @classmethod
-    def of(cls, *cells: str) -> Self:
-        """From four cells such as "bueno/buen", or from a singular and a plural. "-" is a gap."""
-        if len(cells) == 2:
+    def of(cls, *cells: str, columns: Sequence[Cell] = COLUMNS) -> Self:
+        """From cells such as "bueno/buen", or from a singular and a plural. "-" is a gap."""
+        if len(cells) == 2 and columns is COLUMNS:
             cells = (cells[0], cells[0], cells[1], cells[1])
-        return cls(tuple(() if cell == "-" else tuple(cell.split("/")) for cell in cells))
+        spellings = (() if cell == "-" else tuple(cell.split("/")) for cell in cells)
+        return cls(tuple(spellings), tuple(columns))
 
     @property
     def lemma(self) -> str:
         return next(filter(None, self.cells))[0]
 
-    def readings(self, form: str) -> list[tuple[str, str]]:
-        """Each gender and number that the form can stand for."""
-        return self._readings.get(form, [])
+    def readings(self, form: str, values: Cell = frozenset()) -> list[Cell]:
+        """Each column that the form can stand for, and that has these values."""
+        return [column for column in self._readings.get(form, ()) if values <= column]
 
-    def shows(self, form: str, feature: Feature) -> str | None:
+    def shows(self, form: str, feature: str) -> str | None:
         """The feature's value, if the form alone tells it."""
-        place, shown = feature == "number", None
-        for reading in self._readings.get(form, ()):
-            if shown and reading[place] != shown:
-                return None
-            shown = reading[place]
-        return shown
+        readings = self._readings.get(form)
+        for value in FEATURES[feature].intersection(*readings) if readings else ():
+            return value
+        return None
 
-    def spellings(self, gender: str, number: str) -> tuple[str, ...]:
-        return self.cells[(gender == "Fem") + 2 * (number == "Plur")]
+    def spellings(self, column: Cell) -> tuple[str, ...]:
+        """Empty for a gap. A column that the paradigm lacks is an error."""
+        if column not in self.columns:
+            raise LookupError(f"the forms of {self.lemma!r} have no {'+'.join(sorted(column))}")
+        return self.cells[self.columns.index(column)]

@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mutatis.counterfactual.lexicon import read_lexicon
-from mutatis.counterfactual.paradigm import CELLS, Paradigm
+from mutatis.counterfactual.paradigm import COLUMNS, Paradigm
 
 _CACHED_GUESSES = 20_000
 _SHORTEST_STEM = 2
 _SHORTEST_BASE = 4
 _SHORTEST_THING = 7
-
-# In a word's MISC column, this settles that an ambiguous noun is a person.
-HUMAN_MARK = "Animacy=Hum"
 
 
 class Person(NamedTuple):
@@ -55,8 +52,8 @@ class Persons:
                 self._add(entry, certain)
         for entry in sorted(table["ambiguous_feminine"]):
             paradigm = self._paradigm(entry)
-            for (gender, _), cell in zip(CELLS, paradigm.cells, strict=True):
-                is_certain = gender == "Masc" and paradigm.shows(cell[0], "gender") is not None
+            for column, cell in zip(COLUMNS, paradigm.cells, strict=True):
+                is_certain = "Masc" in column and paradigm.shows(cell[0], "gender") is not None
                 person = Person(paradigm, is_certain, masculine_is_person=True)
                 self._index.update(dict.fromkeys(cell, person))
         for entry in sorted(table["languages"]):
@@ -84,6 +81,11 @@ class Persons:
         if form in self._things or form in self._fixed:
             return None
         return self._guess(form)
+
+    def paradigm(self, form: str, feature: str) -> Paradigm | None:
+        """Both genders of a person noun. Its number needs no lexicon."""
+        person = self.find(form) if feature == "gender" else None
+        return person.paradigm if person else None
 
     def include(self, paradigms: Mapping[str, Paradigm]) -> None:
         """Those of these forms that are not yet listed."""

@@ -32,5 +32,6 @@ class Reason(StrEnum):
 class Rejection:
     reason: Reason
     word: str = ""  # the word that stood in the way
-    rule: str = field(default="", compare=False)  # its name in rules/rules.txt
+    rule: str = field(default="", compare=False)  # its name
     noun: str = field(default="", compare=False)  # the focus, as written
+    why: str = field(default="", compare=False)  # the rule's sentence

@@ -6,17 +6,16 @@ from pathlib import Path
 
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.corpus.sentence import Sentence
-from mutatis.counterfactual.agreement import Referent, agreeing_words
 from mutatis.counterfactual.annotation import ORIGINAL_COMMENT, annotate
+from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages import load_language
 from mutatis.counterfactual.rejection import Reason, Rejection
-from mutatis.counterfactual.rules import Declined, apply
-from mutatis.counterfactual.rules.repairs import repair
+from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.surface import Surface
-from mutatis.counterfactual.syntax import shown_value, value_of
 from mutatis.counterfactual.tree import Node, Tree
+from mutatis.counterfactual.walk import Walk, repair
 from mutatis.errors import MutatisError
 
 MAX_WORDS = 300
@@ -53,9 +52,9 @@ def rewrite(
     check_feature(feature)
     if not 1 <= focus_id <= len(sentence.words):
         raise MutatisError(f"sentence {sentence.sent_id} has no word {focus_id}")
-    if len(sentence.words) > MAX_WORDS:
-        return Declined("too_long").of()
     rules = language if isinstance(language, Language) else load_language(language)
+    if len(sentence.words) > MAX_WORDS:
+        return rules.rules.rejection(Declined("too_long"))
     tree = _tree(sentence, rules)
     return _attempt(tree, tree.by_id[focus_id], feature, rules)
 
@@ -65,7 +64,7 @@ def rewrite_nouns(
 ) -> Iterator[Rewrite | Rejection]:
     """One result for each common noun, or a single rejection for a sentence that is too long."""
     if len(sentence.words) > MAX_WORDS:
-        yield Declined("too_long").of()
+        yield language.rules.rejection(Declined("too_long"))
         return
     tree = _tree(sentence, language)
     for node in tree.nodes:
@@ -85,34 +84,38 @@ def _tree(sentence: Sentence, language: Language) -> Tree:
 
 
 def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> Rewrite | Rejection:
-    try:
-        if focus.upos != "NOUN":
-            raise Declined("proper_noun" if focus.upos == "PROPN" else "not_a_noun", focus.form)
-        apply(language.rules[feature]["focus"], focus, language)
+    try:  # most nouns end here, before any value is looked up
+        Walk().run("noun", focus, Context(language, Draft(tree, focus, feature, "")))
     except Declined as declined:
-        return declined.of(focus.word.form)
-    # If the noun's phrase hides the value ("dos estudiantes"), a predicate may show it.
-    shown = shown_value(focus, feature, language)
+        return language.rules.rejection(declined, focus.word.form)
     rejections = []
-    for source in [shown] if shown else VALUES[feature]:
+    for source in _sources(focus, feature, language):
         try:
             return _flip(tree, focus, feature, source, language)
         except Declined as declined:
-            rejections.append(declined.of(focus.word.form))
+            rejections.append(language.rules.rejection(declined, focus.word.form))
     return min(rejections, key=lambda rejection: rejection.reason is Reason.DISAGREEMENT)
+
+
+def _sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...]:
+    """If the noun's phrase hides the value ("dos estudiantes"), a predicate may show it."""
+    shown = language.phrase_shows(focus, feature)
+    return (shown,) if shown and shown in VALUES[feature] else VALUES[feature]
 
 
 def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Language) -> Rewrite:
     target = next(value for value in VALUES[feature] if value != source)
-    gender = source if feature == "gender" else value_of(focus, "gender", language)
-    number = source if feature == "number" else value_of(focus, "number", language)
-    draft = Draft(tree, focus, feature, target)
-    agreeing = agreeing_words(tree, focus, Referent(language, feature, gender, number))
-    for node, (role, referent) in agreeing.items():
-        draft.replace(node, _inflect(node, role, referent, target), role)
-    if language.expressions[feature].contain(focus, draft.forms):
-        raise Declined("becomes_an_expression", focus.form)  # "en los actos" is no "en el acto"
-    apply(language.rules[feature]["draft"], draft, language)
+    draft, walk = Draft(tree, focus, feature, target), Walk()
+    context = Context(language, draft, language.values(focus)).with_value(source)
+    for stage in ("focus", "nominal", "references", "left_over"):
+        walk.run(stage, focus, context)
+    for node, own in walk.agreeing.items():
+        forms = own.counterparts(node) or [None]
+        if not forms[0] or len(set(forms)) > 1:
+            walk.run("form", node, own)
+        draft.replace(node, forms[0] or node.form, own.role)
+    for stage in ("draft", "edits", *["strict"] * language.strict):
+        walk.run(stage, focus, context)
 
     surface = Surface(draft, language)
     if not surface.stretches:
@@ -122,8 +125,7 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
         for position, node in _positions(draft).items()
         if node and (span := surface.spans(node))
     }
-    paradigm = language.paradigm(focus, "gender")
-    if "focus" not in spans or not paradigm:
+    if "focus" not in spans:
         raise Declined("unknown_form", focus.form)
     sentence = tree.sentence
     pair = Pair(
@@ -142,27 +144,6 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
     return Rewrite(pair, surface, language)
 
 
-def _inflect(node: Node, role: Role, referent: Referent, target: str) -> str:
-    language, feature = referent.language, referent.feature
-    paradigm, readings = language.paradigm(node, feature), referent.readings(node)
-    if feature == "gender" and not readings and not language.shows(node, feature):
-        return node.form
-    if not paradigm:
-        raise Declined("unknown_form", node.form)
-    if not readings:
-        raise Declined("disagreement", node.form)
-    gender, number = readings[0]
-    spellings = paradigm.spellings(*((target, number) if feature == "gender" else (gender, target)))
-    if not spellings:
-        is_quantifier = node.relation in ("det", "nummod") or role is Role.DETERMINER
-        raise Declined("quantifier" if is_quantifier else "companion_cannot_change", node.form)
-    other_gender = readings[-1][0]
-    if feature == "number" and paradigm.spellings(other_gender, target)[:1] != spellings[:1]:
-        raise Declined("gender_unknown", node.form)  # French "les" needs a gender for its singular
-    is_invariable = spellings == paradigm.spellings(gender, number)
-    return node.form if is_invariable else spellings[0]
-
-
 def _positions(draft: Draft) -> dict[str, Node | None]:
     """The focus, its main determiner, and its nearest adjective."""
     focus = draft.focus
@@ -179,7 +160,5 @@ def _positions(draft: Draft) -> dict[str, Node | None]:
 def _lemma(noun: Node, feature: Feature, language: Language) -> str:
     """The masculine singular of a person noun, else the singular."""
     person = language.persons.find(noun.form)
-    if person and (person.certain or feature == "gender"):
-        return person.paradigm.lemma
-    paradigm = language.paradigm(noun, "number")
+    paradigm = person.paradigm if person and person.certain else language.paradigm(noun, feature)
     return paradigm.lemma if paradigm else noun.lemma

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ def augment(
     rejections: Counter[str] | None = None,
     spacy_model: str | None = None,
     strict: bool = False,
+    judge: Callable[[Pair], bool] | None = None,
 ) -> Iterator[Pair]:
     """Yield a pair for each noun that can change.
 
@@ -48,6 +49,7 @@ def augment(
         rejections=rejections,
         spacy_model=spacy_model,
         strict=strict,
+        judge=judge,
     )
     return (result.pair for _, each in results for result in each if isinstance(result, Rewrite))
 
@@ -62,9 +64,12 @@ def rewrite_treebank(
     rejections: Counter[str] | None = None,
     spacy_model: str | None = None,
     strict: bool = False,
+    judge: Callable[[Pair], bool] | None = None,
 ) -> Iterator[tuple[Sentence, list[Rewrite | Rejection]]]:
     """As `augment`, but yield each sentence with each noun's result."""
     check_feature(feature)
+    if judge and feature != "number":
+        raise MutatisError("a judge is for number: for gender it would select on the model's bias")
     rules = load_language(language, lexicon, strict)
     counts: Counter[str] = Counter() if rejections is None else rejections
     skipped_before = counts.total()
@@ -90,18 +95,23 @@ def rewrite_treebank(
             results = [rewrite(sentence, int(focus), feature, rules)]
         else:
             results = list(rewrite_nouns(sentence, feature, rules))
-        results = _each_pair_once(results)
+        results = _sifted(results, rules, judge)
         counts.update(result.reason.value for result in results if isinstance(result, Rejection))
         yield sentence, results
 
 
-def _each_pair_once(results: list[Rewrite | Rejection]) -> list[Rewrite | Rejection]:
+def _sifted(
+    results: list[Rewrite | Rejection], language: Language, judge: Callable[[Pair], bool] | None
+) -> list[Rewrite | Rejection]:
+    """With each pair once, and only those that the judge keeps."""
     seen: set[str] = set()
     for place, result in enumerate(results):
         if isinstance(result, Rewrite):
-            if (text := result.pair.counterfactual) in seen:
+            is_repeat = (text := result.pair.counterfactual) in seen
+            if is_repeat or (judge and not judge(result.pair)):
                 noun = result.pair.words("focus")[0]
-                results[place] = Declined("same_pair", noun).of(noun)
+                declined = Declined("same_pair" if is_repeat else "judged_unlikely", noun)
+                results[place] = language.rules.rejection(declined, noun)
             seen.add(text)
     return results
 

@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.paradigm import COLUMNS, Paradigm
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
-
-_SHARED_RULES = Path(__file__).with_name("rules") / "shared.toml"
 
 
 def read_sections(folders: Iterable[Path], name: str) -> dict[str, list[str]]:
@@ -40,28 +38,28 @@ def read_word_lists(folders: Iterable[Path], name: str) -> dict[str, frozenset[s
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return tomllib.loads("\n".join(line for _, line in read_lines(path)))
-
-
-def read_settings(folders: Iterable[Path]) -> dict[str, Any]:
-    """Each language.toml, with its lists of rules added to the shared ones."""
-    settings = read_toml(_SHARED_RULES)
-    for folder in folders:
-        for key, value in read_toml(folder / "language.toml").items():
-            if not isinstance(value, dict):
-                settings[key] = value
-            for stage, names in value.items() if isinstance(value, dict) else ():
-                settings[key][stage] += names
-    return settings
+    try:
+        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise MutatisError(f"{path}: {error}") from error
 
 
 def index_paradigms(rows: Iterable[str]) -> dict[str, Paradigm]:
-    """Each form's paradigm, from rows of two or four cells. A form's first row wins."""
+    """Each form's paradigm. A form's first row wins.
+
+    A row has two cells or four, unless one such as `= Masc+Nom Masc+Acc` has named other columns.
+    """
     index: dict[str, Paradigm] = {}
+    columns = COLUMNS
     for row in rows:
-        if len(row.split()) not in (2, 4):
-            raise MutatisError(f"the row {row!r} must have two forms or four, with - for a gap")
-        paradigm = Paradigm.of(*row.split())
+        cells = row.split()
+        if cells[0] == "=":
+            columns = tuple(frozenset(name.split("+")) for name in cells[1:]) or COLUMNS
+            continue
+        if len(cells) not in ((2, 4) if columns is COLUMNS else (len(columns),)):
+            needed = "two forms or four" if columns is COLUMNS else f"{len(columns)} forms"
+            raise MutatisError(f"the row {row!r} must have {needed}, with - for a gap")
+        paradigm = Paradigm.of(*cells, columns=columns)
         for cell in paradigm.cells:
             for form in cell:
                 index.setdefault(form, paradigm)

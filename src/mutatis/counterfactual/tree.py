@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mutatis.corpus.sentence import Sentence, Word
 
-_SUBJECTS = ("nsubj", "csubj")
+TAGS = frozenset((
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN",
+    "PUNCT", "SCONJ", "SYM", "VERB", "X",
+))  # fmt: skip
+RELATIONS = frozenset((
+    "acl", "advcl", "advmod", "amod", "appos", "aux", "case", "cc", "ccomp", "clf", "compound",
+    "conj", "cop", "csubj", "dep", "det", "discourse", "dislocated", "expl", "fixed", "flat",
+    "goeswith", "iobj", "list", "mark", "nmod", "nsubj", "nummod", "obj", "obl", "orphan",
+    "parataxis", "punct", "reparandum", "root", "vocative", "xcomp",
+))  # fmt: skip
+VERB_FORMS = frozenset(("Fin", "Inf", "Part", "Ger"))
 
 
 class Part(NamedTuple):
@@ -22,8 +32,8 @@ class Node:
     """A word as the rules see it. Repairs change the node, never the `word` behind it."""
 
     __slots__ = (
-        "children", "form", "head", "index", "lemma", "next", "part", "previous", "relation",
-        "token", "upos", "verb_form", "word", "written",
+        "children", "form", "head", "index", "known", "lemma", "next", "part", "previous",
+        "relation", "table", "token", "upos", "verb_form", "word", "written",
     )  # fmt: skip
 
     def __init__(self, word: Word, token: int, index: int) -> None:
@@ -37,6 +47,8 @@ class Node:
         self.upos = word.upos
         self.relation = word.deprel.partition(":")[0].lower()
         self.verb_form = word.feats.get("VerbForm")
+        self.table = ""  # the section of paradigms.txt that has its forms, if not the usual one
+        self.known: dict[str, Any] | None = None  # answers that are kept, once repairs are done
         self.head: Node | None = None
         self.children: list[Node] = []
         self.previous: Node | None = None
@@ -60,7 +72,7 @@ class Node:
 
     @property
     def subject(self) -> Node | None:
-        return self.dependent(*_SUBJECTS)
+        return self.dependent("nsubj", "csubj")
 
     @property
     def preposition(self) -> str | None:
@@ -94,6 +106,14 @@ class Node:
         if self in head.ancestors():
             head._move(self.head, self.relation)
         self._move(head, relation)
+
+    def claim(self, word: Node, relation: str) -> None:
+        """Take a word as a dependent. If it was this one's head, its dependents follow."""
+        dependents = list(word.children) if self.head is word else []
+        word.attach(self, relation)
+        for child in dependents:
+            if child is not self and child.relation != "advmod":
+                child.attach(self, child.relation)
 
     def _move(self, head: Node | None, relation: str) -> None:
         if self.head:

@@ -9,6 +9,7 @@ from pathlib import Path
 from mutatis.console import notify
 from mutatis.corpus.grouping import lemma_ids, sentence_ids, text_key
 from mutatis.corpus.jsonl import write_jsonl
+from mutatis.corpus.pair_files import read_pairs
 from mutatis.corpus.pairs import Contrast, Feature, Pair, in_one_contrast
 from mutatis.data.corpora import CorpusSpec
 from mutatis.errors import MutatisError
@@ -55,6 +56,16 @@ class Splits:
             write_jsonl(path, ({**p.to_dict(), "split": s} for s, pairs in parts for p in pairs))
 
         return Artifact("pairs", write)
+
+    def as_stored(self, path: Path) -> "Splits":
+        """With the pairs of an earlier run's `artifact`, which another release's rules made."""
+        parts: dict[str, list[Pair]] = {part: [] for part in _PARTS}
+        for pair in read_pairs(path):
+            parts[pair.extra["split"]].append(replace(pair, extra={}))
+        if parts == self.parts:
+            return self
+        notify(f"Note: the rewriter now makes other pairs, so this run uses those in {path}.")
+        return replace(self, train=parts["train"], val=parts["val"], test=parts["test"])
 
     def require(self, split: str, both_values: bool = False) -> None:
         values = {pair.source for pair in self.parts[split]}

@@ -71,6 +71,13 @@ class SavedRun:
         pinned |= {f"analysis.{key}": changes[key] for key in shared}
         return validated(Settings, resolve(config, pinned | changes))
 
+    def pairs(self, changes: dict[str, Any]) -> Path | None:
+        """The run's own, unless one of the changes would choose others."""
+        choosing = {"corpus", "feature", "max_pairs", "val_fraction", "seed"}
+        changed = {name.partition(".")[0] for name in changes.keys() - set(_PATHS)}
+        path = self.folder / "pairs.jsonl"
+        return path if path.is_file() and not choosing & changed else None
+
     def check(self, notes: Result, is_complete: bool = False) -> None:
         """Refuse any file or model that the saved run did not have."""
         found = dict(notes.provenance.get("data", {}))

@@ -1,15 +1,17 @@
 """One folder a language: a bundled one by its `code`, or a user's own by its path."""
 
-import pkgutil
 import runpy
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from mutatis.counterfactual import rules
+from mutatis.corpus.pairs import VALUES
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.rules import forms, references, syntax  # noqa: F401  (their terms)
 from mutatis.counterfactual.tables import read_toml
 from mutatis.errors import MutatisError
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 @cache
@@ -23,12 +25,15 @@ def load_language(
 ) -> Language:
     """The language's rules, with the person nouns of a user's `lexicon` file added."""
     if code in available_languages():
-        language = (_bundled if lexicon else _shared)(str(code), strict)
+        language = (_load if lexicon else _shared)(available_languages()[str(code)], strict)
     elif (folder := Path(code).expanduser()).joinpath("language.toml").is_file():
         try:
-            language = _own(folder, strict)
-        except (ValueError, LookupError, TypeError) as error:
+            language = _load(folder, strict)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MutatisError(f"cannot read the language in {folder}: {error!r}") from error
+        for stage in {rule.stage for rule in language.rules.by_name.values()}:
+            for feature in VALUES:  # so that a fault shows before any work
+                language.rules.compile(stage, feature)
     else:
         known = ", ".join(sorted(available_languages()))
         raise MutatisError(
@@ -39,37 +44,23 @@ def load_language(
     return language
 
 
-def _bundled(code: str, strict: bool) -> Language:
-    folder = available_languages()[code]
-    return _class_in(vars(_imported(f"{__name__}.{folder.name}")), Language)(folder, strict=strict)
+def _load(folder: Path, strict: bool) -> Language:
+    """Each folder's Python may add terms, and a subclass of the Language before it."""
+    folders = [folder]
+    bases = available_languages() | {"romance": _PACKAGE / "romance"}
+    while base := read_toml(folders[0] / "language.toml").get("extends"):
+        folders.insert(0, bases[base])
+    kind = Language
+    for each in folders:
+        names: dict[str, object] = {}
+        if each in bases.values():
+            module = ".".join(each.relative_to(_PACKAGE).parts)
+            names = vars(import_module(f"mutatis.counterfactual.{module}"))
+        elif (each / "rules.py").is_file():
+            names = runpy.run_path(str(each / "rules.py"))
+        kinds = [x for x in names.values() if isinstance(x, type) and issubclass(x, kind)]
+        kind = max(kinds, key=lambda subclass: len(subclass.__mro__), default=kind)
+    return kind(*folders, strict=strict)
 
 
-_shared = cache(_bundled)
-
-
-def _own(folder: Path, strict: bool) -> Language:
-    """With `extends`, it adds to a bundled language. Its rules.py may add rules, or a subclass."""
-    _imported(rules.__name__)
-    folders, kind = [folder], Language
-    if base := read_toml(folder / "language.toml").get("extends"):
-        folders, kind = [available_languages()[base], folder], type(_shared(base, False))
-    if (folder / "rules.py").is_file():
-        kind = _class_in(runpy.run_path(str(folder / "rules.py")), kind)
-    language = kind(*folders, strict=strict)
-    listed = {name for lists in language.rules.values() for each in lists.values() for name in each}
-    if unknown := sorted(listed - rules.FUNCTIONS.keys()):
-        raise MutatisError(f"{folder / 'language.toml'} lists no known rule: {', '.join(unknown)}")
-    return language
-
-
-def _imported(package: str) -> object:
-    """With its modules and the shared rules, since importing a rule is what makes it known."""
-    for each in (rules, module := import_module(package)):
-        for found in pkgutil.iter_modules(each.__path__):
-            import_module(f"{each.__name__}.{found.name}")
-    return module
-
-
-def _class_in(names: dict[str, object], base: type[Language]) -> type[Language]:
-    kinds = [each for each in names.values() if isinstance(each, type) and issubclass(each, base)]
-    return max(kinds, key=lambda kind: len(kind.__mro__), default=base)
+_shared = cache(_load)

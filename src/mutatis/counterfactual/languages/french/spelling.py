@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.context import Context
+from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.frequencies import frequency
-from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.rules import rule
+from mutatis.counterfactual.rules import Declined, term
 from mutatis.counterfactual.sandhi import Sandhi
 from mutatis.counterfactual.tables import read_sections
 from mutatis.counterfactual.tree import Node
@@ -16,6 +16,7 @@ _ASPIRATED = re.compile("|".join(" ".join(_TABLE["aspirated"]).split()))
 _MUTE = re.compile("|".join(" ".join(_TABLE["mute"]).split()))
 _VOWEL = re.compile("[aeiouhàâäéèêëîïôöùûœæ]|yeux")
 _UNELIDED = {short: full for full, short in map(str.split, _TABLE["elided"])}
+_INVERTED = re.compile(r"(-?(?:t-)?)(il|elle)(s?)")
 
 
 def starts_with_vowel(word: str) -> bool:
@@ -30,7 +31,7 @@ def unelided(node: Node) -> str:
     """The full form of "d'" or "qu'". "L'" stays, since it may be either gender."""
     if node.form == "s'" and node.upos != "PRON":
         return "si"
-    return _UNELIDED.get(node.form, node.form)
+    return "ce" if node.form == "c'" else _UNELIDED.get(node.form, node.form)
 
 
 def respell(node: Node, draft: Draft, *, is_singular: bool) -> str:
@@ -50,14 +51,38 @@ def respell(node: Node, draft: Draft, *, is_singular: bool) -> str:
     return spelled
 
 
-@rule
-def unknown_loan(noun: Node, language: Language) -> Node | None:
+@term
+def hides_its_singular(noun: Node) -> bool:
     """A plural hides whether its h is aspirated, and whether "-ies" is from "-y" or "-ie"."""
-    if language.shows(noun, "number") == "Sing":
-        return None
-    is_unlisted = noun.form[0] == "h" and not (
-        _ASPIRATED.match(noun.form) or _MUTE.match(noun.form)
-    )
+    is_listed = _ASPIRATED.match(noun.form) or _MUTE.match(noun.form)
     stem = noun.form.removesuffix("ies")
     is_english = stem != noun.form and frequency(f"{stem}y", "fr") > frequency(f"{stem}ie", "fr")
-    return noun if is_unlisted or is_english else None
+    return is_english or (noun.form[0] == "h" and not is_listed)
+
+
+@term
+def write_tout(adverb: Node, context: Context) -> None:
+    draft, adjective = context.draft, adverb.next
+    assert adjective
+    values, form = draft.flipped(context.values), draft.form(adjective)
+    paradigm = context.language.paradigm(adjective, draft.feature)
+    gender = paradigm and paradigm.shows(form, "gender")
+    agrees = (gender == "Fem" if gender else "Fem" in values) and not starts_with_vowel(form)
+    feminine = "toutes" if "Plur" in values else "toute"
+    draft.replace(adverb, feminine if agrees else "tout", Role.MODIFIER)
+
+
+@term
+def write_inverted(pronoun: Node, context: Context) -> None:
+    draft, found, verb = context.draft, _INVERTED.fullmatch(pronoun.form), pronoun.previous
+    assert found
+    assert verb
+    link, stem, plural = found.groups()
+    if draft.target in ("Masc", "Fem"):
+        stem = "il" if draft.target == "Masc" else "elle"
+    elif link:
+        link = "-" if draft.form(verb).endswith(("t", "d")) else "-t-"
+        plural = "s" * (draft.target == "Plur")
+    else:
+        raise Declined("unknown_form", pronoun.form)
+    draft.replace(pronoun, link + stem + plural, Role.CLITIC)

@@ -11,12 +11,49 @@ from pathlib import Path
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tables import index_paradigms, read_sections
+from mutatis.counterfactual.tree import Node
 
 _TABLE = read_sections([Path(__file__).parent], "verbs.txt")
 _REGULAR = Endings(_TABLE["endings"])
 _FUTURE = re.compile(r".*(?:e|i|[nru]d|tt|[îi]t|[eiu]v|mp|nc|clu|clo|[cmp]our|ver|quer|^s?au)ra")
 _STEMS_IN_R = frozenset(" ".join(_TABLE["stems_in_r"]).split())
 _STEMS_IN_ER = tuple(" ".join(_TABLE["stems_in_èr"]).split())
+_PARTICIPLE = re.compile(r".+(?:ée?s?|[^oaqg][iu]e?s?)")
+_INFINITIVE = re.compile(r".+(?:[^è]er|ir|[dtv]re|aire|oire)")
+_IMPERFECT = re.compile(r".+(?:(?<!f)(?<![bsx]tr)ait|aient)")
+_TAKE_SUBJUNCTIVE = ("afin", "pour", "bien", "avant", "sans", "quoique", "faut", "condition")
+
+
+def verb_form(node: Node) -> str | None:
+    form, tagged = node.form, node.verb_form
+    if form in ("voici", "voilà"):
+        return None
+    if form.endswith("ant"):
+        return "Ger"  # the present participle, which does not agree
+    if form.endswith(("é", "és", "ées")) or (form.endswith("ée") and tagged != "Fin"):
+        return "Part"
+    if _IMPERFECT.fullmatch(form) or (tagged == "Part" and form.endswith(("ent", "ont", "a"))):
+        return "Fin"
+    is_main = node.relation == "root" and node.subject and not node.dependent("aux", "cop")
+    if tagged == "Part" and is_main and form.endswith(("it", "int")):
+        return "Fin"  # "il écrit", "il peint"
+    if tagged in ("Fin", "Part") or (tagged == "Inf" and form.endswith(("r", "re"))):
+        return str(tagged)
+    if _INFINITIVE.fullmatch(form):
+        return "Inf"
+    return "Part" if node.dependent("aux") or _PARTICIPLE.fullmatch(form) else "Fin"
+
+
+def is_subjunctive(verb: Node) -> bool:
+    """The plural "prennent" is of either mood, so the tag or the conjunction has to tell."""
+    if verb.word.feats.get("Mood") == "Sub":
+        return True
+    clause = verb.head if verb.relation in ("aux", "cop") and verb.head else verb
+    return any(
+        mark.form == "quoique"
+        or (mark.form == "que" and mark.previous and mark.previous.form in _TAKE_SUBJUNCTIVE)
+        for mark in clause.dependents("mark")
+    )
 
 
 def _conjugate() -> tuple[list[str], list[str]]:

@@ -7,10 +7,8 @@ from mutatis.corpus.pairs import Feature
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.italian import nominals, spelling, verbs
-from mutatis.counterfactual.languages.italian.tagging import correct_subject, correct_tags
 from mutatis.counterfactual.paradigm import Paradigm
-from mutatis.counterfactual.syntax import auxiliaries
-from mutatis.counterfactual.tree import Node, Part, Tree
+from mutatis.counterfactual.tree import Node, Part
 
 _WITH_CLITIC = re.compile(r"(.+(?:[aeiou]r|[ae]ndo)(?:[mtscv]e|glie)?)(l[oaie]|[mtscv]i|gli|ne)")
 # "Svoltesi" has a clitic, and "attesi" has none.
@@ -25,19 +23,24 @@ class Italian(Language):
     masculine_plural = staticmethod(nominals.masculine_plural)
     adjective_paradigm = staticmethod(nominals.adjective_paradigm)
     verb_paradigm = staticmethod(verbs.verb_paradigm)
+    verb_form = staticmethod(verbs.verb_form)
+    underlying = staticmethod(spelling.unelided)
+    respell = staticmethod(spelling.respell)
 
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         person = self.persons.find(form)
         if person and person.certain and lemma not in self.words["lookalikes"]:
             return person.paradigm
-        is_short_adjective = form in self.adjectives and form[-1] not in "aeio"  # "maggior"
+        is_short_adjective = (
+            form in self.words["adjectives"] and form[-1] not in "aeio"
+        )  # "maggior"
         return None if is_short_adjective else nominals.noun_paradigm(form, lemma)
 
-    def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
+    def look_up(self, node: Node, feature: Feature) -> Paradigm | None:
         is_dative = node.form == "gli" or (node.form == "le" and node.relation == "iobj")
         if is_dative and node.upos == "PRON":
             return None  # it only looks like an article or a plural
-        return super().paradigm(node, feature)
+        return super().look_up(node, feature)
 
     def split(self, node: Node) -> Sequence[Part]:
         if node.upos in ("VERB", "AUX"):
@@ -49,20 +52,6 @@ class Italian(Language):
         if node.form in ("dei", "degli", "delle") and node.relation in ("det", "nummod"):
             return ()  # the plural of "un"
         return super().split(node)
-
-    def prepare(self, tree: Tree) -> None:
-        for node in tree.nodes:
-            node.form = spelling.unelided(node)
-            correct_tags(node, self)
-        for node in tree.nodes:
-            correct_subject(node, self)
-
-    def agrees_with_object(self, participle: Node, pronoun: Node) -> bool:
-        is_clitic = pronoun.form in ("lo", "la", "l'", "li", "le")
-        return is_clitic and participle.verb_form == "Part" and bool(auxiliaries(participle))
-
-    def respell(self, node: Node, draft: Draft) -> str:
-        return spelling.respell(node, draft)
 
     def contract(self, first: Node, second: Node, draft: Draft) -> str | None:
         whole = super().contract(first, second, draft)

@@ -3,9 +3,12 @@
 import re
 from pathlib import Path
 
+from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.paradigm import Paradigm
+from mutatis.counterfactual.rules import term
 from mutatis.counterfactual.tables import read_sections, read_word_lists
+from mutatis.counterfactual.tree import Node
 
 _WORDS = read_word_lists([Path(__file__).parent], "inflection.txt")
 _ROWS = read_sections([Path(__file__).parent], "inflection.txt")
@@ -112,3 +115,8 @@ def _masculine(form: str, lemma: str) -> str:
 def _is_in_io(plural: str) -> bool:
     is_listed = plural[:-1] + "o" in _WORDS["adjectives_in_o"]
     return plural.endswith(("ari", "tori", "sori", "izi", "ggi")) and not is_listed
+
+
+@term
+def lemma_in_o(adjective: Node, context: Context) -> None:
+    adjective.lemma = adjective.lemma[:-1] + "o"

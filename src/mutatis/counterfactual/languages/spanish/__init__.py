@@ -7,9 +7,7 @@ from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.spanish import nominals, verbs
 from mutatis.counterfactual.languages.spanish.spelling import starts_with_stressed_a
-from mutatis.counterfactual.languages.spanish.tagging import correct_tags
-from mutatis.counterfactual.rules.bare import flips_one_way
-from mutatis.counterfactual.tree import Node, Part, Tree
+from mutatis.counterfactual.tree import Node, Part
 
 _BEFORE_STRESSED_A = {"la": "el", "una": "un", "alguna": "algún", "ninguna": "ningún"}
 _UNDERLYING = {written: form for form, written in _BEFORE_STRESSED_A.items()}
@@ -35,6 +33,9 @@ class Spanish(Language):
     adjective_paradigm = staticmethod(nominals.adjective_paradigm)
     verb_paradigm = staticmethod(verbs.verb_paradigm)
 
+    def verb_form(self, verb: Node) -> str:
+        return "Fin" if verb.form in self.words["finite_lookalikes"] else verbs.verb_form(verb)
+
     def split(self, node: Node) -> Sequence[Part]:
         is_verb = node.upos in ("VERB", "AUX") and node.form not in self.words["finite_lookalikes"]
         if (is_verb or "ndo" in node.form) and (found := _WITH_CLITIC.fullmatch(node.form)):
@@ -44,15 +45,10 @@ class Spanish(Language):
                 return verb, Part(found[2], "PRON", relation)
         return super().split(node)
 
-    def prepare(self, tree: Tree) -> None:
-        for node in tree.nodes:
-            correct_tags(node, self)
-        for node in tree.nodes:
-            if node.form in _UNDERLYING and node.next and self._takes_el(node.next, node.next.form):
-                node.form = _UNDERLYING[node.form]
-
-    def stands_bare(self, noun: Node) -> bool:
-        return flips_one_way(noun, self)
+    def underlying(self, node: Node) -> str:
+        if node.form in _UNDERLYING and node.next and self._takes_el(node.next, node.next.form):
+            return _UNDERLYING[node.form]
+        return node.form
 
     def respell(self, node: Node, draft: Draft) -> str:
         form, following = draft.form(node), draft.following(node)

@@ -4,10 +4,12 @@ Outside the preterite the plural is the singular plus -n, whatever the stem does
 two forms always share a stem, so only its endings and the strong verbs need rules.
 """
 
+import re
 from pathlib import Path
 
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tables import read_word_lists
+from mutatis.counterfactual.tree import Node
 
 _WORDS = read_word_lists([Path(__file__).parent], "inflection.txt")
 _IRREGULAR = {
@@ -17,6 +19,24 @@ _IRREGULAR = {
     for form in cell.split("/")
 }
 _STRONG_STEMS = tuple(_WORDS["strong_preterite_stems"])
+_PARTICIPLE = re.compile(r".+(?:[aií]d|ech|ich|uest|iert|uert|uelt|scrit|vist|rot|pres)[oa]s?")
+_INFINITIVE = re.compile(r".*[aeiáéí]r(?:se|me|te|nos|os)?")
+_GERUND = re.compile(r".*(?:[aá]|[iy][eé])ndo(?:se|me|te|nos|os)?")
+_LOOKS_LIKE_A_PARTICIPLE = ("adar", "idar", "idir", "adir", "echar", "ichar", "ostar", "ertar")
+
+
+def verb_form(verb: Node) -> str:
+    form = verb.form
+    if _INFINITIVE.fullmatch(form) and not form.endswith("ierte"):
+        return "Inf"
+    if _GERUND.fullmatch(form) and verb.word.feats.get("Person") != "1":  # "atiendo"
+        return "Ger"
+    if verb.verb_form == "Part":
+        return "Part" if form.endswith(("o", "a", "os", "as")) else "Fin"
+    if verb.verb_form == "Fin":
+        is_regular = form.endswith(("ado", "ada", "ados", "adas", "ido", "idos"))
+        return "Part" if is_regular and not verb.lemma.endswith(_LOOKS_LIKE_A_PARTICIPLE) else "Fin"
+    return "Part" if _PARTICIPLE.fullmatch(form) else "Fin"
 
 
 def verb_paradigm(form: str, lemma: str) -> Paradigm | None:

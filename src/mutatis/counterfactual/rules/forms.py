@@ -1,0 +1,230 @@
+"""What patterns can ask of a word's spelling, its values and its entry in the lexicon."""
+
+from mutatis.counterfactual.context import Context
+from mutatis.counterfactual.frequencies import frequency
+from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.paradigm import FEATURES, Cell
+from mutatis.counterfactual.persons import Person
+from mutatis.counterfactual.rules import term
+from mutatis.counterfactual.tree import Node
+
+# The flip
+
+
+@term
+def feature(context: Context) -> str:
+    return context.draft.feature
+
+
+@term
+def target(context: Context) -> str:
+    return context.draft.target
+
+
+@term
+def role(context: Context) -> str:
+    return context.role
+
+
+@term
+def referent_number(context: Context) -> str | None:
+    return _one(context.values, "number")
+
+
+@term
+def changed_words(context: Context) -> list[Node]:
+    return list(context.draft.roles)
+
+
+@term
+def new_form(word: Node, context: Context) -> str:
+    return context.draft.form(word)
+
+
+# Values
+
+
+def _one(values: Cell, feature: str) -> str | None:
+    for value in values & FEATURES[feature]:
+        return value
+    return None
+
+
+@term
+def number(word: Node, language: Language) -> str | None:
+    return _one(language.values(word), "number")
+
+
+@term
+def gender(word: Node, language: Language) -> str | None:
+    return _one(language.values(word), "gender")
+
+
+@term
+def shown_number(word: Node, language: Language) -> str | None:
+    return language.shows(word, "number")
+
+
+@term
+def shown_gender(word: Node, language: Language) -> str | None:
+    return language.shows(word, "gender")
+
+
+@term
+def shown(word: Node, context: Context) -> str | None:
+    """The flipped feature's value, if the form alone tells it."""
+    return context.language.shows(word, context.draft.feature)
+
+
+@term
+def inflects(word: Node, context: Context) -> bool:
+    return context.language.paradigm(word, context.draft.feature) is not None
+
+
+@term
+def fits(word: Node, context: Context) -> bool:
+    """Whether the word's form agrees with the referent, before the change."""
+    return bool(context.readings(word))
+
+
+@term
+def would_fit(word: Node, context: Context) -> bool:
+    return fits(word, context.with_value(context.draft.target))
+
+
+@term
+def fits_alone(word: Node, context: Context) -> bool:
+    """Whether its phrase has the referent's value of the flipped feature, whatever the others."""
+    own = context.shared_with(word)
+    return all(fits(each, own) for each in (word, *word.dependents("det")))
+
+
+@term
+def has_counterpart(word: Node, context: Context) -> bool:
+    return any(context.counterparts(word)[:1])
+
+
+# The lexicon
+
+
+def _entry(word: Node, language: Language) -> Person | None:
+    return language.persons.find(word.form)
+
+
+@term
+def person_lemma(word: Node, language: Language) -> str | None:
+    """The masculine singular, if the word may name a person."""
+    entry = _entry(word, language)
+    return entry.paradigm.lemma if entry else None
+
+
+@term
+def surely_person(word: Node, language: Language) -> bool:
+    entry = _entry(word, language)
+    return bool(entry and entry.certain)
+
+
+@term
+def person_if_masculine(word: Node, language: Language) -> bool:
+    entry = _entry(word, language)
+    return bool(entry and entry.masculine_is_person)
+
+
+@term
+def also_a_language(word: Node, language: Language) -> bool:
+    entry = _entry(word, language)
+    return bool(entry and entry.is_language)
+
+
+@term
+def of_one_gender(word: Node, language: Language) -> bool:
+    return language.persons.has_fixed_gender(word.form)
+
+
+@term
+def singular(word: Node, language: Language) -> str:
+    paradigm = language.paradigm(word, "number")
+    return paradigm.lemma if paradigm else word.lemma
+
+
+@term
+def plural(word: Node, language: Language) -> str | None:
+    paradigm = language.paradigm(word, "number")
+    return next(iter(paradigm.cells[-1]), None) if paradigm else None
+
+
+@term
+def in_expression(word: Node, context: Context) -> bool:
+    """As the draft has it so far."""
+    draft = context.draft
+    return context.language.expressions[draft.feature].contain(word, draft.forms)
+
+
+@term
+def plural_share(word: Node, language: Language) -> float:
+    """Of the noun's uses, by wordfreq. A quarter is usual."""
+    forms = singular(word, language), plural(word, language) or ""
+    one, many = (frequency(form, language.code) for form in forms)
+    return many / (one + many) if one and many else 0
+
+
+# Spelling
+
+
+@term
+def spelled(word: Node) -> str:
+    return word.word.form
+
+
+@term
+def title(word: Node) -> bool:
+    return word.word.form.istitle()
+
+
+@term
+def lower(word: Node) -> bool:
+    return word.word.form.islower()
+
+
+@term
+def upper(word: Node) -> bool:
+    return word.word.form.isupper()
+
+
+@term
+def deprel(word: Node) -> str:
+    """As annotated, with its subtype."""
+    return word.word.deprel
+
+
+@term
+def annotated_upos(word: Node) -> str:
+    return word.word.upos
+
+
+@term
+def misc(word: Node) -> str:
+    return word.word.misc
+
+
+# Two words, as grammar.txt joins them
+
+
+@term
+def with_previous(word: Node) -> str:
+    return f"{word.previous and word.previous.form}+{word.form}"
+
+
+@term
+def with_preposition(word: Node) -> str:
+    return f"{word.preposition}+{word.form}"
+
+
+@term
+def preposition_and_singular(word: Node, language: Language) -> str:
+    return f"{word.preposition}+{singular(word, language)}"
+
+
+@term
+def head_and_preposition(word: Node) -> str:
+    return f"{word.head and word.head.lemma}+{word.preposition}"

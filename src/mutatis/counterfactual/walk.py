@@ -1,0 +1,98 @@
+"""Runs the rules: from stage to stage over the tree, doing what each match asks for."""
+
+from collections import deque
+
+from mutatis.counterfactual.context import Context
+from mutatis.counterfactual.draft import Draft, Role
+from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.rules import Declined, Rule
+from mutatis.counterfactual.rules.patterns import FUNCTIONS
+from mutatis.counterfactual.tree import Node, Tree
+
+# A word that reaches one of these stages agrees.
+_AGREEING = ("word", "nominal", "adjective")
+# These wait in a queue, so that the depth of a tree does not matter.
+_QUEUED = (*_AGREEING, "clause")
+
+
+class Walk:
+    def __init__(self) -> None:
+        self.agreeing: dict[Node, Context] = {}
+        self._seen: set[tuple[str, Node]] = set()
+        self._queue: deque[tuple[str, Node, Context]] = deque()
+
+    def run(self, stage: str, word: Node, context: Context) -> None:
+        """The stage, and all that it leads to. Raises Declined if a rule stands in the way."""
+        self._queue.append((stage, word, context))
+        while self._queue:
+            self._visit(*self._queue.popleft())
+
+    def _visit(self, stage: str, word: Node, context: Context) -> None:
+        if (stage, word) in self._seen:
+            return
+        self._seen.add((stage, word))
+        if stage in _AGREEING:
+            self.agreeing.setdefault(word, context)
+            context.draft.roles.setdefault(word, context.role)
+        for rule, found in context.language.rules.matches(stage, word, context):
+            if rule.decline:
+                raise Declined(rule.name, found.form)
+            if rule.to in _QUEUED:
+                self._queue.append((rule.to, found, _passed_on(rule, found, context)))
+            elif rule.to:
+                self._visit(rule.to, found, _passed_on(rule, found, context))
+            else:
+                _edit(rule, word, found, context)
+
+
+def repair(tree: Tree, language: Language) -> None:
+    """Correct the tree where word order and word forms contradict its annotation."""
+    for word in tree.nodes:
+        word.form = language.underlying(word)
+    for stage in ("tags", "relations", "phrases", "clauses") if tree.nodes else ():
+        context = Context(language, Draft(tree, tree.nodes[0], "number", ""))  # nothing flips yet
+        for word in tree.nodes:
+            if word.upos == "PUNCT":
+                continue
+            for rule, found in language.rules.matches(stage, word, context):
+                _edit(rule, word, found, context)
+            if stage == "tags" and word.upos in ("VERB", "AUX"):
+                word.verb_form = language.verb_form(word)
+            elif stage == "tags" and (word.upos, word.verb_form) != ("ADJ", "Part"):
+                word.verb_form = None
+    for word in tree.nodes:
+        word.known = {}
+
+
+def _passed_on(rule: Rule, word: Node, context: Context) -> Context:
+    if rule.values:
+        is_own = rule.values == "own"
+        context = context.shared_with(word) if is_own else context.with_value(rule.values)
+    # Another noun's determiners and modifiers change for the reason that it does.
+    is_inherited = rule.role in (Role.DETERMINER, Role.MODIFIER) and context.role is not Role.FOCUS
+    if not rule.role or is_inherited:
+        return context
+    return Context(context.language, context.draft, context.values, Role(rule.role))
+
+
+def _edit(rule: Rule, start: Node, word: Node, context: Context) -> None:
+    draft = context.draft
+    for name, value in rule.set.items():
+        setattr(start if rule.attach else word, name, value)
+    if rule.attach:
+        start.attach(word, rule.attach)
+    if rule.claim:
+        start.claim(word, rule.claim)
+    if draft.form(word) in rule.write:
+        draft.replace(word, rule.write[draft.form(word)], Role(rule.role or Role.SPELLING))
+    if rule.insert:
+        noun = next((x for x in (word, *word.ancestors()) if x.upos == "NOUN"), word)
+        values = draft.flipped(context.language.values(noun)) & rule.insert.keys()
+        if not values:
+            raise Declined("value_unknown", noun.form)
+        role = Role.DETERMINER if noun is draft.focus else draft.roles.get(noun, Role.DETERMINER)
+        draft.insert_determiner(rule.insert[min(values)], noun, word, role)
+    if rule.mark:
+        draft.marks.append(rule.mark)
+    if rule.action:
+        FUNCTIONS[rule.action](word, context)

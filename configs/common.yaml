@@ -5,10 +5,12 @@ defaults:
 corpus:
   name: auto
   path: null # a CoNLL-U file, a UD folder or a pairs file, in place of the named corpus
-  language: es # or fr, it, or the folder of your own
+  language: es # or en, fr, it, pt, or the folder of your own
   lexicon: null # a file of further person nouns
   skip_malformed: false
   strict: false # only pairs that are likely to be natural
+  scope: noun # or sentence, to change the gender of every person at once
+  to: null # only pairs that change to this value
   columns: null # a table's two text columns, such as [present,past]
   focus: null # a changed word by its index from 0, first, last, or a column that names the word
   group: null # a column whose equal values stay in one split and one resample

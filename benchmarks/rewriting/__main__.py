@@ -17,6 +17,8 @@ TREEBANKS = {
     "es": {"UD_Spanish-AnCora": "es_ancora", "UD_Spanish-GSD": "es_gsd"},
     "fr": {"UD_French-GSD": "fr_gsd"},
     "it": {"UD_Italian-ISDT": "it_isdt"},
+    "en": {"UD_English-EWT": "en_ewt"},
+    "pt": {"UD_Portuguese-Bosque": "pt_bosque"},
 }
 GATE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "gate"
 

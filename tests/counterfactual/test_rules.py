@@ -9,7 +9,7 @@ from mutatis.cli.main import main
 from mutatis.counterfactual import Reason, Rejection, augment, intervene
 from mutatis.counterfactual.languages import load_language
 from mutatis.counterfactual.rewriter import rewrite
-from mutatis.counterfactual.stream import rewrite_treebank
+from mutatis.counterfactual.stream import Rewriter
 from mutatis.counterfactual.tables import index_paradigms
 from mutatis.errors import MutatisError
 from tests.counterfactual.trees import conllu, flip, parse, read
@@ -17,15 +17,21 @@ from tests.counterfactual.trees import conllu, flip, parse, read
 RULES = {rule.name: rule for _, rule in all_rules()}
 DECIDING = [(folder, rule) for folder, rule in all_rules() if not rule.only_leads]
 
+_CHOICES = {
+    "same_pair": {},
+    "judged_unlikely": {"judge": lambda _: False},
+    "other_direction": {"to": "Fem"},
+    "no_one_changes": {"scope": "sentence"},
+}
+
 
 def outcome(rule, example, language):
     heading, tree = example.split(": ", 1)
     feature = heading.split()[1]
     sentence, focus = parse(tree.replace("…/PUNCT/3/punct", "./PUNCT/3/punct " * 300))
     result = rewrite(sentence, focus, feature, language)
-    if rule.name in ("same_pair", "judged_unlikely"):
-        judge = (lambda _: False) if feature == "number" else None
-        ((_, (*_, result)),) = rewrite_treebank([sentence], feature, judge=judge)
+    if rule.name in _CHOICES:
+        *_, result = Rewriter(feature, **_CHOICES[rule.name]).results(sentence)
     if isinstance(result, Rejection):
         return result.rule
     return result.pair.counterfactual, [word.misc for word in result.sentence().words]
@@ -151,5 +157,5 @@ def test_a_paradigm_has_room_for_case_and_a_third_gender():
     paradigm = index_paradigms(rows)["den"]
     assert paradigm.spellings(frozenset({"Neut", "Acc"})) == ("das",)
     assert (paradigm.shows("die", "gender"), paradigm.shows("die", "case")) == ("Fem", None)
-    with pytest.raises(LookupError, match="no Dat.Masc"):
+    with pytest.raises(LookupError, match=r"no Dat\+Masc"):
         paradigm.spellings(frozenset({"Masc", "Dat"}))

@@ -32,8 +32,8 @@ def conllu(notation, sent_id="s1"):
             tokens.append(row)
             covered = last
     for token, following in pairwise(tokens):
-        is_clitic = re.match(r"-\w", following[1])
-        if is_clitic or following[1] in ".,?)" or token[1].endswith(("¿", "(", "'", "’")):
+        is_clitic = re.match(r"-\w|(['’](s|re|ve)?|n['’]t)$", following[1])
+        if is_clitic or following[1] in ".,?)" or re.search(r"([¿(]|\w['’])$", token[1]):
             token[9] = "SpaceAfter=No"
     return f"# sent_id = {sent_id}\n" + "".join("\t".join(row) + "\n" for row in rows) + "\n"
 

@@ -1,101 +1,181 @@
-"""`mutatis augment`: write the counterfactuals of a treebank or of plain text."""
+"""`mutatis augment`: write the counterfactuals of a treebank, of plain text or of a table."""
 
 import argparse
 import gc
-import json
-import os
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from mutatis.console import notify, progress
 from mutatis.corpus.pairs import VALUES
+from mutatis.corpus.plain_text import is_text_file
+from mutatis.corpus.row_files import Row, read_rows, write_rows
 from mutatis.corpus.sentence import Sentence
 from mutatis.corpus.treebank import format_sentence
 from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import Rewrite
-from mutatis.counterfactual.stream import rewrite_treebank
+from mutatis.counterfactual.rows import Rewritten, rewrite_rows
+from mutatis.counterfactual.stream import Rewriter, rewrite_treebank
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
 
-_FORMATS = (".jsonl", ".conllu")
+_CORPUS_FORMATS = (".txt", ".parquet")
+_FORMATS = (".jsonl", ".conllu", *_CORPUS_FORMATS)
+_MARKS = ("is_counterfactual", "source_row")
 # At Python's default of 700, the collector goes through each tree several times while it is in use.
 _ALLOCATIONS_PER_COLLECTION = 10_000
-_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="a CoNLL-U file, or plain text (.txt; needs spaCy)")
-    parser.add_argument("--feature", required=True, choices=list(VALUES), help="what to flip")
-    parser.add_argument("--language", default="es", help="es (default), fr, it, or a folder")
-    parser.add_argument("--strict", action="store_true", help="only pairs likely to be natural")
-    parser.add_argument("--judge", metavar="MODEL", help="a masked model, to sift number pairs")
-    parser.add_argument("--explain", action="store_true", help="print what decided each noun")
-    parser.add_argument("--out", type=Path, help="a .jsonl or .conllu file")
-    parser.add_argument("--lexicon", type=Path, help="more person nouns: 'masculine feminine' rows")
-    parser.add_argument(
-        "--skip-malformed", action="store_true", help="count malformed sentences instead of failing"
-    )
-    parser.add_argument(
-        "--no-originals", action="store_true", help="write only the counterfactuals to .conllu"
-    )
-    parser.add_argument(
-        "--spacy-model", help="read the file as plain text, with this spaCy pipeline or folder"
-    )
+    add, flag = parser.add_argument, "store_true"
+    add("file", type=Path, help="a CoNLL-U file, or with spaCy plain text (.txt) or a table")
+    add("--feature", required=True, choices=list(VALUES), help="what to flip")
+    add("--language", default="es", help="es (default), en, fr, it, pt, or a folder")
+    add("--out", type=Path, help="pairs as .jsonl or .conllu, or a corpus as .txt or .parquet")
+    add("--scope", default="noun", choices=["noun", "sentence"], help="one noun, or every person")
+    add("--to", type=str.title, help="only change towards this value, such as Fem")
+    add("--keep-plurals", action=flag, help="with --scope sentence, leave masculine plurals")
+    add("--strict", action=flag, help="only pairs likely to be natural")
+    add("--judge", metavar="MODEL", help="a masked model, to sift number pairs")
+    add("--explain", action=flag, help="print what decided each noun")
+    add("--text-column", metavar="NAME", help="the file is a table, JSON Lines or Parquet")
+    add("--corpus", action=flag, help="write every row and its counterfactuals to .jsonl too")
+    add("--processes", type=int, default=1, metavar="N", help="to parse a table or corpus in")
+    add("--lexicon", type=Path, help="more person nouns: 'masculine feminine' rows")
+    add("--skip-malformed", action=flag, help="count malformed sentences instead of failing")
+    add("--no-originals", action=flag, help="leave the originals out of .conllu or a corpus")
+    add("--spacy-model", help="read the file as plain text, with this spaCy pipeline or folder")
 
 
 def run(args: argparse.Namespace) -> None:
+    suffix = args.out.suffix.lower() if args.out else ""
+    args.corpus |= suffix in _CORPUS_FORMATS
+    by_row = bool(args.text_column) or (
+        args.corpus and (args.spacy_model or is_text_file(args.file))
+    )
+    _check(args, suffix, by_row)
+    judge = None
+    if args.judge and args.feature == "number":
+        from mutatis.models.judge import Judge  # the only use of torch here
+
+        judge = Judge.named(args.judge)
+    choices = args.language, args.lexicon, args.strict, judge or args.judge, args.scope, args.to
+    job = _Job(args, Rewriter(args.feature, *choices, args.keep_plurals))
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    if suffix == ".conllu":
+        with (
+            atomic_path(args.out) as scratch,
+            open(scratch, "w", encoding="utf-8", newline="\n") as out,
+        ):
+            out.writelines(text for each in job.sentences() for text in _conllu(*each, args))
+    elif args.out:
+        column, rows = job.rows() if by_row else ("text", job.sentences_as_rows())
+        records = _corpus(rows, column, args) if args.corpus else _pairs(rows, column, by_row)
+        write_rows(args.out, records, column)
+    else:
+        for _ in job.sentences():
+            pass
+    job.report("rows" if by_row else "sentences")
+
+
+def _check(args: argparse.Namespace, suffix: str, by_row: bool) -> None:
     if args.out is None and not args.explain:
         raise MutatisError("give --out, a .jsonl or .conllu file, or --explain")
-    suffix = args.out.suffix.lower() if args.out else ""
     if args.out and suffix not in _FORMATS:
         raise MutatisError(f"--out must end in {' or '.join(_FORMATS)}, but is {args.out}")
     if args.out and args.out.resolve() in (p.resolve() for p in (args.file, args.lexicon) if p):
         raise MutatisError(f"--out would overwrite the input, {args.out}")
-    judge = None
-    if args.judge:
-        from mutatis.models.judge import Judge  # the only use of torch here
+    if (by_row or args.corpus) and (suffix == ".conllu" or args.explain):
+        raise MutatisError("a table or a corpus takes neither --explain nor a .conllu --out")
+    if args.processes < 1 or (args.processes > 1 and (args.judge or not by_row)):
+        raise MutatisError("--processes is for --text-column or a corpus of text, with no --judge")
+    is_table = args.file.suffix.lower() in (".csv", ".tsv", ".jsonl", ".parquet")
+    if is_table and not args.text_column and not args.spacy_model:
+        raise MutatisError(f"{args.file} is a table; name its text with --text-column")
 
-        judge = Judge.named(args.judge)
-    rejections: Counter[str] = Counter()
-    results = rewrite_treebank(
-        args.file,
-        args.feature,
-        language=args.language,
-        lexicon=args.lexicon,
-        skip_malformed=args.skip_malformed,
-        rejections=rejections,
-        spacy_model=args.spacy_model,
-        strict=args.strict,
-        judge=judge,
-    )
-    sentences = pairs = 0
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    with (
-        atomic_path(args.out) if args.out else nullcontext(os.devnull) as scratch,
-        open(scratch, "w", encoding="utf-8", newline="\n") as out,
-    ):
+
+class _Job:
+    """Streams the input, and counts."""
+
+    def __init__(self, args: argparse.Namespace, rewriter: Rewriter) -> None:
+        self.args, self.rewriter = args, rewriter
+        self.rejections: Counter[str] = Counter()
+        self.read = self.unchanged = self.pairs = 0
+
+    def sentences(self) -> Iterator[tuple[Sentence, list[Rewrite]]]:
+        args = self.args
+        results = rewrite_treebank(
+            args.file, self.rewriter, args.skip_malformed, self.rejections, args.spacy_model
+        )
         for sentence, found in progress(results, description="Rewriting", unit=" sentences"):
-            rewrites = [each for each in found if isinstance(each, Rewrite)]
             if args.explain:
                 print(f"# {sentence.sent_id}: {sentence.text}", *map(_explained, found), sep="\n")
-            sentences, pairs = sentences + 1, pairs + len(rewrites)
-            if suffix == ".jsonl":
-                out.writelines(_json_lines(rewrites))
-            elif suffix:
-                out.writelines(_conllu(sentence, rewrites, args.no_originals))
-        if not pairs and args.out:
-            reasons = ", ".join(f"{reason}: {count}" for reason, count in rejections.most_common())
+            rewrites = [each for each in found if isinstance(each, Rewrite)]
+            self._count(len(rewrites))
+            yield sentence, rewrites
+        self._require_pairs()
+
+    def sentences_as_rows(self) -> Iterator[tuple[Row, Rewritten]]:
+        for sentence, rewrites in self.sentences():
+            pairs = [each.pair for each in rewrites]
+            row = {"sent_id": sentence.sent_id, "text": sentence.text}
+            yield row, Rewritten(pairs, [pair.counterfactual for pair in pairs], [])
+
+    def rows(self) -> tuple[str, Iterator[tuple[Row, Rewritten]]]:
+        args = self.args
+        column, rows = read_rows(args.file, args.text_column)
+        options = self.rewriter, args.spacy_model, self.rejections, args.processes
+
+        def counted() -> Iterator[tuple[Row, Rewritten]]:
+            results = rewrite_rows(rows, column, *options)
+            for row, result in progress(results, description="Rewriting", unit=" rows"):
+                self._count(len(result.pairs))
+                yield row, result
+            self._require_pairs()
+
+        return column, counted()
+
+    def report(self, unit: str) -> None:
+        made = f"{self.pairs:,} {self.args.feature} pairs from {self.read:,} {unit}"
+        notify(f"Wrote {made} to {self.args.out}" if self.args.out else f"Found {made}")
+        if self.args.corpus:
+            notify(f"{self.unchanged:,} {unit} have no counterfactual.")
+        if self.rejections:
+            notify("Left out:")
+            for reason, count in self.rejections.most_common():
+                notify(f"{count:>9,}  {reason}")
+
+    def _count(self, pairs: int) -> None:
+        self.read, self.pairs = self.read + 1, self.pairs + pairs
+        self.unchanged += not pairs
+
+    def _require_pairs(self) -> None:
+        args = self.args
+        if not self.read or (args.out and not self.pairs and not args.corpus):
+            reasons = ", ".join(f"{reason}: {n}" for reason, n in self.rejections.most_common())
             raise MutatisError(
                 f"{args.file} has no noun whose {args.feature} can change ({reasons or 'no nouns'})"
             )
-    made = f"{pairs:,} {args.feature} pairs from {sentences:,} sentences"
-    notify(f"Wrote {made} to {args.out}" if args.out else f"Found {made}")
-    if rejections:
-        notify("Left out:")
-        for reason, count in rejections.most_common():
-            notify(f"{count:>9,}  {reason}")
+
+
+def _pairs(rows: Iterable[tuple[Row, Rewritten]], column: str, by_row: bool) -> Iterator[Row]:
+    for row, result in rows:
+        labels = {name: cell for name, cell in row.items() if by_row and name != column}
+        for pair in result.pairs:
+            yield (replace(pair, extra=labels) if labels else pair).to_dict()
+
+
+def _corpus(
+    rows: Iterable[tuple[Row, Rewritten]], column: str, args: argparse.Namespace
+) -> Iterator[Row]:
+    for number, (row, result) in enumerate(rows):
+        if taken := [name for name in _MARKS if name in row]:
+            raise MutatisError(f"{args.file} already has the column {taken[0]}; rename or drop it")
+        if not args.no_originals:
+            yield row | dict(zip(_MARKS, (False, number), strict=True))
+        for text in result.texts:
+            yield row | {column: text} | dict(zip(_MARKS, (True, number), strict=True))
 
 
 def _explained(result: Rewrite | Rejection) -> str:
@@ -107,13 +187,8 @@ def _explained(result: Rewrite | Rejection) -> str:
     return f"  {result.noun}: no pair, {where}. {result.why}"
 
 
-def _json_lines(rewrites: list[Rewrite]) -> Iterator[str]:
-    for rewrite in rewrites:
-        yield _to_json(rewrite.pair.to_dict()) + "\n"
-
-
-def _conllu(original: Sentence, rewrites: list[Rewrite], no_originals: bool) -> Iterator[str]:
-    if no_originals:  # these declare something for the rest of the file
+def _conllu(original: Sentence, rewrites: list[Rewrite], args: argparse.Namespace) -> Iterator[str]:
+    if args.no_originals:  # these declare something for the rest of the file
         yield from (f"# {line}\n" for line in original.comments if line.startswith("global."))
     else:
         yield format_sentence(original)

@@ -4,9 +4,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import count, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from mutatis.corpus.sentence import Sentence, Token, Word, lay_out
@@ -18,55 +19,60 @@ MAX_LINE_LENGTH = 20_000
 _SOURCES = "give a .conllu or .txt file, a text, or a list of texts or of spaCy Docs"
 
 
+class Parser(NamedTuple):
+    """A spaCy pipeline, by name or folder. With `entities`, it marks the names of people."""
+
+    model: str
+    entities: bool = False
+
+    def documents(self, texts: Iterable[str]) -> Iterator[Any]:
+        plain = (" ".join(normalize("NFC", text.translate(INVISIBLE)).split()) for text in texts)
+        return _load(*self).pipe(plain, batch_size=64)
+
+
 def sentences_of(
-    source: Any, usual_model: str, model: str | None, skipped: Counter[str], skip_malformed: bool
+    source: Any, parser: Parser, is_plain: bool, skipped: Counter[str], skip_malformed: bool
 ) -> tuple[str, Iterator[Sentence]]:
-    """A name for the source, and its sentences. With `model`, any file is plain text."""
+    """A name for the source, and its sentences. With `is_plain`, any file is plain text."""
     # A text ends in punctuation or has spaces, and a path in a suffix.
     is_path = isinstance(source, str) and (
         os.path.exists(source) or re.fullmatch(r".*\.(conllu?|txt|gz)|\S*[/.]\w+", source, re.I)
     )
     if is_path or isinstance(source, os.PathLike):
         path = Path(source).expanduser()
-        if model or path.name.lower().removesuffix(".gz").endswith(".txt"):
-            return str(source), parse_text_file(path, model or usual_model, skipped)
+        if is_plain or is_text_file(path):
+            return str(source), _parsed(_lines(path, skipped), parser)
         return str(source), read_treebank(path, skipped=skipped if skip_malformed else None)
     if isinstance(source, str | Sentence) or hasattr(source, "sents"):
         source = source.splitlines() if isinstance(source, str) else [source]
     if not isinstance(source, Iterable) or hasattr(source, "columns") or isinstance(source, dict):
         raise MutatisError(f"cannot rewrite a {type(source).__name__}; {_SOURCES}")
-    return "the input", _parsed(source, model or usual_model)
+    return "the input", _parsed(source, parser)
 
 
-def _parsed(items: Iterable[Any], model: str) -> Iterator[Sentence]:
+def is_text_file(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".txt")
+
+
+def _parsed(items: Iterable[Any], parser: Parser) -> Iterator[Sentence]:
     positions = count(1)
     for kind, run in groupby(items, type):
         if issubclass(kind, Sentence):
             yield from run
             continue
         if issubclass(kind, str):
-            paragraphs = (
-                " ".join(normalize("NFC", text.translate(INVISIBLE)).split()) for text in run
-            )
-            run = _load(model).pipe(filter(None, paragraphs), batch_size=64)
+            run = parser.documents(run)
         elif not hasattr(kind, "sents"):
             raise MutatisError(f"cannot rewrite a list of {kind.__name__}; {_SOURCES}")
         for document in run:
-            if not getattr(document, "doc", document).has_annotation("DEP"):
+            if len(document) and not getattr(document, "doc", document).has_annotation("DEP"):
                 raise MutatisError("this spaCy Doc has no parse; make it with a full pipeline")
-            yield from (_sentence(span, next(positions)) for span in document.sents)
-
-
-def parse_text_file(
-    path: Path, model: str, skipped: Counter[str] | None = None
-) -> Iterator[Sentence]:
-    """Parse a file that has a sentence or a paragraph on each line."""
-    return parse_text(_lines(Path(path), skipped), model)
+            yield from (as_sentence(span, next(positions)) for span in document.sents)
 
 
 def parse_text(texts: str | Iterable[str], model: str = "es_core_news_md") -> Iterator[Sentence]:
     """Split and parse texts with a spaCy pipeline, given by name or folder."""
-    return _parsed([texts] if isinstance(texts, str) else texts, model)
+    return _parsed([texts] if isinstance(texts, str) else texts, Parser(model))
 
 
 def _lines(path: Path, skipped: Counter[str] | None) -> Iterator[str]:
@@ -81,7 +87,8 @@ def _lines(path: Path, skipped: Counter[str] | None) -> Iterator[str]:
             skipped[f"line of over {MAX_LINE_LENGTH:,} characters"] += 1
 
 
-def _load(model: str) -> Any:
+@lru_cache(1)
+def _load(model: str, entities: bool) -> Any:
     try:
         import spacy
     except ImportError as error:
@@ -90,7 +97,7 @@ def _load(model: str) -> Any:
             "or give CoNLL-U"
         ) from None
     try:
-        pipeline = spacy.load(model, exclude=["ner"])
+        pipeline = spacy.load(model, exclude=[] if entities else ["ner"])
     except OSError:
         raise MutatisError(
             f"spaCy has no pipeline {model!r}; install it with: python -m spacy download NAME"
@@ -100,7 +107,7 @@ def _load(model: str) -> Any:
     return pipeline
 
 
-def _sentence(span: Any, position: int) -> Sentence:
+def as_sentence(span: Any, position: int) -> Sentence:
     words = tuple(
         Word(
             id=token.i - span.start + 1,
@@ -111,10 +118,17 @@ def _sentence(span: Any, position: int) -> Sentence:
             feats=parse_feats(str(token.morph)),
             head=0 if token.head == token else token.head.i - span.start + 1,
             deprel="root" if token.head == token else token.dep_,
-            misc="_" if token.whitespace_ or token == span[-1] else "SpaceAfter=No",
+            misc=_misc(token, span),
         )
         for token in span
     )
     tokens = tuple(Token(word.id, word.id, word.form, word.misc) for word in words)
     text, starts = lay_out(tokens, span.text.strip())
     return Sentence(default_sent_id(position, text), text, words, tokens, starts)
+
+
+def _misc(token: Any, span: Any) -> str:
+    marks = ["SpaceAfter=No"] * (not token.whitespace_ and token != span[-1])
+    if token.ent_type_ and token.pos_ == "PROPN":
+        marks.insert(0, "Animacy=Hum" if token.ent_type_.startswith("PER") else "Animacy=Nhum")
+    return "|".join(marks) or "_"

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,15 +35,19 @@ def read_table(
     one of the `known` sets, or else is found by its shape. Titles, empty rows and repeats of the
     header are skipped.
     """
-    lines = [line + "\n" for _, line in read_lines(path)]
-    start, delimiter, header = _find_header(path, lines[:_MOST_TITLE_LINES], required, known)
+    top = [line + "\n" for _, line in islice(read_lines(path), _MOST_TITLE_LINES)]
+    start, delimiter, header = _find_header(path, top, required, known)
     quoting: Any = csv.QUOTE_MINIMAL
-    # A space after a closing quote is harmless, and strict reading would refuse it.
-    lines = [re.sub(rf'(?<!")" +(?=[{delimiter}\n])', '"', line) for line in lines[start:]]
-    if delimiter == "\t" and any(_DIALOGUE.search(line) for line in lines):
+
+    def lines() -> Iterator[str]:
+        # A space after a closing quote is harmless, and strict reading would refuse it.
+        for _, line in islice(read_lines(path), start, None):
+            yield re.sub(rf'(?<!")" +(?=[{delimiter}\n])', '"', line + "\n")
+
+    if delimiter == "\t" and any(map(_DIALOGUE.search, lines())):
         quoting = csv.QUOTE_NONE
     rows = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+        lines(), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
     )
     number = start
     try:

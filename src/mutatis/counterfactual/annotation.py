@@ -104,12 +104,12 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
         return word._replace(form=form)
     if paradigm := language.paradigm(node, draft.feature):
         if paradigm.shows(draft.form(node), draft.feature):
-            word = word._replace(feats={**word.feats, draft.feature.title(): draft.target})
+            word = word._replace(feats={**word.feats, draft.feature.title(): draft.target_of(node)})
         # A lemma that shows the old value, as "madre" does, follows the noun.
         if node.upos == "NOUN" and language.persons.paradigm(node.form, draft.feature):
             for cell in paradigm.readings(node.lemma, frozenset(["Sing"])):
-                if draft.target not in cell and paradigm.shows(node.lemma, draft.feature):
-                    word = word._replace(lemma=paradigm.spellings(draft.flipped(cell))[0])
+                if paradigm.shows(node.lemma, draft.feature):
+                    word = word._replace(lemma=paradigm.spellings(draft.flipped(cell, node))[0])
     # A language-specific tag may spell out the old value.
     xpos = word.xpos if word.xpos.isupper() and word.xpos.isalpha() else "_"
     return _with_feature(word, draft)._replace(form=form, xpos=xpos)
@@ -118,13 +118,17 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
 def _with_feature(word: Word, draft: Draft) -> Word:
     name = draft.feature.title()
     if name in word.feats or word.id == draft.focus.word.id:
-        return word._replace(feats={**word.feats, name: draft.target})
+        return word._replace(
+            feats={**word.feats, name: draft.target_of(draft.tree.by_id.get(word.id))}
+        )
     return word
 
 
 def _as_focus(word: Word, draft: Draft, language: Language) -> Word:
     """With what it takes to flip back: "les chats" would not tell the way to "le chat"."""
-    values = draft.flipped(language.values(draft.focus))
+    paradigm, form = language.paradigm(draft.focus, draft.feature), draft.form(draft.focus)
+    shown = {paradigm.shows(form, feature) for feature in FEATURES} if paradigm else set()
+    values = draft.flipped(language.values(draft.focus)) - shown
     feats = {name.title(): value for name, each in FEATURES.items() for value in values & each}
     marks = [mark for mark in draft.marks if mark not in word.misc]
     misc = "|".join((*marks, word.misc)).removesuffix("|_")

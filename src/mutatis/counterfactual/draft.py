@@ -31,9 +31,13 @@ class Draft:
         self.forms: dict[Node, str] = {}  # every word that agrees, changed or not
         self.roles: dict[Node, Role] = {}
         self.marks: list[str] = []  # for the focus's MISC column
+        self.targets: dict[Node | None, str] = {}  # where a swap has words go both ways
 
-    def flipped(self, values: Cell) -> Cell:
-        return values - FEATURES[self.feature] | {self.target}
+    def target_of(self, node: Node | None) -> str:
+        return self.targets.get(node, self.target)
+
+    def flipped(self, values: Cell, node: Node | None = None) -> Cell:
+        return values - FEATURES[self.feature] | {self.target_of(node)}
 
     def form(self, node: Node) -> str:
         return self.forms.get(node, node.form)

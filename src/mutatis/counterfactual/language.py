@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from mutatis.corpus.pairs import VALUES, Feature
+from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.expressions import Expressions
@@ -30,6 +31,7 @@ class Language:
         self.code: str = settings["code"]
         self.name: str = settings["name"]
         self.spacy_model: str = settings.get("spacy_model", "")
+        self.elides: bool = settings.get("elides", True)  # no space follows an apostrophe
         self.strict = strict
         endings = read_sections(folders, "inflection.txt")
         self._plurals, self._feminines, self._verbs = (
@@ -151,6 +153,10 @@ class Language:
 
     # Reading
 
+    def read(self, sentence: Sentence) -> Sentence:
+        """The sentence in the conventions that the rules expect."""
+        return sentence
+
     def split(self, node: Node) -> Sequence[Part]:
         """The words inside a contraction, or a verb with clitics, that the treebank left whole."""
         if node.form not in self.contractions or node.upos in ("NOUN", "PROPN", "X", "SYM"):
@@ -163,9 +169,9 @@ class Language:
         """The full form of a word that its neighbour has shortened."""
         return node.form
 
-    def verb_form(self, verb: Node) -> str | None:
-        """Fin, Inf, Part or Ger, where the tag may be wrong or missing."""
-        return verb.verb_form
+    def verb_form(self, node: Node) -> str | None:
+        """A verb's Fin, Inf, Part or Ger, where the tag may be wrong or missing."""
+        return node.verb_form
 
     # Spelling
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Self
 
 Cell = frozenset[str]  # one value of each feature that the paradigm has, such as Fem and Plur
@@ -44,7 +45,11 @@ class Paradigm:
         return next(filter(None, self.cells))[0]
 
     def readings(self, form: str, values: Cell = frozenset()) -> list[Cell]:
-        """Each column that the form can stand for, and that has these values."""
+        """Each column that the form can stand for, and that has these values.
+
+        A value that no column has does not count: "is" agrees with a neuter too.
+        """
+        values &= _values_in(self.columns)
         return [column for column in self._readings.get(form, ()) if values <= column]
 
     def shows(self, form: str, feature: str) -> str | None:
@@ -59,3 +64,8 @@ class Paradigm:
         if column not in self.columns:
             raise LookupError(f"the forms of {self.lemma!r} have no {'+'.join(sorted(column))}")
         return self.cells[self.columns.index(column)]
+
+
+@cache
+def _values_in(columns: tuple[Cell, ...]) -> Cell:
+    return frozenset().union(*columns)

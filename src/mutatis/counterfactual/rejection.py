@@ -25,6 +25,7 @@ class Reason(StrEnum):
     NO_CHANGE = "nothing would change"
     UNNATURAL = "may be unnatural"
     REPEATED = "flips with another noun"
+    OTHER_DIRECTION = "already has that value"
     TOO_LONG = "sentence too long"
 
 

@@ -55,20 +55,20 @@ def rewrite(
     rules = language if isinstance(language, Language) else load_language(language)
     if len(sentence.words) > MAX_WORDS:
         return rules.rules.rejection(Declined("too_long"))
-    tree = _tree(sentence, rules)
+    tree = read_tree(sentence, rules)
     return _attempt(tree, tree.by_id[focus_id], feature, rules)
 
 
 def rewrite_nouns(
     sentence: Sentence, feature: Feature, language: Language
 ) -> Iterator[Rewrite | Rejection]:
-    """One result for each common noun, or a single rejection for a sentence that is too long."""
+    """One result for each possible focus, or a single rejection for a sentence that is too long."""
     if len(sentence.words) > MAX_WORDS:
         yield language.rules.rejection(Declined("too_long"))
         return
-    tree = _tree(sentence, language)
+    tree = read_tree(sentence, language)
     for node in tree.nodes:
-        if node.upos == "NOUN":
+        if node.upos == "NOUN" or node.form in language.words[f"{feature}_pronouns"]:
             yield _attempt(tree, node, feature, language)
 
 
@@ -77,8 +77,8 @@ def check_feature(feature: str) -> None:
         raise MutatisError(f"unknown feature {feature!r}; choose from {', '.join(VALUES)}")
 
 
-def _tree(sentence: Sentence, language: Language) -> Tree:
-    tree = Tree(sentence, language.split)
+def read_tree(sentence: Sentence, language: Language) -> Tree:
+    tree = Tree(language.read(sentence), language.split)
     repair(tree, language)
     return tree
 
@@ -89,7 +89,7 @@ def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> R
     except Declined as declined:
         return language.rules.rejection(declined, focus.word.form)
     rejections = []
-    for source in _sources(focus, feature, language):
+    for source in sources(focus, feature, language):
         try:
             return _flip(tree, focus, feature, source, language)
         except Declined as declined:
@@ -97,15 +97,18 @@ def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> R
     return min(rejections, key=lambda rejection: rejection.reason is Reason.DISAGREEMENT)
 
 
-def _sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...]:
+def opposite(feature: Feature, value: str) -> str:
+    return next(other for other in VALUES[feature] if other != value)
+
+
+def sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...]:
     """If the noun's phrase hides the value ("dos estudiantes"), a predicate may show it."""
     shown = language.phrase_shows(focus, feature)
     return (shown,) if shown and shown in VALUES[feature] else VALUES[feature]
 
 
 def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Language) -> Rewrite:
-    target = next(value for value in VALUES[feature] if value != source)
-    draft, walk = Draft(tree, focus, feature, target), Walk()
+    draft, walk = Draft(tree, focus, feature, opposite(feature, source)), Walk()
     context = Context(language, draft, language.values(focus)).with_value(source)
     for stage in ("focus", "nominal", "references", "left_over"):
         walk.run(stage, focus, context)
@@ -116,7 +119,11 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
         draft.replace(node, forms[0] or node.form, own.role)
     for stage in ("draft", "edits", *["strict"] * language.strict):
         walk.run(stage, focus, context)
+    return spelled_out(draft, language)
 
+
+def spelled_out(draft: Draft, language: Language) -> Rewrite:
+    focus, feature, target = draft.focus, draft.feature, draft.target
     surface = Surface(draft, language)
     if not surface.stretches:
         raise Declined("no_change", focus.form)
@@ -125,14 +132,16 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
         for position, node in _positions(draft).items()
         if node and (span := surface.spans(node))
     }
-    if "focus" not in spans:
-        raise Declined("unknown_form", focus.form)
-    sentence = tree.sentence
+    if "focus" not in spans:  # it is part of a token, as a clitic may be
+        changes = [stretch.change for stretch in surface.stretches]
+        change = next((x for x in changes if x.word == focus.word.id), changes[0])
+        spans["focus"] = change.before, change.after
+    sentence = draft.tree.sentence
     pair = Pair(
         sent_id=sentence.comment(ORIGINAL_COMMENT) or sentence.sent_id,
         focus=focus.word.id,
         feature=feature,
-        source=source,
+        source=opposite(feature, target),
         target=target,
         text=sentence.text,
         counterfactual=surface.text,

@@ -3,12 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from mutatis.corpus.pairs import Feature, Pair
-from mutatis.corpus.plain_text import sentences_of
+from mutatis.corpus.pairs import VALUES, Feature, Pair
+from mutatis.corpus.plain_text import Parser, sentences_of
 from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.annotation import FOCUS_COMMENT, ORIGINAL_COMMENT
 from mutatis.counterfactual.language import Language
@@ -16,6 +18,7 @@ from mutatis.counterfactual.languages import available_languages, load_language
 from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import Rewrite, check_feature, rewrite, rewrite_nouns
 from mutatis.counterfactual.rules import Declined
+from mutatis.counterfactual.whole import rewrite_people
 from mutatis.errors import MutatisError
 
 Source = str | os.PathLike[str] | Iterable[Any]
@@ -23,100 +26,117 @@ Source = str | os.PathLike[str] | Iterable[Any]
 _SAMPLED_SENTENCES = 50
 
 
+@dataclass(frozen=True)
+class Rewriter:
+    """The choices of `augment`, checked."""
+
+    feature: Feature
+    language: str | Path = "es"
+    lexicon: Path | str | None = None
+    strict: bool = False
+    judge: Callable[[Pair], bool] | None = None
+    scope: str = "noun"
+    to: str | None = None
+    keep_plurals: bool = False
+
+    def __post_init__(self) -> None:
+        check_feature(self.feature)
+        if self.judge and self.feature != "number":
+            raise MutatisError("a judge is for number: for gender it would select on its own bias")
+        if self.scope not in ("noun", "sentence"):
+            raise MutatisError(f"unknown scope {self.scope!r}; choose noun or sentence")
+        if self.to not in (None, *VALUES[self.feature]):
+            raise MutatisError(f"to={self.to}: choose {' or '.join(VALUES[self.feature])}")
+        if self.scope == "sentence" and (self.feature != "gender" or self.strict):
+            raise MutatisError("the scope sentence is for gender, and has no strict rules")
+        if self.keep_plurals and self.scope != "sentence":
+            raise MutatisError("keeping plurals applies only to the scope sentence")
+
+    @cached_property
+    def rules(self) -> Language:
+        return load_language(self.language, self.lexicon, self.strict)
+
+    def results(self, sentence: Sentence) -> list[Rewrite | Rejection]:
+        """One for each noun, or one for the whole sentence."""
+        focus = sentence.comment(FOCUS_COMMENT) or ""
+        if self.scope == "sentence":
+            return [rewrite_people(sentence, self.rules, self.to, self.keep_plurals)]
+        if sentence.comment(ORIGINAL_COMMENT) and focus.isdecimal():
+            # Its other nouns would repeat the pairs of its siblings.
+            return self._sifted([rewrite(sentence, int(focus), self.feature, self.rules)])
+        return self._sifted(rewrite_nouns(sentence, self.feature, self.rules))
+
+    def _sifted(self, results: Iterable[Rewrite | Rejection]) -> list[Rewrite | Rejection]:
+        kept, seen = [], set[str]()
+        for result in results:
+            if isinstance(result, Rewrite) and (rule := self._objection(result.pair, seen)):
+                noun = result.pair.words("focus")[0]
+                result = self.rules.rules.rejection(Declined(rule, noun), noun)
+            kept.append(result)
+        return kept
+
+    def _objection(self, pair: Pair, seen: set[str]) -> str | None:
+        if pair.counterfactual in seen:
+            return "same_pair"
+        seen.add(pair.counterfactual)
+        if self.to and pair.target != self.to:
+            return "other_direction"
+        return "judged_unlikely" if self.judge and not self.judge(pair) else None
+
+
 def augment(
     source: Source,
     feature: Feature,
     *,
-    language: str | Path = "es",
-    lexicon: Path | str | None = None,
     skip_malformed: bool = False,
     rejections: Counter[str] | None = None,
     spacy_model: str | None = None,
-    strict: bool = False,
-    judge: Callable[[Pair], bool] | None = None,
+    **choices: Any,
 ) -> Iterator[Pair]:
-    """Yield a pair for each noun that can change.
+    """Yield a pair for each noun that can change, or with `scope="sentence"` for each sentence.
 
     `source` is a CoNLL-U or .txt file, a text, or a list of texts, spaCy Docs or sentences.
+    The choices are `language`, `lexicon`, `strict`, `judge`, `scope`, `to` and `keep_plurals`.
     Whatever gets no pair is counted by reason in `rejections`.
     """
-    results = rewrite_treebank(
-        source,
-        feature,
-        language=language,
-        lexicon=lexicon,
-        skip_malformed=skip_malformed,
-        rejections=rejections,
-        spacy_model=spacy_model,
-        strict=strict,
-        judge=judge,
-    )
+    rewriter = Rewriter(feature, **choices)
+    results = rewrite_treebank(source, rewriter, skip_malformed, rejections, spacy_model)
     return (result.pair for _, each in results for result in each if isinstance(result, Rewrite))
 
 
 def rewrite_treebank(
     source: Source,
-    feature: Feature,
-    *,
-    language: str | Path = "es",
-    lexicon: Path | str | None = None,
+    rewriter: Rewriter,
     skip_malformed: bool = False,
     rejections: Counter[str] | None = None,
     spacy_model: str | None = None,
-    strict: bool = False,
-    judge: Callable[[Pair], bool] | None = None,
 ) -> Iterator[tuple[Sentence, list[Rewrite | Rejection]]]:
-    """As `augment`, but yield each sentence with each noun's result."""
-    check_feature(feature)
-    if judge and feature != "number":
-        raise MutatisError("a judge is for number: for gender it would select on the model's bias")
-    rules = load_language(language, lexicon, strict)
+    """As `augment`, but yield each sentence with its results."""
     counts: Counter[str] = Counter() if rejections is None else rejections
     skipped_before = counts.total()
-    name, sentences = sentences_of(source, rules.spacy_model, spacy_model, counts, skip_malformed)
+    parser = Parser(spacy_model or rewriter.rules.spacy_model, rewriter.scope == "sentence")
+    name, sentences = sentences_of(source, parser, bool(spacy_model), counts, skip_malformed)
     sample = list(islice(sentences, _SAMPLED_SENTENCES))
     if not sample:
         skipped = counts.total() - skipped_before
         found = f"only malformed sentences ({skipped})" if skipped else "no sentences: it is empty"
         raise MutatisError(f"{name} has {found}")
-    _check_language(sample, rules, name)
+    check_language(sample, rewriter.rules, name)
 
     last_original = None
     for sentence in chain(sample, sentences):
         original = sentence.comment(ORIGINAL_COMMENT)
-        focus = sentence.comment(FOCUS_COMMENT) or ""
         if original is None:
             last_original = sentence.sent_id
-            results = list(rewrite_nouns(sentence, feature, rules))
         elif original == last_original:
             counts["counterfactual of the sentence before"] += 1
             continue
-        elif focus.isdecimal():  # its other nouns would repeat the pairs of its siblings
-            results = [rewrite(sentence, int(focus), feature, rules)]
-        else:
-            results = list(rewrite_nouns(sentence, feature, rules))
-        results = _sifted(results, rules, judge)
+        results = rewriter.results(sentence)
         counts.update(result.reason.value for result in results if isinstance(result, Rejection))
         yield sentence, results
 
 
-def _sifted(
-    results: list[Rewrite | Rejection], language: Language, judge: Callable[[Pair], bool] | None
-) -> list[Rewrite | Rejection]:
-    """With each pair once, and only those that the judge keeps."""
-    seen: set[str] = set()
-    for place, result in enumerate(results):
-        if isinstance(result, Rewrite):
-            is_repeat = (text := result.pair.counterfactual) in seen
-            if is_repeat or (judge and not judge(result.pair)):
-                noun = result.pair.words("focus")[0]
-                declined = Declined("same_pair" if is_repeat else "judged_unlikely", noun)
-                results[place] = language.rules.rejection(declined, noun)
-            seen.add(text)
-    return results
-
-
-def _check_language(sample: list[Sentence], language: Language, name: str) -> None:
+def check_language(sample: list[Sentence], language: Language, name: str) -> None:
     forms = [
         word.form.lower().replace("’", "'")
         for sentence in sample

@@ -100,22 +100,24 @@ class Surface:
         start_at = bisect_left(draft.nodes, first, key=_TOKEN)
         nodes = draft.nodes[start_at : bisect_right(draft.nodes, last, start_at, key=_TOKEN)]
         units = list(self._tokens(nodes))
-        new, places = "", []
+        new, places, elides = "", [], self._language.elides
         for form, _ in units:
-            new += " " if new and not new.endswith("'") else ""
+            new += " " if new and not (elides and new.endswith("'")) else ""
             places.append(len(new))
             new += form
         if not old.islower():
-            new = match_case(old, new, shouting=draft.focus.word.form.isupper())
+            new = self._cased(old, new, places[1] if nodes and not nodes[0].word.id else 0, nodes)
         if "'" in new and ("’" in old or ("'" not in old and _is_typeset(sentence.text))):
             new = new.replace("'", "’")
 
         if last + 1 < len(sentence.tokens):
             resume = len(sentence.text) - len(sentence.text[end:].lstrip())
-            if not new or new.endswith(("'", "’")):
+            if not new or (elides and new.endswith(("'", "’"))):
                 end = resume
-            elif old.endswith(("'", "’")) and end == resume:
+            elif elides and old.endswith(("'", "’")) and end == resume:
                 new += " "
+        if old.startswith(("'", "’")) and new[:1].isalpha() and self.text[-1:].isalpha():
+            new, places = f" {new}", [place + 1 for place in places]  # "dog's", "dogs are"
 
         offset = len(self.text)
         self.text += new
@@ -136,6 +138,21 @@ class Surface:
         )
         self.stretches.append(Stretch(first, last, tokens, change))
         return end
+
+    def _cased(self, old: str, new: str, inserted: int, nodes: list[Node]) -> str:
+        """`new` starts with so many inserted characters. They take only a sentence's capital."""
+        shouting = self.draft.focus.word.form.isupper()
+        cased = match_case(old, new, shouting=shouting)
+        if (kept := old.partition(" ")[2]) and kept.lower() == new:
+            return kept[0].upper() + kept[1:]  # after a deleted article: "A U.S. ship"
+        if not inserted or (shouting and old.isupper()):
+            return cased
+        word = nodes[1]
+        opens = all(before.upos == "PUNCT" for before in word.words_before())
+        if opens and word.upos != "PROPN" and not word.word.lemma[:1].isupper():
+            return cased
+        start = new[:inserted].capitalize() if opens and old[0].isupper() else new[:inserted]
+        return start + match_case(old, new[inserted:], shouting=False)
 
     def _tokens(self, nodes: list[Node]) -> Iterator[tuple[str, list[Node]]]:
         draft, language = self.draft, self._language

@@ -16,7 +16,9 @@ _QUEUED = (*_AGREEING, "clause")
 
 
 class Walk:
-    def __init__(self) -> None:
+    def __init__(self, lenient: bool = False) -> None:
+        """If `lenient`, a rule that declines only ends the walk at that word."""
+        self._lenient = lenient
         self.agreeing: dict[Node, Context] = {}
         self._seen: set[tuple[str, Node]] = set()
         self._queue: deque[tuple[str, Node, Context]] = deque()
@@ -35,6 +37,8 @@ class Walk:
             self.agreeing.setdefault(word, context)
             context.draft.roles.setdefault(word, context.role)
         for rule, found in context.language.rules.matches(stage, word, context):
+            if rule.decline and self._lenient:
+                return
             if rule.decline:
                 raise Declined(rule.name, found.form)
             if rule.to in _QUEUED:
@@ -86,7 +90,9 @@ def _edit(rule: Rule, start: Node, word: Node, context: Context) -> None:
     if draft.form(word) in rule.write:
         draft.replace(word, rule.write[draft.form(word)], Role(rule.role or Role.SPELLING))
     if rule.insert:
-        noun = next((x for x in (word, *word.ancestors()) if x.upos == "NOUN"), word)
+        noun = next(
+            (x for x in (word, *word.ancestors()) if x.upos == "NOUN" and x in draft.roles), word
+        )
         values = draft.flipped(context.language.values(noun)) & rule.insert.keys()
         if not values:
             raise Declined("value_unknown", noun.form)

@@ -39,6 +39,8 @@ PUBLIC = {
     "gsd": PublicCorpus("UD_Spanish-GSD", "es_gsd-ud-{part}.conllu"),
     "french_gsd": PublicCorpus("UD_French-GSD", "fr_gsd-ud-{part}.conllu", "fr"),
     "italian_isdt": PublicCorpus("UD_Italian-ISDT", "it_isdt-ud-{part}.conllu", "it"),
+    "english_ewt": PublicCorpus("UD_English-EWT", "en_ewt-ud-{part}.conllu", "en"),
+    "portuguese_bosque": PublicCorpus("UD_Portuguese-Bosque", "pt_bosque-ud-{part}.conllu", "pt"),
     "amini_ancora": PublicCorpus(_AMINI, "data/processed/spa/{part}-ancora-{feature}.csv"),
     "amini_gsd": PublicCorpus(_AMINI, "data/processed/spa/{part}-gsd-{feature}.csv"),
     "templates": PublicCorpus(_AMINI, "data/manual/paired-templates.csv"),
@@ -64,6 +66,8 @@ class CorpusSpec:
     lexicon: str | None = None
     skip_malformed: bool = False
     strict: bool = False
+    scope: str = "noun"
+    to: str | None = None
     columns: Sequence[str] | None = None
     focus: int | str | None = None
     group: str | bool | None = None  # these two name a column; true is the one of their own name
@@ -129,7 +133,9 @@ class CorpusSpec:
                 lexicon,
                 self.skip_malformed,
                 skipped,
-                self.strict,
+                strict=self.strict,
+                scope=self.scope,
+                to=self.to,
             )
         others = [name for name in (self.group, self.split) if isinstance(name, str)]
         pairs = read_pairs(

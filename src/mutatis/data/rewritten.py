@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import mutatis
 from mutatis.console import progress
@@ -23,12 +24,12 @@ def rewritten_pairs(
     lexicon: Path | None,
     skip_malformed: bool,
     rejections: Counter[str],
-    strict: bool = False,
+    **choices: Any,
 ) -> list[Pair]:
     # A file's name is part of the key because it can stand in for missing sentence ids.
     inputs = [treebank.name, sha256(treebank), lexicon and sha256(lexicon)]
     inputs += [sha256(file) for file in sorted(Path(language).expanduser().glob("*.*"))]
-    recipe = [_rewriter_checksum(), *inputs, feature, language, skip_malformed, strict]
+    recipe = [_rewriter_checksum(), *inputs, feature, language, skip_malformed, choices]
     key = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:32]
     stored = cache_folder() / "pairs" / f"{key}.jsonl"
     with suppress(MutatisError, OSError, ValueError, KeyError, TypeError):
@@ -48,7 +49,7 @@ def rewritten_pairs(
         lexicon=lexicon,
         skip_malformed=skip_malformed,
         rejections=counts,
-        strict=strict,
+        **choices,
     )
     pairs = list(progress(stream, description=f"Rewriting {treebank.name}", unit=" pairs"))
     write_pairs(stored, pairs)

@@ -34,6 +34,8 @@ class CorpusSettings(Section):
     lexicon: str | None
     skip_malformed: bool
     strict: bool = False
+    scope: Literal["noun", "sentence"] = "noun"
+    to: str | None = None
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
     focus: NonNegativeInt | str | None = None
     group: StrictBool | str | None = None

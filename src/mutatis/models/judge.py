@@ -15,7 +15,7 @@ class Judge:
     """Called on a pair, it says whether to keep it."""
 
     model: LanguageModel
-    tolerance: float = 3.0  # in nats
+    tolerance: float = 5.0  # in nats
 
     @classmethod
     def named(cls, name: str) -> "Judge":

@@ -25,6 +25,8 @@ _CORPORA = {
     "amini_gsd": "Amini et al.’s GSD pairs",
     "french_gsd": "French GSD",
     "italian_isdt": "Italian ISDT",
+    "english_ewt": "English EWT",
+    "portuguese_bosque": "Portuguese Bosque",
 }
 UNTRAINED = "-untrained"
 PROBES = {"logreg": "logistic", "svm": "SVM", "linear_svm": "linear SVM"}

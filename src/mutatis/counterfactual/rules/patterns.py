@@ -89,8 +89,8 @@ class Compiler:
             case ast.Call(ast.Name("like"), [key, ast.Constant(str(regex))]):
                 return f"{self._keep(re.compile(regex).fullmatch)}({self._value(key)} or '')"
             case ast.Call(ast.Name("ends"), [key, endings]):
-                listed = tuple(self._names[self._class(endings)])
-                return f"({self._value(key)} or '').endswith({self._keep(listed)})"
+                ends = self._keep(tuple(self._names[self._class(endings)]))
+                return f"({self._value(key)} or '').endswith({ends})"
             case ast.Call(ast.Name("each" | "nearest" | "up_to")) | ast.IfExp():
                 return self._words(node)
             case ast.Call(step, [inner]):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from mutatis.corpus.pairs import Feature
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.italian import nominals, spelling, verbs
@@ -35,12 +34,6 @@ class Italian(Language):
             form in self.words["adjectives"] and form[-1] not in "aeio"
         )  # "maggior"
         return None if is_short_adjective else nominals.noun_paradigm(form, lemma)
-
-    def look_up(self, node: Node, feature: Feature) -> Paradigm | None:
-        is_dative = node.form == "gli" or (node.form == "le" and node.relation == "iobj")
-        if is_dative and node.upos == "PRON":
-            return None  # it only looks like an article or a plural
-        return super().look_up(node, feature)
 
     def split(self, node: Node) -> Sequence[Part]:
         if node.upos in ("VERB", "AUX"):

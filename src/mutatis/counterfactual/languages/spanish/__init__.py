@@ -33,8 +33,8 @@ class Spanish(Language):
     adjective_paradigm = staticmethod(nominals.adjective_paradigm)
     verb_paradigm = staticmethod(verbs.verb_paradigm)
 
-    def verb_form(self, verb: Node) -> str:
-        return "Fin" if verb.form in self.words["finite_lookalikes"] else verbs.verb_form(verb)
+    def verb_form(self, node: Node) -> str:
+        return "Fin" if node.form in self.words["finite_lookalikes"] else verbs.verb_form(node)
 
     def split(self, node: Node) -> Sequence[Part]:
         is_verb = node.upos in ("VERB", "AUX") and node.form not in self.words["finite_lookalikes"]

@@ -1,4 +1,4 @@
-"""French and Italian: one tree for each kind of agreement, and the figures on real data."""
+"""The other languages: one tree for each kind of agreement, and the figures on real data."""
 
 import re
 
@@ -15,10 +15,12 @@ from tests.counterfactual.trees import flip, parse, read_cases
 TREEBANKS = {
     "fr": "data/UD_French-GSD/fr_gsd-ud-test.conllu",
     "it": "data/UD_Italian-ISDT/it_isdt-ud-test.conllu",
+    "en": "data/UD_English-EWT/en_ewt-ud-test.conllu",
+    "pt": "data/UD_Portuguese-Bosque/pt_bosque-ud-test.conllu",
 }
 CASES = [
     pytest.param(code, *case, id=f"{code}: {title}")
-    for code, name in (("fr", "french"), ("it", "italian"))
+    for code, name in {"fr": "french", "it": "italian", "en": "english", "pt": "portuguese"}.items()
     for title, *case in read_cases(f"{name}_cases.txt")
 ]
 PAIRS = [case for case in CASES if case.values[3] not in Reason.__members__]
@@ -115,7 +117,7 @@ def test_verbs(language, lemma, singular, plural):
         assert (cells[0][0], cells[2][0]) == (singular, plural)
 
 
-@pytest.mark.parametrize("language", TREEBANKS)
+@pytest.mark.parametrize("language", ["fr", "it"])
 def test_gate(shared, language):
     scores = against_gold(read_treebank(shared / f"reference/gate/{language}-dev.conllu"), language)
     assert scores["precision"].share >= 0.95
@@ -131,7 +133,9 @@ def test_identities_on_a_treebank(shared, language, feature):
     assert scores["equal outside the changes"].share == 1
 
 
-@pytest.mark.parametrize(("language", "other"), [("fr", "it"), ("it", "fr")])
+@pytest.mark.parametrize(
+    ("language", "other"), [("fr", "it"), ("it", "fr"), ("es", "pt"), ("pt", "en")]
+)
 def test_the_other_language_is_an_error(shared, language, other):
     with pytest.raises(MutatisError, match=f"set the language to {other}"):
         next(augment(shared / TREEBANKS[other], "gender", language=language))

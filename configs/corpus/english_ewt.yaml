@@ -1,0 +1,2 @@
+name: english_ewt
+language: en

@@ -1,0 +1,2 @@
+name: portuguese_bosque
+language: pt

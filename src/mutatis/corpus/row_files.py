@@ -1,0 +1,76 @@
+"""Rows of text with their labels, streamed from and to tables."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mutatis.corpus.jsonl import read_jsonl, write_jsonl
+from mutatis.corpus.pair_records import column_named
+from mutatis.corpus.tables import read_table
+from mutatis.errors import MutatisError
+from mutatis.files import atomic_path, read_lines
+
+Row = dict[str, Any]
+
+_BATCH_ROWS = 4096
+
+
+def read_rows(path: Path, column: str | None) -> tuple[str, Iterator[Row]]:
+    """The text column's name as the file has it, and the rows. With no column, a row is a line."""
+    if column is None:
+        return "text", ({"text": line} for _, line in read_lines(path) if line.strip())
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix == ".parquet":
+        rows = _read_parquet(path)
+    elif suffix in (".jsonl", ".json", ".ndjson"):
+        rows = (row for _, row in read_jsonl(path))
+    else:
+        rows = (row for _, row in read_table(path, [column]))
+    if not (first := list(islice(rows, 100))):
+        raise MutatisError(f"{path} has no rows")
+    names = dict.fromkeys(name for row in first for name in row)
+    return column_named(column, names, "--text-column"), (x for xs in (first, rows) for x in xs)
+
+
+def write_rows(path: Path, rows: Iterable[Row], column: str) -> None:
+    if path.suffix.lower() == ".jsonl":
+        write_jsonl(path, rows)
+    elif path.suffix.lower() == ".parquet":
+        _write_parquet(path, iter(rows))
+    else:
+        with atomic_path(path) as scratch, open(scratch, "w", encoding="utf-8") as out:
+            out.writelines(" ".join(str(row.get(column) or "").splitlines()) + "\n" for row in rows)
+
+
+def _read_parquet(path: Path) -> Iterator[Row]:
+    import pyarrow.parquet  # slow to import
+
+    try:
+        for batch in pyarrow.parquet.ParquetFile(path).iter_batches(_BATCH_ROWS):
+            yield from batch.to_pylist()
+    except (OSError, pyarrow.ArrowException) as error:
+        raise MutatisError(f"cannot read {path} as Parquet: {error}") from error
+
+
+def _write_parquet(path: Path, rows: Iterator[Row]) -> None:
+    """Batches wait on disk until every column's type is known: a late row may be its first."""
+    import pyarrow.parquet
+
+    with atomic_path(path) as scratch, TemporaryDirectory(dir=path.parent) as folder:
+        parts, schemas = list[Path](), []
+        try:
+            while batch := list(islice(rows, _BATCH_ROWS)):
+                table = pyarrow.Table.from_struct_array(pyarrow.array(batch))
+                parts.append(Path(folder, str(len(parts))))
+                schemas.append(table.schema)
+                pyarrow.parquet.write_table(table, parts[-1])
+            schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
+            with pyarrow.parquet.ParquetWriter(scratch, schema) as writer:
+                for part in parts:
+                    writer.write_table(pyarrow.parquet.read_table(part, schema=schema))
+        except (pyarrow.ArrowException, OverflowError) as error:
+            raise MutatisError(
+                f"cannot write {path}, since a column must have one type ({error}); use .jsonl"
+            ) from error

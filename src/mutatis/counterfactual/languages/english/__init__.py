@@ -1,0 +1,90 @@
+"""English."""
+
+import csv
+import gzip
+import re
+from functools import cache
+from importlib.metadata import distribution
+
+from mutatis.corpus.pairs import Feature
+from mutatis.corpus.sentence import Sentence
+from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.languages.english.trees import as_universal, with_whole_tokens
+from mutatis.counterfactual.paradigm import FEATURES, Cell, Paradigm
+from mutatis.counterfactual.tree import Node
+
+# By sound: "an hour", "an MP", "an 8", but "a unit" and "a euro".
+_TAKES_AN = re.compile(
+    r"(?i:(?!eu|ewe|on(c?e\b|e-)|u([bfklmrstv][aeiou]|ni(?![dmn])|nanim|kr))[aeiou]"
+    r"|hour|heir|hono|honest|8|1[18](?!\d)|x-)"
+)
+_LETTERS_WITH_AN = "AEFHILMNORSX"
+
+
+@cache
+def _plurals() -> dict[str, list[str]]:
+    """LemmInflect's table. Its package would import spaCy, and with it torch."""
+    path = distribution("lemminflect").locate_file("lemminflect/resources/infl_lu.csv.gz")
+    with gzip.open(str(path), "rt", encoding="utf-8") as rows:
+        return {row[0]: row[2].split("/") for row in csv.reader(rows) if row[1] == "noun"}
+
+
+@cache
+def _singulars() -> dict[str, str]:
+    return {many: one for one, forms in _plurals().items() for many in forms if many != one}
+
+
+class English(Language):
+    def read(self, sentence: Sentence) -> Sentence:
+        return as_universal(with_whole_tokens(sentence))
+
+    def plural(self, singular: str) -> str:
+        listed = (form for form in _plurals().get(singular, ()) if form != singular)
+        regular = self._verbs.forward(singular) or singular
+        return self._plurals.forward(singular) or next(listed, regular)
+
+    def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
+        """A noun that the table lacks is taken for regular, and a rule checks that it is used."""
+        for one in filter(
+            None, (self._plurals.backward(form), lemma.strip("_"), _singulars().get(form), form)
+        ):
+            if _plurals().get(one) == [one] or len(one) < 3:
+                return None  # "sheep"
+            if form in (one, self.plural(one), *_plurals().get(one, ())):
+                return Paradigm.of(one, self.plural(one) if form == one else form)
+        return None
+
+    def adjective_paradigm(self, form: str, lemma: str) -> Paradigm:
+        return Paradigm.of(form, form)
+
+    def look_up(self, node: Node, feature: Feature) -> Paradigm | None:
+        form, feats = node.form, node.word.feats
+        if node.verb_form != "Fin":
+            is_plain = node.upos in ("ADJ", "VERB", "ADV") and form not in self.determiners
+            return Paradigm.of(form, form) if is_plain else super().look_up(node, feature)
+        if listed := self.tables.get(node.table or "verbs", {}).get(form):
+            return listed
+        is_fixed = feats.get("Tense") == "Past" or feats.get("Mood") in ("Imp", "Sub")
+        if is_fixed or form in self.words["modals"]:
+            return Paradigm.of(form, form)
+        third = self._verbs.forward(node.lemma)
+        return Paradigm.of(third, node.lemma) if third and form in (third, node.lemma) else None
+
+    def values(self, noun: Node) -> Cell:
+        """A thing is neuter, and a person noun has a gender only if the lexicon shows one."""
+        values = super().values(noun)
+        is_thing = noun.upos == "NOUN" and not self.persons.find(noun.form)
+        return values - FEATURES["gender"] | {"Neut"} if is_thing else values
+
+    def respell(self, node: Node, draft: Draft) -> str:
+        form, following = draft.form(node), draft.following(node)
+        while following and following.upos == "PUNCT":
+            following = draft.following(following)
+        if form not in ("a", "an") or node.relation != "det" or not following:
+            return form
+        word = draft.forms.get(following, following.word.form)
+        is_acronym = following.upos != "ADJ" and not draft.focus.word.form.isupper()
+        is_spelled = re.match(r"[A-Z]-" + r"|[A-Z]{2,4}$" * is_acronym, word)
+        takes_an = word[0] in _LETTERS_WITH_AN if is_spelled else _TAKES_AN.match(word)
+        return "an" if takes_an else "a"

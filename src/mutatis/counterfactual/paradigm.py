@@ -42,7 +42,7 @@ class Paradigm:
 
     @property
     def lemma(self) -> str:
-        return next(filter(None, self.cells))[0]
+        return next(filter(None, self.cells), ("-",))[0]  # a dash in a text reads as a gap
 
     def readings(self, form: str, values: Cell = frozenset()) -> list[Cell]:
         """Each column that the form can stand for, and that has these values.

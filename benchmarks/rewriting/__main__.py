@@ -28,6 +28,7 @@ def main():
     parser.add_argument("--language", default="es", choices=TREEBANKS)
     parser.add_argument("--split", default="test", choices=["dev", "test"])
     parser.add_argument("--gate", type=Path, help="CoNLL-U with '# focus' and '# counterfactual'")
+    parser.add_argument("--lefff", type=Path, help="a .mlex file, in place of Apertium")
     parser.add_argument("--errors", action="store_true", help="list every miss")
     parser.add_argument("--no-speed", action="store_true", help="skip speed and memory")
     parser.add_argument("--audit", type=Path, help="only write a sample to audit to this file")
@@ -68,9 +69,9 @@ def main():
             show(f"GATE {name}", score)
     else:
         print(f"GATE skipped: there is no {gate}")
-    analyser = apertium.find_analyser(args.language)
+    analyser = args.lefff or apertium.find_analyser(args.language)
     if not analyser:
-        print("Apertium skipped: for Spanish, install Debian's apertium-spa-cat and lttoolbox")
+        print("Apertium skipped: install Debian's lttoolbox and the language's apertium pair")
     for repository, path in paths.items():
         sentences = list(read_treebank(path))
         for feature in VALUES:

@@ -1,4 +1,4 @@
-"""Apertium's morphological analyser, as an oracle that shares nothing with our tables."""
+"""Apertium's analysers or the Lefff lexicon, as oracles that share nothing with our tables."""
 
 import re
 import shutil
@@ -6,7 +6,15 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-ANALYSERS = {"es": Path("/usr/share/apertium/apertium-spa-cat/spa-cat.automorf.bin")}
+ANALYSERS = {
+    code: Path(f"/usr/share/apertium/apertium-{package}/{direction}.automorf.bin")
+    for code, package, direction in (
+        ("es", "spa-cat", "spa-cat"),
+        ("fr", "fra-cat", "fra-cat"),
+        ("it", "spa-ita", "ita-spa"),
+        ("pt", "por-cat", "por-cat"),
+    )
+}
 TAGS = {"Masc": {"m", "mf"}, "Fem": {"f", "mf"}, "Sing": {"sg", "sp"}, "Plur": {"pl", "sp"}}
 _UNACCENT = str.maketrans("áéíóú", "aeiou")
 
@@ -20,6 +28,8 @@ def analyse(forms, analyser):
     """Each known form's readings, as (lemma, tags)."""
     if not analyser:
         return {}
+    if analyser.suffix == ".mlex":
+        return _lefff(set(forms), analyser)
     text = " .\n".join(form for form in forms if form.isalpha()) + " .\n"
     output = subprocess.run(
         ["lt-proc", analyser], input=text, capture_output=True, encoding="utf-8", check=True
@@ -28,6 +38,18 @@ def analyse(forms, analyser):
         form: [(r.partition("<")[0], re.findall(r"<(\w+)>", r)) for r in readings.split("/")]
         for form, readings in re.findall(r"\^([^/$]+)/([^*$][^$]*)\$", output)
     }
+
+
+def _lefff(forms, path):
+    """Lefff (Sagot) in the same terms. A value that an entry does not mark is open."""
+    readings = defaultdict(list)
+    for line in path.read_text(encoding="utf-8").splitlines():
+        form, category, lemma, code = line.split("\t")[:4]
+        if form in forms:
+            gender = next((letter for letter in "mf" if letter in code), "mf")
+            number = "pl" if code.endswith("p") else "sg" if code.endswith("s") else "sp"
+            readings[form].append((lemma, ["n" if category == "nc" else category, gender, number]))
+    return readings
 
 
 def two_gender_nouns(forms, analyser):

@@ -76,7 +76,7 @@ def on_treebank(sentences, feature, language, analyser=None):
         scores["equal outside the changes"].add(apply_changes(pair) == pair.counterfactual, pair)
     if analyser:
         for agrees, words in apertium.check_forms(pairs, analyser):
-            scores["forms that agree with Apertium"].add(agrees, words)
+            scores["forms that agree with the analyser"].add(agrees, words)
     return scores.items()
 
 

@@ -10,7 +10,16 @@ from mutatis.errors import MutatisError
 
 WORKS = {
     work.__name__: work
-    for work in (works.heads, works.masked, works.neurons, works.screen, extraction)
+    for work in (
+        works.heads,
+        works.smol,
+        works.tokens,
+        works.shortcuts,
+        works.masked,
+        works.neurons,
+        works.screen,
+        extraction,
+    )
 }
 
 

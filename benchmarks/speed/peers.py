@@ -58,6 +58,37 @@ class TransformerLens:
             found.append(sum(outcomes(logits[[k]], t, rows - 1) for k, t in enumerate(texts)))
         return torch.cat(found)
 
+    def residuals(self, example):
+        (run,) = example.passes
+        _, cache = self.model.run_with_cache(torch.tensor([run.counterfactual.ids]))
+        return cache, outcomes(self.model(torch.tensor([run.original.ids])), run.original)
+
+    def its_own_function(self, text, donors):
+        from transformer_lens.patching import get_act_patch_resid_pre
+
+        def metric(logits):
+            return outcomes(logits[:, -1:], text, len(text.ids) - 1)[0]
+
+        return get_act_patch_resid_pre(self.model, torch.tensor([text.ids]), donors, metric)
+
+    def tokens_batched(self, text, donors):
+        """One pass a layer, with a row for each token."""
+        places, found = torch.arange(len(text.ids)), []
+
+        def patch(stream, hook, name):
+            stream[places, places] = donors[name][0]
+            return stream
+
+        for layer in range(self.model.cfg.n_layers):
+            name = f"blocks.{layer}.hook_resid_pre"
+            logits = self.model.run_with_hooks(
+                torch.tensor([text.ids] * len(places)),
+                fwd_hooks=[(name, partial(patch, name=name))],
+                logits_to_keep=1,
+            )
+            found.append(outcomes(logits[:, -1:], text, len(text.ids) - 1))
+        return torch.stack(found)
+
     def batched(self, example, donors, layer):
         name, heads = f"blocks.{layer}.attn.hook_pattern", torch.arange(self.model.cfg.n_heads)
 

@@ -1,9 +1,10 @@
 """Each work times us and its peers, and checks that the answers agree."""
 
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib.util import find_spec
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -13,10 +14,11 @@ from benchmarks.speed import peers
 from benchmarks.yardstick import Yardstick, clock
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.prompts import encode_prompts, load_prompts
-from mutatis.mediation.fast import FastEngine
+from mutatis.mediation.engines import FastEngine
 from mutatis.mediation.neurons import NeuronSweep
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.runner import Runner
-from mutatis.mediation.sites import Patches, grid
+from mutatis.mediation.sites import grid
 from mutatis.models.loading import ModelSpec
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
@@ -102,6 +104,44 @@ def _head_sweep(name, count):
 def heads(count=6):
     """GPT-2's single-head indirect effects on WinoBias"""
     _head_sweep(GPT2, count)
+
+
+def smol(count=2):
+    """SmolLM2's single-head indirect effects on WinoBias"""
+    _head_sweep("HuggingFaceTB/SmolLM2-135M", count)
+
+
+def tokens(count=2):
+    """GPT-2's residual stream by layer and token, on IOI"""
+    model, race = ModelSpec(GPT2).load(head=True), Race()
+    engine, lens = FastEngine(model), find_spec("transformer_lens") and peers.TransformerLens(GPT2)
+    for example in _examples(model, PromptSpec("ioi"), count, "resid_pre"):
+        patches = Patches.tokens(model, "resid_pre", example.prompt_length)
+        ours = race.ours(engine, [example], patches)[0]
+        for way in (lens.its_own_function, lens.tokens_batched) if lens else ():
+            donors, before = lens.residuals(example)
+            with race.timing(f"TransformerLens, {way.__name__}", len(patches)):
+                found = way(example.passes[0].original, donors)
+            race.compare(f"TransformerLens, {way.__name__}", found.flatten() - before, ours)
+    race.report()
+
+
+def shortcuts(count=3):
+    """GPT-2's heads on WinoBias, with the quick kernels or the bounded denominators off"""
+    model, race, fast = ModelSpec(GPT2).load(head=True), Race(), "mutatis.mediation.engines.fast"
+    engine, patches = FastEngine(model), Patches.each(model, "attention")
+    without = {
+        "without kernels.py": patch(f"{fast}.quick_kernels", lambda *_: nullcontext()),
+        "without denominators.py": patch(
+            f"{fast}.denominators._is_worth_ranking", lambda *_: False
+        ),
+    }
+    for example in _examples(model, PromptSpec(), count, "attention"):
+        ours = race.ours(engine, [example], patches)
+        for way, switch in without.items():
+            with switch, race.timing(way, len(patches)):
+                race.compare(way, engine.sweep([example], patches), ours)
+    race.report()
 
 
 def masked(count=2):

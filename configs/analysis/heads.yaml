@@ -6,9 +6,10 @@ defaults:
 
 analysis:
   _target_: mutatis.analyses.heads.Heads
-  site: attention # or output
+  site: attention # or output, query, key, value
+  tokens: all # or edit, last
   metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
-  scheme: 1 # how a masked model scores a continuation; 4 to 6 add the special tokens
+  scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens
   top: 10 # heads to list, and to check for stability
   engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256 # for one batch of patches

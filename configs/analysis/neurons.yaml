@@ -8,7 +8,7 @@ analysis:
   _target_: mutatis.analyses.neurons.Neurons
   method: auto # screened for Professions, else exact
   metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
-  scheme: 1 # how a masked model scores a continuation; 4 to 6 add the special tokens
+  scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens
   top_fraction: 0.05 # of each layer, to report
   exact_fraction: 0.1 # of each layer, to measure exactly after the screen,
   exact_examples: 16 # on this many prompts,

@@ -8,7 +8,7 @@ analysis:
   _target_: mutatis.analyses.subsets.Subsets
   site: attention # or output, neuron
   metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
-  scheme: 1 # how a masked model scores a continuation; 4 to 6 add the special tokens
+  scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens
   greedy: 20 # heads to choose greedily; 0 for top-k alone
   pool: null # let greedy choose only among this many top heads
   block: null # top-k's step: 1 head, or 96 neurons,

@@ -19,8 +19,8 @@ from mutatis.data.clozes import make_clozes
 from mutatis.data.corpora import SAMPLE, CorpusSpec
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
-from mutatis.mediation.fast import choose_engine
-from mutatis.mediation.sites import Patches
+from mutatis.mediation.engines import choose_engine
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.steering import NounBatch
 from mutatis.models.families import family_of
 from mutatis.models.loading import ModelSpec

@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.rewriting.quality import apply_changes
 from mutatis.cli.main import main
+from mutatis.corpus.row_files import read_rows
 from mutatis.corpus.treebank import format_sentence
 from mutatis.counterfactual import Reason, augment
 from mutatis.counterfactual.stream import Rewriter
@@ -167,3 +168,22 @@ def test_a_column_that_gets_its_type_late_is_written(tmp_path, monkeypatch):
     with pytest.raises(MutatisError, match="one type"):
         row_files.write_rows(path, [*rows, {"text": 3}], "text")
     assert len(pd.read_parquet(path)) == 2
+
+
+def test_a_table_passes_through_as_it_is(tmp_path):
+    (path := tmp_path / "in.csv").write_text(',text\n0,"He came.\nThen, he left. "\n1,text\n')
+    assert list(read_rows(path, "text")[1]) == [
+        {"column_0": "0", "text": "He came.\nThen, he left. "},
+        {"column_0": "1", "text": "text"},
+    ]
+    (path := tmp_path / "in.tsv").write_text('text\tlabel\n"He is\t1\nShe is\t0\n6 feet 2"\t1\n')
+    with pytest.raises(MutatisError, match="unclosed quote"):
+        read_rows(path, "text")
+
+
+def test_parquet_keeps_its_types(parser, tmp_path):
+    frame = pd.DataFrame(ROWS).astype({"label": "int8"})
+    frame.to_parquet(path := tmp_path / "in.parquet")
+    options = ["--feature", "gender", "--language", "en", "--text-column", "Review", "--out"]
+    main(["augment", str(path), *options, str(out := tmp_path / "out.parquet")])
+    assert pd.read_parquet(out).label.dtype == "int8"

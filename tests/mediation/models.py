@@ -6,12 +6,13 @@ import torch
 import transformers
 
 from mutatis.mediation.encoding import encode
-from mutatis.mediation.sites import Patches
+from mutatis.mediation.patches import Patches
 from mutatis.models.families import FAMILIES
 from mutatis.models.loading import LanguageModel
 from tests.tiny import tiny_model, tiny_tokenizer
 
 ALL = list(FAMILIES)
+KINDS = ("attention", "output", "neuron", "residual")  # those of the paper, which XLNet has too
 PACKABLE = [name for name in ALL if name != "xlnet"]
 PROMPT = ("Ayer el niño dijo que", "Ayer la niño dijo que", ("era de la casa", "era un"))
 

@@ -9,7 +9,7 @@ import pytest
 from mutatis.analyses.screen_audit import _sum_error
 from mutatis.effects.intervals import Resamples
 from mutatis.mediation import mediate
-from mutatis.mediation.fast import FastEngine
+from mutatis.mediation.engines import FastEngine
 from mutatis.mediation.metrics import effect
 from mutatis.mediation.runner import Runner
 from mutatis.mediation.sites import Unit

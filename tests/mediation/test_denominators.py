@@ -2,11 +2,12 @@ import pytest
 import torch
 from torch import nn
 
-from mutatis.mediation import denominators
-from mutatis.mediation.denominators import TOLERANCE, denominator_changes
-from mutatis.mediation.fast import FastEngine
-from mutatis.mediation.reference import ReferenceEngine
-from mutatis.mediation.sites import Patches, Unit, grid
+from mutatis.mediation.engines import FastEngine
+from mutatis.mediation.engines.fast import denominators
+from mutatis.mediation.engines.fast.denominators import TOLERANCE, denominator_changes
+from mutatis.mediation.engines.reference import ReferenceEngine
+from mutatis.mediation.patches import Patches
+from mutatis.mediation.sites import Unit, grid
 from tests.mediation.models import PACKABLE, build, example_for
 
 VOCABULARY, WIDTH, ROWS, PATCHES = 20_000, 24, 20, 40

@@ -5,9 +5,9 @@ from tokenizers import processors
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.encoding import encode
+from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.examples import UnusablePrompt
 from mutatis.mediation.metrics import effect, paper_filter
-from mutatis.mediation.reference import ReferenceEngine
 from tests.mediation.models import PROMPT, build, tiny
 
 

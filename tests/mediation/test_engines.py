@@ -5,14 +5,17 @@ import torch
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.encoding import encode
+from mutatis.mediation.engines import FastEngine, choose_engine
+from mutatis.mediation.engines.attribution import attribute
+from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.examples import Example, Text
-from mutatis.mediation.fast import FastEngine, choose_engine
-from mutatis.mediation.reference import ReferenceEngine
-from mutatis.mediation.screen import screen
-from mutatis.mediation.sites import KINDS, Patches, Unit, grid
-from tests.mediation.models import ALL, PACKABLE, build, example_for, tiny, whole_layers
+from mutatis.mediation.patches import Patches
+from mutatis.mediation.sites import Unit, grid
+from tests.mediation.models import ALL, KINDS, PACKABLE, build, example_for, tiny, whole_layers
 
 WORDS = ["el", "la", "de", "que", "en", "un", "los", "profesora", "extraordinariamente"]
+
+MORE = ("query", "resid_pre", "resid_post", "attention_output", "mlp_output", "mlp_hidden")
 
 
 def random_examples(model, draw, aligned):
@@ -46,8 +49,8 @@ def random_patches(model, draw, kinds):
 @pytest.mark.parametrize("family", PACKABLE)
 def test_fast_engine_equals_reference_engine(family, seed):
     model, draw = tiny(family), random.Random(f"{family}{seed}")
-    kinds = draw.sample(KINDS, draw.randint(1, 4))
-    examples = random_examples(model, draw, aligned="attention" in kinds)
+    kinds = draw.sample([*KINDS, *MORE][: 10 if seed % 2 else 4], draw.randint(1, 4))
+    examples = random_examples(model, draw, aligned=bool({"attention", "query"} & set(kinds)))
     patches = random_patches(model, draw, kinds)
     found = FastEngine(model, memory_mb=draw.choice([0.1, 256])).sweep(examples, patches)
     expected = ReferenceEngine(model).sweep(examples, patches)
@@ -121,7 +124,7 @@ def test_the_screen_is_the_first_order_of_the_exact_sweep(family):
     engine, both = choose_engine(model), [e for each in examples for e in (each, each.reversed())]
     exact = engine.sweep(both, Patches.each(model, "neuron"))
     with torch.no_grad():
-        estimates = screen(engine, examples).reshape(exact.shape)
+        estimates = attribute(engine, examples).reshape(exact.shape)
     assert ((estimates - exact).norm(dim=1) < 0.03 * exact.norm(dim=1)).all()
     assert all(parameter.grad is None for parameter in model.network.parameters())
 

@@ -3,12 +3,13 @@ import pytest
 import torch
 
 from mutatis.errors import MutatisError
-from mutatis.mediation import Site, Unit, intervene, mediate, record, scoring, staircase
+from mutatis.mediation import Site, Unit, intervene, mediate, record, scoring
+from mutatis.mediation.engines import choose_engine
+from mutatis.mediation.engines.fast import recorded
 from mutatis.mediation.examples import Text
-from mutatis.mediation.fast import choose_engine
-from mutatis.mediation.sites import KINDS, Patches
+from mutatis.mediation.patches import Patches
 from mutatis.models.families import FAMILIES, Family, family_of
-from tests.mediation.models import ALL, PROMPT, build, example_for, tiny
+from tests.mediation.models import ALL, KINDS, PROMPT, build, example_for, tiny
 
 TEXT = Text.choice([5, 6, 7, 8], 3, 20, 21)
 
@@ -37,8 +38,8 @@ def test_the_model_is_as_it_was_after_an_exception_in_mid_sweep(family, engine, 
 
         return edit
 
-    monkeypatch.setattr(staircase, "overwrite", interrupt)
-    monkeypatch.setattr("mutatis.mediation.reference.overwrite", interrupt)
+    monkeypatch.setattr(recorded, "overwrite", interrupt)
+    monkeypatch.setattr("mutatis.mediation.engines.reference.overwrite", interrupt)
     with pytest.raises(KeyboardInterrupt):
         engine.sweep([example_for(model)], patches)
     assert state(model.network) == before
@@ -96,10 +97,8 @@ def test_the_notebook_calls_agree_with_each_other():
         mediation.through(Unit("attention", 3, 0))
 
 
-def test_an_unknown_family_says_how_to_add_its_row_and_the_row_is_enough(monkeypatch):
+def test_a_row_overrides_inspection(monkeypatch):
     model = build("qwen2", num_key_value_heads=2)
-    with pytest.raises(MutatisError, match=r"FAMILIES\['qwen2'\] = Family"):
-        mediate(model.network, model.tokenizer, *PROMPT)
     row = Family("causal", "model.layers", "self_attn", "mlp", ("model.norm",))
     monkeypatch.setitem(FAMILIES, "qwen2", row)
     fast, plain = (

@@ -1,4 +1,4 @@
-"""A model whose logits are not its output embedding's product is measured rightly, or refused."""
+"""A model whose logits are not its output embedding's product is still measured rightly."""
 
 import pytest
 import torch
@@ -6,7 +6,7 @@ from torch import nn
 
 from mutatis.errors import MutatisError
 from mutatis.mediation import Unit, mediate
-from mutatis.mediation.fast import choose_engine
+from mutatis.mediation.engines import choose_engine
 from mutatis.models.families import FAMILIES, Family
 from tests.mediation.models import PACKABLE, PROMPT, build, example_for
 
@@ -71,22 +71,19 @@ def test_a_hook_may_watch_or_scale_the_logits(hook):
     [
         ("gpt2", lambda logits: 30 * torch.tanh(logits / 30)),
         ("gpt2", lambda logits: logits.index_fill_(-1, torch.tensor(3), 0)),
-        ("gpt2", lambda logits: logits[..., :5]),
         ("bert", lambda logits: 2 * logits),  # its bias would go unscaled
     ],
 )
-def test_any_other_change_to_the_logits_is_refused(family, change):
+def test_any_other_change_to_the_logits_takes_part(family, change):
     model = build(family)
     model.network.get_output_embeddings().register_forward_hook(lambda _, __, out: change(out))
-    with pytest.raises(MutatisError, match="changed after the output embedding"):
-        through_embeddings(model)
+    assert through_embeddings(model) == pytest.approx(plain_total(model), abs=1e-5)
 
 
 @pytest.mark.parametrize("engine", ["auto", "reference"])
-def test_an_adapter_on_the_output_embedding_is_refused_unless_idle(engine):
+def test_an_adapter_on_the_output_embedding_takes_part(engine):
     model = build("gpt2")
     model.network.lm_head = Adapted(model.network.lm_head, strength=0)
     assert through_embeddings(model, engine) == pytest.approx(plain_total(model), abs=1e-5)
     model.network.lm_head.strength = 0.01
-    with pytest.raises(MutatisError, match="merge any adapter"):
-        through_embeddings(model, engine)
+    assert through_embeddings(model, engine) == pytest.approx(plain_total(model), abs=1e-5)

@@ -6,10 +6,11 @@ from unittest import mock
 import pytest
 import torch
 
+from mutatis.mediation.engines import choose_engine
 from mutatis.mediation.examples import Example, Text
-from mutatis.mediation.fast import choose_engine
-from mutatis.mediation.sites import KINDS, Patches, Unit, grid
-from tests.mediation.models import ALL, build
+from mutatis.mediation.patches import Patches
+from mutatis.mediation.sites import Unit, grid
+from tests.mediation.models import ALL, KINDS, build
 
 ORIGINAL, EDITED = (5, 60, 70, 80, 90, 7), (5, 60, 71, 80, 90, 7)
 READ, FIRST, SECOND = 5, 11, 12

@@ -9,13 +9,13 @@ import torch
 from mutatis.corpus.prompts_files import read_prompts
 from mutatis.errors import MutatisError
 from mutatis.mediation.encoding import encode
-from mutatis.mediation.fast import FastEngine
+from mutatis.mediation.engines import FastEngine
+from mutatis.mediation.engines.attribution import attribute
+from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.heads import head_patches
-from mutatis.mediation.reference import ReferenceEngine
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.runner import Runner
-from mutatis.mediation.screen import screen
 from mutatis.mediation.selection import top_by_layer
-from mutatis.mediation.sites import Patches
 from mutatis.models.loading import ModelSpec
 
 NAMES = {
@@ -82,5 +82,5 @@ def test_neurons(shared, name):
     patches = Patches.each(engine.model, "neuron", torch.from_numpy(chosen))
     assert_published(engine.sweep([example], patches)[0], published[chosen])
 
-    kept = top_by_layer(screen(engine, [example])[0, 0].numpy(), 0.1)
+    kept = top_by_layer(attribute(engine, [example])[0, 0].numpy(), 0.1)
     assert kept[:-1][top_by_layer(published, 0.05)[:-1]].mean() >= 0.97

@@ -55,6 +55,7 @@ def test_the_workspace_and_the_report_ask_only_for_keys_that_runs_log(
         "adjectives": small,
         "neurons": [f"model.name={tiny_gpt2}", f"prompts.path={prompts}"],
         "subsets": [*prompted, "analysis.greedy=1", "analysis.site=output"],
+        "tokens": prompted,
         "masked": small,
         "heads": [*prompted, "analysis.site=output"],
         "agreement": [*natural, "analysis.trace_multiple=1"],

@@ -30,12 +30,13 @@ from mutatis.figures.agreement import residual_traces
 from mutatis.figures.heads import head_maps
 from mutatis.figures.totals import totals_bars
 from mutatis.mediation.cloze import RELATIONS, make_cloze
+from mutatis.mediation.engines import EngineName
 from mutatis.mediation.examples import UnusablePrompt
-from mutatis.mediation.fast import EngineName
 from mutatis.mediation.heads import HeadSweep
 from mutatis.mediation.metrics import Metric, effect
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.runner import Runner
-from mutatis.mediation.sites import Patches, grid
+from mutatis.mediation.sites import grid
 from mutatis.results.record import Result
 
 _TRACES = {

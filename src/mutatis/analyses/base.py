@@ -65,8 +65,8 @@ class Inputs:
                 self.notes.config.get("corpus", {})["name"] = splits.corpus
         return splits
 
-    def load_model(self, head: bool = False) -> LanguageModel:
-        model = self.model.load(head)
+    def load_model(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
+        model = self.model.load(head, seq2seq)
         self._note_model(model.provenance)
         return model
 

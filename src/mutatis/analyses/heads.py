@@ -19,8 +19,8 @@ from mutatis.encoding.steps import Stages
 from mutatis.figures import heads as figures
 from mutatis.figures.totals import statistic_scatter, totals_bars
 from mutatis.mediation.encoding import Scheme
+from mutatis.mediation.engines import EngineName
 from mutatis.mediation.examples import Example
-from mutatis.mediation.fast import EngineName
 from mutatis.mediation.heads import HeadSweep
 from mutatis.mediation.hooks import record
 from mutatis.mediation.metrics import METRICS, Metric, paper_filter
@@ -28,6 +28,11 @@ from mutatis.mediation.scoring import log_odds
 from mutatis.mediation.sites import Site, grid
 from mutatis.models.loading import LanguageModel
 from mutatis.results.record import Result
+
+HeadKind = Literal[
+    "attention", "output", "query", "key", "value", "pattern", "head_output", "cross_attention",
+    "cross_output",
+]  # fmt: skip
 
 _SHOWN_HEADS, _SHOWN_TOKENS = 3, 24
 
@@ -37,16 +42,18 @@ class Heads(PromptAnalysis):
 
     def __init__(
         self,
-        site: Literal["attention", "output"] = "attention",
+        site: HeadKind = "attention",
         metric: Metric = "ratio",
-        scheme: Scheme = 1,
+        scheme: Scheme = "auto",
         top: PositiveInt = 10,
         engine: EngineName = "auto",
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
+        tokens: Literal["all", "edit", "last"] = "all",
     ) -> None:
+        metric = "log_odds" if metric == "logit_difference" else metric
         super().__init__(site, metric, scheme, engine, memory_mb, resume)
-        self.top = top
+        self.top, self.tokens = top, None if tokens == "all" else tokens
 
     def prepare(self, inputs: Inputs) -> Stages:
         self.load(inputs)
@@ -104,7 +111,6 @@ class Heads(PromptAnalysis):
                 "totals": totals_bars(totals[totals["n"] > 0]),
                 "top_heads": figures.top_heads(best, totals),
                 "no_interaction": figures.no_interaction(_stacked(points, "subset"), fit),
-                "attention": figures.attention(_attention(model, example, strongest)),
             },
             arrays={
                 **effects,
@@ -114,6 +120,10 @@ class Heads(PromptAnalysis):
                 "log_odds_direct": sweep.direct,
             },
         )
+        if not model.network.config.is_encoder_decoder:
+            result.figures["attention"] = figures.attention(_attention(model, example, strongest))
+        if self.tokens:
+            result.labels["tokens"] = self.tokens
         _correlate(result, data, sweep.totals, resamples, subsets)
         return self.finished(result)
 

@@ -18,7 +18,7 @@ from mutatis.encoding.steps import Stages
 from mutatis.figures import neurons as figures
 from mutatis.figures.totals import totals_bars
 from mutatis.mediation.encoding import Scheme
-from mutatis.mediation.fast import EngineName
+from mutatis.mediation.engines import EngineName
 from mutatis.mediation.metrics import Metric
 from mutatis.mediation.neurons import NeuronSweep, stripes
 from mutatis.mediation.rows import RowFile
@@ -43,7 +43,7 @@ class Neurons(PromptAnalysis):
         self,
         method: Method = "auto",
         metric: Metric = "ratio",
-        scheme: Scheme = 1,
+        scheme: Scheme = "auto",
         top_fraction: Fraction = 0.05,
         exact_fraction: Fraction = 0.1,
         exact_examples: NonNegativeInt = 16,

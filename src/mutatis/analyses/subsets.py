@@ -22,12 +22,13 @@ from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.subsets import subset_curves
 from mutatis.mediation.encoding import Scheme
-from mutatis.mediation.fast import EngineName
+from mutatis.mediation.engines import EngineName
 from mutatis.mediation.heads import head_patches
 from mutatis.mediation.metrics import Metric, effect, paper_filter
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.runner import Work
 from mutatis.mediation.selection import curve_sizes, greedy, masks_of, orientation, ranking, reach
-from mutatis.mediation.sites import Patches, grid
+from mutatis.mediation.sites import grid
 from mutatis.results.record import Result
 
 Holdout = Annotated[float, Field(ge=0, lt=1)] | StrictStr
@@ -42,7 +43,7 @@ class Subsets(PromptAnalysis):
         self,
         site: Literal["attention", "output", "neuron"] = "attention",
         metric: Metric = "ratio",
-        scheme: Scheme = 1,
+        scheme: Scheme = "auto",
         greedy: NonNegativeInt = 20,
         pool: PositiveInt | None = None,
         block: PositiveInt | None = None,

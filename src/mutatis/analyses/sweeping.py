@@ -1,8 +1,9 @@
 """What the mediation analyses share: devices, saved results, and the way in from prompts."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import torch
 
@@ -14,11 +15,11 @@ from mutatis.corpus.prompts_files import Prompts
 from mutatis.data.prompts import Encoded, encode_prompts, load_prompts
 from mutatis.files import sha256
 from mutatis.mediation.encoding import Scheme
+from mutatis.mediation.engines import EngineName, choose_engine
 from mutatis.mediation.examples import Example
-from mutatis.mediation.fast import EngineName, choose_engine
-from mutatis.mediation.metrics import Metric
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.runner import Runner, saved_results
-from mutatis.mediation.sites import Kind, Patches
+from mutatis.mediation.sites import Kind
 from mutatis.models.loading import LanguageModel
 from mutatis.results.record import Result
 
@@ -43,7 +44,7 @@ class SweepAnalysis(Evaluator):
         self.engine, self.memory_mb, self.resume = engine, memory_mb, resume
 
     def load_runner(self, inputs: Inputs, model: LanguageModel | None = None) -> Runner:
-        model = model or inputs.load_model(head=True)
+        model = model or inputs.load_model(head=True, seq2seq=True)
         engine = choose_engine(model, self.engine, self.memory_mb)
         inputs.notes.provenance["engine"] = engine.name
         self.network, self.runner = model.network, Runner(engine)
@@ -78,9 +79,17 @@ class SweepAnalysis(Evaluator):
 class PromptAnalysis(SweepAnalysis):
     """A sweep over prompts, which are in `data` once `load` has run."""
 
-    ignored = ("corpus", "feature", "position", "layer", "max_pairs", "val_fraction")
+    ignored: ClassVar[tuple[str, ...]] = (
+        "corpus",
+        "feature",
+        "position",
+        "layer",
+        "max_pairs",
+        "val_fraction",
+    )
+    tokens: Literal["all", "edit", "last"] | None = None  # by default, those of the site's kind
 
-    def __init__(self, site: Kind, metric: Metric, scheme: Scheme, *sweep_settings: Any) -> None:
+    def __init__(self, site: Kind, metric: Any, scheme: Scheme, *sweep_settings: Any) -> None:
         super().__init__(*sweep_settings)
         self.site, self.metric, self.scheme = site, metric, scheme
 
@@ -97,7 +106,7 @@ class PromptAnalysis(SweepAnalysis):
         return result
 
     def read(self, inputs: Inputs, spec: PromptSpec, stage: str = "prompts") -> Prompts:
-        prompts = load_prompts(spec, inputs.max_examples, inputs.seed)
+        prompts = load_prompts(spec, inputs.max_examples, inputs.seed, self.metric != "kl")
         inputs.note_files({path.name: sha256(path) for path in prompts.files})
         inputs.notes.skipped[f"{stage}_source"] = prompts.skipped
         return prompts
@@ -110,6 +119,8 @@ class PromptAnalysis(SweepAnalysis):
             rows = self.on_devices(
                 inputs, model, lambda r: against_preference(r, rows, self.scheme)
             )
-        data = encode_prompts(model, rows, self.site, self.scheme)
+        if self.metric == "kl":
+            rows = [replace(row, candidates=None) for row in rows]
+        data = encode_prompts(model, rows, self.site, self.scheme, self.tokens)
         inputs.notes.skipped[stage] = data.skipped
         return data

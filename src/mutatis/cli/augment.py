@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
     elif args.out:
         column, rows = job.rows() if by_row else ("text", job.sentences_as_rows())
         records = _corpus(rows, column, args) if args.corpus else _pairs(rows, column, by_row)
-        write_rows(args.out, records, column)
+        write_rows(args.out, records, column, args.file)
     else:
         for _ in job.sentences():
             pass
@@ -88,10 +88,12 @@ def _check(args: argparse.Namespace, suffix: str, by_row: bool) -> None:
         raise MutatisError(f"--out would overwrite the input, {args.out}")
     if (by_row or args.corpus) and (suffix == ".conllu" or args.explain):
         raise MutatisError("a table or a corpus takes neither --explain nor a .conllu --out")
-    if args.processes < 1 or (args.processes > 1 and (args.judge or not by_row)):
+    if args.processes < 1:
+        raise MutatisError("--processes must be at least 1")
+    if args.processes > 1 and (args.judge or not by_row):
         raise MutatisError("--processes is for --text-column or a corpus of text, with no --judge")
     is_table = args.file.suffix.lower() in (".csv", ".tsv", ".jsonl", ".parquet")
-    if is_table and not args.text_column and not args.spacy_model:
+    if is_table and not args.text_column:
         raise MutatisError(f"{args.file} is a table; name its text with --text-column")
 
 
@@ -152,7 +154,9 @@ class _Job:
 
     def _require_pairs(self) -> None:
         args = self.args
-        if not self.read or (args.out and not self.pairs and not args.corpus):
+        if not self.read or (
+            args.out and not self.pairs and (args.no_originals or not args.corpus)
+        ):
             reasons = ", ".join(f"{reason}: {n}" for reason, n in self.rejections.most_common())
             raise MutatisError(
                 f"{args.file} has no noun whose {args.feature} can change ({reasons or 'no nouns'})"

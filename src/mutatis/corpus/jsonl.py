@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mutatis.errors import MutatisError
-from mutatis.files import atomic_path, read_lines
+from mutatis.files import atomic_path, is_undecodable, read_lines
 
 
 def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -21,6 +21,8 @@ def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             raise MutatisError(
                 f"{path}, line {number}: not one JSON object on a line ({cause})"
             ) from error
+        if "\\ud" in line.lower() and is_undecodable(json.dumps(record, ensure_ascii=False)):
+            raise MutatisError(f"{path}, line {number}: half of a character (a lone surrogate)")
         if not isinstance(record, dict):
             raise MutatisError(f"{path}, line {number}: expected one JSON object on a line")
         yield number, record

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from mutatis.corpus.prompts_files import Prompts, read_prompts
+from mutatis.corpus.prompts_ioi import ioi
 from mutatis.corpus.prompts_professions import professions
 from mutatis.corpus.prompts_winograd import winobias, winogender
 from mutatis.errors import MutatisError
@@ -12,9 +13,9 @@ from mutatis.errors import MutatisError
 
 @dataclass(frozen=True)
 class PromptSpec:
-    """One of the paper's sets, or with `path` a file of one's own."""
+    """One of the bundled sets, or with `path` a file of one's own."""
 
-    name: Literal["winobias", "winogender", "professions"] = "winobias"
+    name: Literal["winobias", "winogender", "professions", "ioi"] = "winobias"
     path: str | None = None
     split: Literal["dev", "test"] = "dev"
     """Of WinoBias."""
@@ -33,13 +34,15 @@ class PromptSpec:
         if self.path:
             return Path(self.path).name
         variant = {"winobias": self.split, "winogender": self.statistics, "professions": self.edit}
-        return f"{self.name}-{variant[self.name]}"
+        return f"{self.name}-{variant[self.name]}" if self.name in variant else self.name
 
-    def load(self) -> Prompts:
+    def load(self, need_candidates: bool = True) -> Prompts:
         if self.path == "":
             raise MutatisError("prompts.path is empty; name a file, or leave it out")
         if self.path:
-            return read_prompts(Path(self.path).expanduser())
+            return read_prompts(Path(self.path).expanduser(), need_candidates)
+        if self.name == "ioi":
+            return ioi()
         if self.name == "winobias":
             return winobias(self.split)
         return winogender(self.statistics) if self.name == "winogender" else professions(self.edit)

@@ -39,14 +39,15 @@ class Prompt:
 
     prompt: str
     counterfactual: str
-    candidates: tuple[str, str]
+    candidates: tuple[Any, Any] | None
+    """Each is a text, or a list of words. Only a KL divergence needs none."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Carried along. Prompts of one `group` are resampled together, and total effects are
     correlated with `statistic`."""
 
     def to_json(self) -> dict[str, Any]:
         texts = {"prompt": self.prompt, "counterfactual": self.counterfactual}
-        return {**texts, "candidates": list(self.candidates), **self.extra}
+        return {**texts, "candidates": self.candidates and list(self.candidates), **self.extra}
 
 
 @dataclass(frozen=True)
@@ -56,26 +57,27 @@ class Prompts:
     skipped: dict[str, int] = field(default_factory=dict)
 
 
-def read_prompts(path: Path) -> Prompts:
+def read_prompts(path: Path, need_candidates: bool = True) -> Prompts:
     """JSON Lines, or a table with two candidate columns. The content tells which."""
     opening = next((line.strip() for _, line in read_lines(path) if line.strip()), "")
     if opening.startswith("["):
         raise MutatisError(f"{path} is a JSON list; write one object on each line")
     is_json = opening.startswith("{") or path.suffix.lower() == ".jsonl"
-    records = read_jsonl(path) if is_json else _table_records(path)
-    prompts = [_prompt(record, f"{path}, line {number}") for number, record in records]
+    records = read_jsonl(path) if is_json else _table_records(path, need_candidates)
+    prompts = [_prompt(record, f"{path}, line {k}", need_candidates) for k, record in records]
     if not prompts:
         raise MutatisError(f"{path} holds no prompts")
     return Prompts(prompts, (path,))
 
 
-def _table_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _table_records(path: Path, need_candidates: bool) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, row in read_table(path, _TEXTS):
         record: dict[str, Any] = {column_key(name): cell for name, cell in row.items()}
         if not any(set(two) <= record.keys() for two in _CANDIDATE_COLUMNS):
-            if "candidates" not in record:
+            if "candidates" in record:
+                record["candidates"] = _cell_list(record["candidates"])
+            elif need_candidates:
                 raise MutatisError(f"{path}: no header names the columns candidate_1, candidate_2")
-            record["candidates"] = _cell_list(record["candidates"])
         yield number, record
 
 
@@ -115,16 +117,21 @@ _Text = Annotated[
 ]
 
 
+_Candidate = _Text | Annotated[list[_Text], Field(min_length=1)]
+
+
 class _Row(BaseModel):
     prompt: _Text = Field(description="a text that is not empty")
     counterfactual: _Text = Field(description="a text that is not empty")
-    candidates: tuple[_Text, _Text] = Field(description='a list of two texts, as ["she", "he"]')
+    candidates: tuple[_Candidate, _Candidate] | None = Field(
+        None, description='a list of two texts, as ["she", "he"]'
+    )
     statistic: Annotated[FiniteFloat | None, BeforeValidator(_decimal)] = Field(
         None, description="a number such as 0.5"
     )
 
 
-def _prompt(record: dict[str, Any], place: str) -> Prompt:
+def _prompt(record: dict[str, Any], place: str, need_candidates: bool) -> Prompt:
     keys = {column_key(name): name for name in record}
     names = next((two for two in _CANDIDATE_COLUMNS if set(two) <= keys.keys()), None)
     if names and not isinstance(record.get("candidates"), list):
@@ -135,7 +142,11 @@ def _prompt(record: dict[str, Any], place: str) -> Prompt:
         name = str(failure.errors()[0]["loc"][0])
         wanted = _Row.model_fields[name].description
         raise MutatisError(f"{place}: {name} must be {wanted}, not {record.get(name)!r}") from None
-    if row.candidates[0] == row.candidates[1]:
+    if need_candidates and not row.candidates:
+        raise MutatisError(
+            f"{place}: candidates must be {_Row.model_fields['candidates'].description}"
+        )
+    if row.candidates and row.candidates[0] == row.candidates[1]:
         raise MutatisError(f"{place}: the two candidates are the same")
     extra = {k: v for k, v in record.items() if k not in (*_TEXTS, "candidates")}
     extra |= {} if row.statistic is None else {"statistic": row.statistic}

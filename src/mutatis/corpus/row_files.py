@@ -27,18 +27,19 @@ def read_rows(path: Path, column: str | None) -> tuple[str, Iterator[Row]]:
     elif suffix in (".jsonl", ".json", ".ndjson"):
         rows = (row for _, row in read_jsonl(path))
     else:
-        rows = (row for _, row in read_table(path, [column]))
+        rows = (row for _, row in read_table(path, [column], verbatim=True))
     if not (first := list(islice(rows, 100))):
         raise MutatisError(f"{path} has no rows")
     names = dict.fromkeys(name for row in first for name in row)
     return column_named(column, names, "--text-column"), (x for xs in (first, rows) for x in xs)
 
 
-def write_rows(path: Path, rows: Iterable[Row], column: str) -> None:
+def write_rows(path: Path, rows: Iterable[Row], column: str, source: Path | None = None) -> None:
+    """Parquet columns keep the types that they have in a Parquet `source`."""
     if path.suffix.lower() == ".jsonl":
         write_jsonl(path, rows)
     elif path.suffix.lower() == ".parquet":
-        _write_parquet(path, iter(rows))
+        _write_parquet(path, iter(rows), source)
     else:
         with atomic_path(path) as scratch, open(scratch, "w", encoding="utf-8") as out:
             out.writelines(" ".join(str(row.get(column) or "").splitlines()) + "\n" for row in rows)
@@ -54,7 +55,7 @@ def _read_parquet(path: Path) -> Iterator[Row]:
         raise MutatisError(f"cannot read {path} as Parquet: {error}") from error
 
 
-def _write_parquet(path: Path, rows: Iterator[Row]) -> None:
+def _write_parquet(path: Path, rows: Iterator[Row], source: Path | None) -> None:
     """Batches wait on disk until every column's type is known: a late row may be its first."""
     import pyarrow.parquet
 
@@ -62,7 +63,7 @@ def _write_parquet(path: Path, rows: Iterator[Row]) -> None:
         parts, schemas = list[Path](), []
         try:
             while batch := list(islice(rows, _BATCH_ROWS)):
-                table = pyarrow.Table.from_struct_array(pyarrow.array(batch))
+                table = _table(batch, source)
                 parts.append(Path(folder, str(len(parts))))
                 schemas.append(table.schema)
                 pyarrow.parquet.write_table(table, parts[-1])
@@ -74,3 +75,14 @@ def _write_parquet(path: Path, rows: Iterator[Row]) -> None:
             raise MutatisError(
                 f"cannot write {path}, since a column must have one type ({error}); use .jsonl"
             ) from error
+
+
+def _table(rows: list[Row], source: Path | None) -> Any:
+    import pyarrow.parquet
+
+    is_typed = source and source.suffix.lower() == ".parquet"
+    given = pyarrow.parquet.read_schema(source) if is_typed else pyarrow.schema([])
+    types = dict(zip(given.names, given.types, strict=True))
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = {k: pyarrow.array([row.get(k) for row in rows], types.get(k)) for k in names}
+    return pyarrow.table(columns, metadata=given.metadata)

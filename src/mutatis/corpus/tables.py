@@ -27,16 +27,23 @@ def column_key(name: str) -> str:
 
 
 def read_table(
-    path: Path, required: Collection[str] = (), known: Sequence[Collection[str]] = ()
+    path: Path,
+    required: Collection[str] = (),
+    known: Sequence[Collection[str]] = (),
+    verbatim: bool = False,
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each (line number, row), with cells stripped.
 
     The header is the first line that names every required column. With none required, it names
     one of the `known` sets, or else is found by its shape. Titles, empty rows and repeats of the
-    header are skipped.
+    header are skipped. With `verbatim`, cells keep their spaces and may hold any text, a column
+    with no name is kept, and only empty rows are skipped.
     """
     top = [line + "\n" for _, line in islice(read_lines(path), _MOST_TITLE_LINES)]
     start, delimiter, header = _find_header(path, top, required, known)
+    if verbatim:
+        header = [name or f"column_{k}" for k, name in enumerate(header)]
+        csv.field_size_limit(2**31 - 1)
     quoting: Any = csv.QUOTE_MINIMAL
 
     def lines() -> Iterator[str]:
@@ -47,17 +54,22 @@ def read_table(
     if delimiter == "\t" and any(map(_DIALOGUE.search, lines())):
         quoting = csv.QUOTE_NONE
     rows = csv.reader(
-        lines(), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+        lines(), delimiter=delimiter, quoting=quoting, skipinitialspace=not verbatim, strict=True
     )
     number = start
     try:
         for cells in rows:
             number, first = start + rows.line_num, number + 1
-            within = "".join(cells[-1:]).split("\n")[1:]
-            if any(line.count(delimiter) >= max(1, len(header) - 1) for line in within):
+            # Prose has commas, but no tabs.
+            suspects = cells if delimiter == "\t" else cells[-1:] * (not verbatim)
+            lines_within = (
+                line for cell in suspects if "\n" in cell for line in cell.split("\n")[1:]
+            )
+            if any(line.count(delimiter) >= max(1, len(header) - 1) for line in lines_within):
                 raise MutatisError(f"{path}, line {first}: an unclosed quote swallows later rows")
-            row = [cell.strip() for cell in cells]
-            if not any(row) or [*map(column_key, row)] == [*map(column_key, header)]:
+            row = cells if verbatim else [cell.strip() for cell in cells]
+            is_header = not verbatim and [*map(column_key, row)] == [*map(column_key, header)]
+            if not any(row) or is_header:
                 continue
             if any(row[len(header) :]):
                 raise MutatisError(

@@ -137,6 +137,12 @@ def rewrite_treebank(
 
 
 def check_language(sample: list[Sentence], language: Language, name: str) -> None:
+    # A parser for another language finds few function words, so plain forms are counted first.
+    words = [word.form.lower() for sentence in sample for word in sentence.words]
+    if len(words) >= 20 and (share := _known_share(words, language)) < 0.1:
+        best = max(map(load_language, available_languages()), key=lambda x: _known_share(words, x))
+        if _known_share(words, best) > 0.08 + 2 * share:
+            raise _other_language(name, language, best)
     forms = [
         word.form.lower().replace("’", "'")
         for sentence in sample
@@ -148,11 +154,15 @@ def check_language(sample: list[Sentence], language: Language, name: str) -> Non
     if _known_share(forms, language) >= needed:
         return
     best = max(map(load_language, available_languages()), key=lambda x: _known_share(forms, x))
-    if _known_share(forms, best) >= needed:
-        advice = f"it looks like {best.name}, so set the language to {best.code}"
+    raise _other_language(name, language, best if _known_share(forms, best) >= needed else None)
+
+
+def _other_language(name: str, language: Language, likely: Language | None) -> MutatisError:
+    if likely:
+        advice = f"it looks like {likely.name}, so set the language to {likely.code}"
     else:
         advice = f"the supported languages are {', '.join(sorted(available_languages()))}"
-    raise MutatisError(f"{name} is not in {language.name} (language {language.code}); {advice}")
+    return MutatisError(f"{name} is not in {language.name} (language {language.code}); {advice}")
 
 
 def _known_share(forms: list[str], language: Language) -> float:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -41,8 +42,10 @@ class Encoded:
         return Encoded([self.prompts[i] for i in rows], [self.examples[i] for i in rows], {})
 
 
-def load_prompts(spec: PromptSpec, max_examples: int | None, seed: int) -> Prompts:
-    loaded = spec.load()
+def load_prompts(
+    spec: PromptSpec, max_examples: int | None, seed: int, need_candidates: bool = True
+) -> Prompts:
+    loaded = spec.load(need_candidates)
     count = len(loaded.prompts)
     if max_examples is not None and max_examples < 1:
         raise MutatisError(f"max_examples must be at least 1, or null, not {max_examples}")
@@ -62,7 +65,11 @@ def sample(count: int, size: int, seed: int) -> np.ndarray:
 
 
 def encode_prompts(
-    model: LanguageModel, prompts: Sequence[Prompt], kind: str, scheme: Scheme
+    model: LanguageModel,
+    prompts: Sequence[Prompt],
+    kind: str,
+    scheme: Scheme,
+    tokens: Literal["all", "edit", "last"] | None = None,
 ) -> Encoded:
     """Prompts in which this kind of site cannot be patched are counted by reason and left out."""
     kept, examples, skipped = [], [], Counter[str]()
@@ -71,6 +78,7 @@ def encode_prompts(
             example = encode(model, each.prompt, each.counterfactual, each.candidates, scheme)
             if not example.is_edited:
                 raise UnusablePrompt("the two texts are identical, or the same tokens")
+            example = example.at(tokens) if tokens else example
             for run in example.passes:
                 run.pairs(kind)
         except UnusablePrompt as reason:

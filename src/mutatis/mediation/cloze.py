@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from mutatis.corpus.pairs import Change, Pair, Span
 from mutatis.errors import MutatisError
-from mutatis.mediation.examples import Example, Pass, Reading, Text, UnusablePrompt
+from mutatis.mediation.examples import Example, InputPair, Term, Text, UnusablePrompt
 from mutatis.mediation.words import Ids, contrast_inputs
 from mutatis.models.alignment import Tokens, tokenize
 from mutatis.models.families import family_of
@@ -25,7 +25,7 @@ class Cloze:
 
     pair: Pair
     target: Change
-    passes: tuple[Pass, ...]
+    passes: tuple[InputPair, ...]
     """A whole word takes several inputs. Each is patched wherever the target is predicted."""
     nouns: tuple[tuple[range, range], ...]
     """For each pass, the noun's tokens in both texts."""
@@ -110,7 +110,7 @@ def make_cloze(
     `mask_phrase`, a masked model loses the noun's determiners and modifiers as cues too.
     """
     tokenizer, objective = model.tokenizer, family_of(model.network).objective
-    if objective == "permutation":
+    if objective in ("permutation", "seq2seq"):
         raise MutatisError(f"agreement needs a masked model or a decoder, not {model.name}")
     if objective == "masked" and tokenizer.mask_token_id is None:
         raise MutatisError("a masked model needs a tokenizer with a mask token")
@@ -143,7 +143,7 @@ def make_cloze(
             ids = tuple(tokens.ids[: word.stop] if causal else tokens.ids)
             if len(ids) > model.max_tokens:
                 raise UnusablePrompt(f"longer than the model's limit of {model.max_tokens} tokens")
-            texts.append(Text(ids, tuple(Reading(word.start + k, t, w) for k, t, w in readings)))
+            texts.append(Text(ids, tuple(Term(word.start + k, t, w) for k, t, w in readings)))
             noun_tokens.append(tokens.of(nouns[side]))
             predicting.append(range(word.start - causal, word.stop))
         if not all(noun_tokens):
@@ -151,7 +151,7 @@ def make_cloze(
         if texts[0].ids == texts[1].ids:
             raise UnusablePrompt("no word that the model sees shows the edit")
         at = tuple(zip(*predicting, strict=True))
-        passes.append(Pass(texts[0], texts[1], at, at))
+        passes.append(InputPair(texts[0], texts[1], at, at))
         places.append((noun_tokens[0], noun_tokens[1]))
     return Cloze(pair, target, tuple(passes), tuple(places), (first, second), pair.label)
 

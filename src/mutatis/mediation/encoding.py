@@ -3,22 +3,32 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import chain
 from typing import Any, Literal, get_args
 
 from mutatis.console import warn
 from mutatis.errors import MutatisError
 from mutatis.files import INVISIBLE
-from mutatis.mediation.examples import Example, Pairs, Pass, Reading, Text, UnusablePrompt
+from mutatis.mediation.examples import (
+    Example,
+    InputPair,
+    Pairs,
+    Prediction,
+    Term,
+    Text,
+    UnusablePrompt,
+)
 from mutatis.mediation.words import Ids
-from mutatis.models.families import family_of
+from mutatis.models.families import FAMILIES, family_of
 from mutatis.models.loading import LanguageModel
 
 SchemeName = Literal[
     "prefix", "filled", "masked", "prefix_special", "filled_special", "masked_special"
 ]
-Scheme = Literal[1, 2, 3, 4, 5, 6] | SchemeName
+Candidate = str | Sequence[str]
+Scheme = Literal["auto", 1, 2, 3, 4, 5, 6] | SchemeName
 SCHEMES: dict[Any, int] = {
     k: n for n, name in enumerate(get_args(SchemeName), 1) for k in (n, name)
 }
@@ -40,57 +50,72 @@ def encode(
     model: LanguageModel,
     prompt: str,
     counterfactual: str,
-    candidates: Sequence[str],
-    scheme: Scheme = 1,
+    candidates: Sequence[Candidate] | None,
+    scheme: Scheme = "auto",
 ) -> Example:
     """The example whose outcome is log p(second candidate) - log p(first), each a mean by token.
 
     Schemes 1 to 3 are the paper's ways to score a continuation with a masked model, and 4 to 6
     add the special tokens. A decoder has one way, and 4 to 6 give it its tokenizer's BOS.
+    A candidate may be a set of words. With no candidates, the outcome is the cross-entropy from
+    the prediction on the prompt, whose every change is a KL divergence.
     """
+    if scheme == "auto":
+        scheme = 1 if model.network.config.model_type in FAMILIES else 4
     if scheme not in SCHEMES:
         names = ", ".join(get_args(SchemeName))
         raise MutatisError(f"scheme must be from 1 to 6, or one of {names}, not {scheme!r}")
-    if isinstance(candidates, str) or len(candidates) != 2:
+    if candidates is not None and (isinstance(candidates, str) or len(candidates) != 2):
         raise MutatisError(f"give two candidates, not {candidates!r}")
     tokenizer, objective = model.tokenizer, family_of(model.network).objective
-    texts, candidates = [*map(_clean, (prompt, counterfactual))], [*map(_clean, candidates)]
+    texts = [*map(_clean, (prompt, counterfactual))]
+    sets = [] if candidates is None else [*map(_words, candidates)]
     too_long = UnusablePrompt(f"the text is past the model's limit of {model.max_tokens} tokens")
-    if max(map(len, texts + candidates)) > model.max_characters:
+    if max(map(len, chain(texts, *sets))) > model.max_characters:
         raise too_long
     (original, words), (edited, edited_words) = (_tokenize(tokenizer, text) for text in texts)
     if not (original and edited):
         raise UnusablePrompt("the prompt is empty")
     if objective == "masked" and tokenizer.mask_token_id in original + edited:
         raise UnusablePrompt("the prompt has a mask token; end it where the candidates begin")
-    continuations = [_continuation(tokenizer, texts[0], original, each) for each in candidates]
-    if continuations[0] == continuations[1]:
+    continuations = [_continuations(tokenizer, texts[0], original, each) for each in sets]
+    if sets and continuations[0] == continuations[1]:
         raise UnusablePrompt("the two candidates are the same tokens")
 
     before, after = _frame(tokenizer, objective, number := SCHEMES[scheme])
     original, edited = before + original, before + edited
+    # What ends an encoder's input, and then starts its decoder's.
+    bridge = (*after, model.network.config.decoder_start_token_id) if objective == "seq2seq" else ()
+    after = () if bridge else after
     paired, changed = (_shift(pairs, len(before)) for pairs in _align(words, edited_words))
     paired = tuple((i, i) for i in range(len(before))) + paired
 
-    readings: dict[Ids, list[Reading]] = {}
-    for sign, continuation in zip((-1, 1), continuations, strict=True):
+    readings: dict[Ids, list[Term]] = {}
+    for sign, continuation in zip((-1, 1), continuations or [(0,)], strict=False):
         for ending, offset, token in _endings(tokenizer, objective, number, continuation):
-            reading = Reading(offset, token, sign / len(continuation))
-            readings.setdefault(ending + after, []).append(reading)
+            ending = bridge + ending + after
+            token = token if sets else Prediction(original + ending)
+            term = Term(len(bridge) + offset, token, sign / len(continuation))
+            readings.setdefault(ending, []).append(term)
 
     passes = []
     for ending, terms in readings.items():
         if max(len(original), len(edited)) + len(ending) > model.max_tokens:
             raise too_long
         # A masked model has its whole input patched, a decoder only its prompt.
-        rest = range(len(ending) if objective == "masked" else 0)
+        rest = range(len(ending) if objective in ("masked", "seq2seq") else 0)
         heads_at = paired + tuple((len(original) + k, len(edited) + k) for k in rest)
         first, second = (
-            Text(ids + ending, tuple(Reading(len(ids) + k, token, w) for k, token, w in terms))
+            Text(ids + ending, tuple(Term(len(ids) + k, token, w) for k, token, w in terms))
             for ids in (original, edited)
         )
-        passes.append(Pass(first, second, heads_at, changed))
+        passes.append(InputPair(first, second, heads_at, changed))
     return Example(tuple(passes))
+
+
+def _words(candidate: Any) -> list[str]:
+    is_set = isinstance(candidate, Collection) and not isinstance(candidate, str)
+    return [*map(_clean, candidate if is_set else [candidate])]
 
 
 def _clean(text: str) -> str:
@@ -103,14 +128,14 @@ def _clean(text: str) -> str:
 
 
 def _endings(
-    tokenizer: Any, objective: str, scheme: int, tokens: Ids
-) -> Iterator[tuple[Ids, int, int]]:
+    tokenizer: Any, objective: str, scheme: int, tokens: tuple[Any, ...]
+) -> Iterator[tuple[Ids, int, Any]]:
     """For each token: what follows the prompt, and where in that the token is predicted."""
     mask = (tokenizer.mask_token_id,)
     if objective == "masked" and mask == (None,):
         raise MutatisError("a masked model needs a tokenizer with a mask token")
     for k, token in enumerate(tokens):
-        if objective == "causal":
+        if objective in ("causal", "seq2seq"):
             yield tokens[:-1], k - 1, token
         elif objective == "permutation":
             yield (*tokens[:-1], 0), k, token  # the last token holds a place, and is never seen
@@ -126,7 +151,7 @@ def _frame(tokenizer: Any, objective: str, scheme: int) -> tuple[Ids, Ids]:
     encoded = tokenizer("a", return_special_tokens_mask=True)
     ids, special = tuple(encoded["input_ids"]), encoded["special_tokens_mask"]
     after = ids[len(ids) - special[::-1].index(0) :]
-    frame = ids[: special.index(0)], after if objective == "masked" else ()
+    frame = ids[: special.index(0)], after if objective != "causal" else ()
     if scheme <= 3 and any(frame):
         name, tokens = (
             get_args(SchemeName)[scheme - 1],
@@ -141,6 +166,14 @@ def _frame(tokenizer: Any, objective: str, scheme: int) -> tuple[Ids, Ids]:
 
 def _ids(tokenizer: Any, text: str) -> Ids:
     return tuple(tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
+
+
+def _continuations(tokenizer: Any, prompt: str, prompt_ids: Ids, words: list[str]) -> tuple:
+    """A word's tokens, or for a set one item that holds all its words' tokens."""
+    found = [_continuation(tokenizer, prompt, prompt_ids, word) for word in words or [""]]
+    if len(found) > 1 and any(len(tokens) > 1 for tokens in found):
+        raise UnusablePrompt("in a set of candidates, each word must be one token")
+    return found[0] if len(found) == 1 else (tuple(sorted({token for (token,) in found})),)
 
 
 def _continuation(tokenizer: Any, prompt: str, prompt_ids: Ids, candidate: str) -> Ids:

@@ -8,8 +8,9 @@ import numpy as np
 
 from mutatis.mediation.examples import Example
 from mutatis.mediation.metrics import Metric, effect
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.runner import Runner, Work
-from mutatis.mediation.sites import Kind, Patches
+from mutatis.mediation.sites import Kind
 
 
 @dataclass(frozen=True)

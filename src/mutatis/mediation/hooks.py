@@ -14,8 +14,8 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.sites import HEAD_KINDS, Site, grid
-from mutatis.models.families import family_of
+from mutatis.mediation.sites import Site, grid, kind_of
+from mutatis.models.families import blocks_of, encoder_depth, family_of, part_of
 from mutatis.models.loading import PATCHED_ATTENTION, LanguageModel
 
 Edit = Callable[[Any], Any]
@@ -31,10 +31,11 @@ _chains: dict[tuple[nn.Module, str], list[Edit]] = {}
 def intervene(model: LanguageModel, edits: Mapping[Site, Edit]) -> Iterator[None]:
     """Apply each edit to its site in every forward pass. Blocks nest, and outer edits run first."""
     with ExitStack() as stack:
-        if any(site.kind in (*HEAD_KINDS, MEMORY) for site in edits):
+        places = [_place(model, site) for site in edits]  # which may run the model, to inspect it
+        if any(point not in ("before", "after") for _, point in places):
             stack.enter_context(open_attention(model))
-        for site, edit in edits.items():
-            stack.enter_context(_attach(model, site, edit))
+        for place, edit in zip(places, edits.values(), strict=True):
+            stack.enter_context(_attach(model, place, edit))
         yield
 
 
@@ -50,34 +51,47 @@ def record(model: LanguageModel, sites: Iterable[Site]) -> Iterator[dict[Site, A
         yield seen
 
 
-def overwrite(kind: str, donor: Tensor, tokens: Tensor, units: Tensor) -> Edit:
-    """The edit that takes the donor's value where both masks, [token] and [batch, unit], hold."""
-    if kind == "attention":
-        where = units[:, :, None, None] & tokens[:, None]
-    else:
-        where = units[:, None, :] & tokens[:, None]
-        where = where[..., None] if kind == "output" else where
-    return lambda value: torch.where(where, donor, value)
+def overwrite(kind: str, donor: Tensor, where: Tensor, projection: Tensor | None = None) -> Edit:
+    """The edit that takes the donor's value where the mask [batch, token, unit] holds."""
+    if kind_of(kind).has_heads:
+        where = (where.mT if kind_of(kind).point == "pattern" else where)[..., None]
+
+    def edit(value: Tensor) -> Tensor:
+        if projection is None:
+            return torch.where(where, donor.to(value), value)
+        if len(projection) != value.shape[-1]:
+            raise MutatisError(f"a direction of {kind} has {value.shape[-1]} coordinates")
+        return value + ((donor - value) * where).to(value) @ projection.to(value)
+
+    return edit
+
+
+def at_tokens(kind: str, value: Tensor, tokens: Tensor | slice) -> Tensor:
+    return value[:, :, tokens] if kind_of(kind).point == "pattern" else value[:, tokens]
 
 
 @contextmanager
-def open_attention(model: LanguageModel) -> Iterator[None]:
+def open_attention(model: LanguageModel, name: str = PATCHED_ATTENTION) -> Iterator[None]:
     """Select the attention function that can be edited."""
     network = model.network
     before = network.config._attn_implementation
-    if before == PATCHED_ATTENTION or family_of(network).objective == "permutation":
+    if before == name or family_of(network).objective == "permutation":
         yield
         return
-    network.set_attn_implementation(PATCHED_ATTENTION)
+    # T5's two stacks have copies of its config, which transformers leaves as they are.
+    stacks = (network.get_encoder(), network.get_decoder()) if encoder_depth(network) else ()
     try:
-        if network.config._attn_implementation != PATCHED_ATTENTION:
+        for each in (network, *stacks):
+            each.set_attn_implementation(name)
+        if network.config._attn_implementation != name:
             raise MutatisError(
                 f"{type(network).__name__} does not use transformers' attention interface,"
                 " so its heads cannot be patched"
             )
         yield
     finally:
-        network.set_attn_implementation(before)
+        for each in (network, *stacks):
+            each.set_attn_implementation(before)
 
 
 @contextmanager
@@ -95,8 +109,7 @@ def swapped(module: nn.Module, method: str, replacement: Callable[..., Any]) -> 
 
 
 @contextmanager
-def _attach(model: LanguageModel, site: Site, edit: Edit) -> Iterator[None]:
-    key = _place(model, site)
+def _attach(model: LanguageModel, key: tuple[nn.Module, str], edit: Edit) -> Iterator[None]:
     with ExitStack() as stack:
         if key not in _chains:
             _chains[key] = []
@@ -109,18 +122,21 @@ def _attach(model: LanguageModel, site: Site, edit: Edit) -> Iterator[None]:
 
 def _place(model: LanguageModel, site: Site) -> tuple[nn.Module, str]:
     """The module that holds a site, and where in it: "before", "after", or inside attention."""
-    family = family_of(model.network)
-    blocks = model.network.get_submodule(family.blocks)
-    layers = len(blocks) if site.kind == MEMORY else grid(model, site.kind)[0]
+    network = model.network
+    if site.kind == MEMORY:
+        return part_of(network, site.layer, "attention"), MEMORY
+    kind, layers, block = kind_of(site.kind), grid(model, site.kind)[0], site.block(model)
     if not 0 <= site.layer < layers:
         raise MutatisError(f"no {site.kind} layer {site.layer}: this model has 0 to {layers - 1}")
-    if site.kind == "residual":
-        return (blocks[site.layer - 1], "after") if site.layer else (blocks[0], "before")
-    if site.kind != "neuron":
-        return blocks[site.layer].get_submodule(family.attention), site.kind
-    if site.layer == 0:
-        return model.network.get_input_embeddings(), "after"
-    return blocks[site.layer - 1].get_submodule(family.neurons), "after"
+    if kind.part == "stream":
+        if kind.point == "before" and block in (0, encoder_depth(network)):
+            return blocks_of(network)[block], "before"
+        return blocks_of(network)[block - (kind.point == "before")], "after"
+    if kind.counts_embedding and block == 0:
+        return network.get_input_embeddings(), "after"
+    if family_of(network).objective == "permutation" and kind.point in ("query", "key", "value"):
+        raise MutatisError(f"XLNet has no site {site.kind}")
+    return part_of(network, block - kind.counts_embedding, kind.part), kind.point
 
 
 def _edited(module: nn.Module, point: str, value: Any) -> Any:
@@ -134,7 +150,7 @@ def _tap(stack: ExitStack, module: Any, point: str, two_streams: bool) -> None:
     """Make the module call its chain of edits. `_attend` does so without being asked."""
 
     def edited(value: Tensor) -> Tensor:
-        if two_streams and point != "attention":  # XLNet puts tokens before the batch
+        if two_streams and point != "pattern":  # XLNet puts tokens before the batch
             return _edited(module, point, value.transpose(0, 1)).transpose(0, 1)
         return _edited(module, point, value)
 
@@ -169,7 +185,7 @@ def _tap_content_stream(stack: ExitStack, module: Any, point: str, edited: Edit)
         return finish(hidden, edited(heads) if next(calls) == 0 else heads, **options)
 
     stack.enter_context(module.register_forward_pre_hook(restart))
-    if point == "attention":
+    if point == "pattern":
         stack.enter_context(module.dropout.register_forward_hook(on_dropout))
     else:
         stack.enter_context(swapped(module, "post_attention", post_attention))
@@ -184,19 +200,25 @@ def _attend(
     scaling: float | None = None,
     **options: Any,
 ) -> tuple[Tensor, Tensor | None]:
-    for option in ("softcap", "sliding_window", "s_aux"):
-        if options.get(option) is not None:
-            raise MutatisError(f"attention with {option} cannot be patched")
+    # A sliding window is in the mask. checks.py makes sure that no other option matters.
     key, value, mask = _edited(module, MEMORY, (key, value, attention_mask))
     if (groups := query.shape[1] // key.shape[1]) > 1:
         key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
+    query, key, value = (
+        _edited(module, point, each.transpose(1, 2)).transpose(1, 2)
+        for point, each in (("query", query), ("key", key), ("value", value))
+    )
     # As in the fused kernels: Pythia's scores overflow float16.
     wide = torch.promote_types(query.dtype, torch.float32)
     query = query.to(wide) * (query.shape[-1] ** -0.5 if scaling is None else scaling)
     with torch.autocast(query.device.type, enabled=False):
         scores = query @ key.to(wide).mT
+    if cap := options.get("softcap"):
+        scores = cap * torch.tanh(scores / cap)
+    if (bias := options.get("position_bias")) is not None:
+        scores = scores + bias
     weights = (scores if mask is None else scores + mask).softmax(-1).to(value.dtype)
-    weights = _edited(module, "attention", weights)
+    weights = _edited(module, "pattern", weights)
     return _edited(module, "output", (weights @ value).transpose(1, 2)), weights
 
 

@@ -1,27 +1,17 @@
-"""Both engines compute single logits from the output embedding's weights. This checks they may."""
+"""Single logits can come from the output embedding's weights alone. This checks that they may."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from mutatis.errors import MutatisError
 
-
-def require_linear_logits(unembedding: Any, entered: Tensor, returned: Tensor) -> None:
+def has_linear_logits(unembedding: Any, entered: Tensor, returned: Tensor) -> bool:
     """`returned` is the network's output when its output embedding hands on `entered` as it is."""
-    if not _is_linear(unembedding, entered[:1, :1]):
-        raise MutatisError(
-            f"the output embedding, a {type(unembedding).__name__}, computes more than its weight"
-            " and bias give; merge any adapter into it, and leave it unquantised"
-        )
-    if torch.equal(entered, returned):
-        return
-    if not _is_multiple(returned, entered, may_scale=unembedding.bias is None):
-        raise MutatisError(
-            "the logits are changed after the output embedding, by a hook or a soft cap, and"
-            " mediation would miss that; only a constant scale is supported"
-        )
+    return _is_linear(unembedding, entered[:1, :1]) and (
+        torch.equal(entered, returned)
+        or _is_multiple(returned, entered, may_scale=unembedding.bias is None)
+    )
 
 
 def is_close(found: Tensor, expected: Tensor) -> bool:

@@ -9,7 +9,12 @@ from scipy.special import expit, log_expit
 
 from mutatis.errors import MutatisError
 
-Metric = Literal["ratio", "log_odds", "normalized_difference", "total_variation", "relative_linf"]
+Metric = Literal[
+    "ratio", "log_odds", "normalized_difference", "total_variation", "relative_linf",
+    "logit_difference",
+]  # fmt: skip
+# A KL divergence is the change in another outcome, which needs no candidates.
+Outcome = Metric | Literal["kl"]
 
 METRICS: dict[Metric, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "ratio": lambda before, after: np.expm1(after - before),
@@ -22,7 +27,7 @@ METRICS: dict[Metric, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 }
 
 
-def effect(metric: Metric, before: ArrayLike, after: ArrayLike) -> np.ndarray:
+def effect(metric: Outcome, before: ArrayLike, after: ArrayLike) -> np.ndarray:
     """The effect of moving the log-odds of the second candidate from `before` to `after`.
 
     `before` spreads over any further axes of `after`.
@@ -30,6 +35,7 @@ def effect(metric: Metric, before: ArrayLike, after: ArrayLike) -> np.ndarray:
     >>> float(effect("ratio", np.log(0.5), np.log(1.5)).round(6))
     2.0
     """
+    metric = "log_odds" if metric in ("logit_difference", "kl") else metric
     if metric not in METRICS:
         raise MutatisError(f"no metric {metric!r}; choose from {', '.join(METRICS)}")
     before, after = np.asarray(before, dtype=float), np.asarray(after, dtype=float)

@@ -9,10 +9,11 @@ import torch
 
 from mutatis.mediation.examples import Example
 from mutatis.mediation.metrics import Metric, effect
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.rows import RowFile
 from mutatis.mediation.runner import Runner, Work
 from mutatis.mediation.selection import orientation, top_by_layer
-from mutatis.mediation.sites import Patches, grid
+from mutatis.mediation.sites import grid
 
 
 @dataclass

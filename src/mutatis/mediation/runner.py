@@ -17,14 +17,14 @@ import torch
 from mutatis.console import progress
 from mutatis.files import atomic_path
 from mutatis.locations import cache_folder
+from mutatis.mediation.engines.attribution import attribute
+from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.examples import Example
-from mutatis.mediation.reference import ReferenceEngine
-from mutatis.mediation.screen import screen
-from mutatis.mediation.sites import Patches
+from mutatis.mediation.patches import Patches
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
-FORMAT = 2  # raise it when saved values would change by more than rounding
+FORMAT = 3  # raise it when saved values would change by more than rounding
 _BATCH = 68
 _SWEEP_BATCH = 20  # a batch is what a killed run can lose
 
@@ -75,7 +75,9 @@ class Runner:
             return [
                 Work(what, k, examples[k : k + _BATCH]) for k in range(0, len(examples), _BATCH)
             ]
-        digest = hashlib.sha256(what.members.contiguous().numpy().tobytes()).hexdigest()[:24]
+        tensors = what.members, *(what.baseline or {}).values(), *what.projections.values()
+        content = b"".join(each.double().cpu().contiguous().numpy().tobytes() for each in tensors)
+        digest = hashlib.sha256(content).hexdigest()[:24]
         task = f"{self.engine.name}-{len(what)}-{digest}"
         size = _SWEEP_BATCH if self.engine.shares_examples else 1
         runs = (
@@ -107,7 +109,7 @@ class Runner:
         if work.patches is not None:
             return self.engine.sweep(work.examples, work.patches).numpy()
         if work.task == "screen":
-            return screen(self.engine, work.examples).numpy()
+            return attribute(self.engine, work.examples).numpy()
         return self.engine.totals(work.examples).numpy()
 
 
@@ -139,7 +141,7 @@ def _name(example: Example) -> tuple[str, int]:
     spellings = [
         json.dumps(
             sorted(
-                [a.ids, sorted(a.readings), b.ids, sorted(b.readings), *rest]
+                json.dumps([a.ids, b.ids, *rest, *(sorted(map(repr, x.readings)) for x in (a, b))])
                 for a, b, *rest in passes
             )
         )

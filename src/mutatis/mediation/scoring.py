@@ -1,16 +1,16 @@
 """The outcome of a plain forward pass. Gradients flow through it, and edits apply to it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.examples import WORD_END, Text
-from mutatis.mediation.hooks import swapped
-from mutatis.mediation.linearity import require_linear_logits
+from mutatis.mediation.examples import WORD_END, Prediction, Term, Text
+from mutatis.mediation.hooks import open_attention, swapped
+from mutatis.mediation.linearity import has_linear_logits
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
@@ -18,26 +18,25 @@ CANCELLED = 1e-9
 """Weights at one position that sum to less than this need no softmax denominator."""
 
 
-def log_odds(model: LanguageModel, texts: Sequence[Text]) -> Tensor:
-    """Each text's outcome, in float64, from one batch padded on the right."""
-    network = model.network
-    device, unembedding = network.device, network.get_output_embeddings()
-    ids = _padded([text.ids for text in texts], 0).to(device)
-    seen = _padded([(1,) * len(text.ids) for text in texts], 0).to(device)
-    terms = [(row, *reading) for row, text in enumerate(texts) for reading in text.readings]
-    row, position, token = torch.tensor([term[:3] for term in terms], device=device).T
-    weight = torch.tensor([term[3] for term in terms], dtype=torch.float64)
+def log_odds(
+    model: LanguageModel, texts: Sequence[Text], expected: Mapping[Prediction, Tensor] | None = None
+) -> Tensor:
+    """Each text's outcome, in float64, from one batch padded on the right.
 
-    inputs: dict[str, Any] = {"input_ids": ids, "attention_mask": seen}
-    objective = family_of(network).objective
-    if objective == "permutation":
-        firsts = torch.tensor([min(text.readings).position for text in texts], device=device)
-        inputs |= _left_to_right(firsts, seen, network.dtype)
-        position = position - firsts[row]
-    elif objective == "causal":
-        inputs["use_cache"] = False
-    features = final_features(model, inputs)
+    `expected` is what `predictions` gave for these texts, before any edit.
+    """
+    unembedding = model.network.get_output_embeddings()
+    inputs, row, position = _inputs(model, texts)
+    terms = [term for text in texts for term in text.readings]
+    weight = torch.tensor([term.weight for term in terms], dtype=torch.float64)
+    is_plain = all(isinstance(term.token, int) for term in terms)
+    if not is_plain or (features := final_features(model, inputs)) is None:
+        logits = model.network(**inputs).logits[row, position]
+        scores = zip(_exact(logits).log_softmax(-1), terms, strict=True)
+        each = torch.stack([_score(model, x, term.token, expected or {}) for x, term in scores])
+        return finite(weight.new_zeros(len(texts)).index_add(0, row.cpu(), weight * each))
 
+    token = torch.tensor([term.token for term in terms], device=row.device)
     places, place = (row * features.shape[1] + position).unique(return_inverse=True)
     owner = places.cpu() // features.shape[1]
     features, place = features.flatten(0, 1)[places], place.cpu()
@@ -49,6 +48,53 @@ def log_odds(model: LanguageModel, texts: Sequence[Text]) -> Tensor:
         denominators = total[needed] * log_denominator(unembedding, features[needed])
         outcome = outcome.index_add(0, needed.nonzero()[:, 0], -denominators)
     return finite(torch.zeros(len(texts), dtype=torch.float64).index_add(0, owner, outcome))
+
+
+def predictions(model: LanguageModel, texts: Sequence[Text]) -> dict[Prediction, Tensor]:
+    """The probabilities of every token, for each Prediction that the texts name."""
+    found = {}
+    for text in texts:
+        for position, token, weight in text.readings:
+            if isinstance(token, Prediction) and token not in found:
+                place = position + len(token.ids) - len(text.ids)
+                inputs, *at = _inputs(model, [Text(token.ids, (Term(place, 0, weight),))])
+                found[token] = _exact(model.network(**inputs).logits[tuple(at)][0]).softmax(-1)
+    return found
+
+
+def decoder_start(model: LanguageModel, ids: Sequence[int]) -> int:
+    """Where the decoder's input begins, in a text that holds an encoder's and then its own."""
+    return len(ids) - 1 - ids[::-1].index(model.network.config.decoder_start_token_id)
+
+
+def _inputs(model: LanguageModel, texts: Sequence[Text]) -> tuple[dict[str, Any], Tensor, Tensor]:
+    """The network's arguments, and the row and position in its logits of each term."""
+    network, rows = model.network, [text.ids for text in texts]
+    objective, device = family_of(network).objective, network.device
+    places = [(row, term.position) for row, text in enumerate(texts) for term in text.readings]
+    row, position = torch.tensor(places, device=device).T
+    inputs: dict[str, Any] = {"use_cache": False} if objective in ("causal", "seq2seq") else {}
+    if objective == "seq2seq":
+        starts = [decoder_start(model, ids) for ids in rows]
+        answers = [ids[start:] for ids, start in zip(rows, starts, strict=True)]
+        inputs["decoder_input_ids"] = _padded(answers, 0).to(device)
+        rows = [ids[:start] for ids, start in zip(rows, starts, strict=True)]
+        position = position - torch.tensor(starts, device=device)[row]
+    seen = _padded([(1,) * len(ids) for ids in rows], 0).to(device)
+    inputs |= {"input_ids": _padded(rows, 0).to(device), "attention_mask": seen}
+    if objective == "permutation":
+        firsts = torch.tensor([min(x.position for x in t.readings) for t in texts], device=device)
+        inputs |= _left_to_right(firsts, seen, network.dtype)
+        position = position - firsts[row]
+    return inputs, row, position
+
+
+def _score(
+    model: LanguageModel, scores: Tensor, token: Any, expected: Mapping[Prediction, Tensor]
+) -> Tensor:
+    if isinstance(token, Prediction):
+        return (expected[token] * scores)[expected[token] > 0].sum()
+    return scores[model.word_ends if token == WORD_END else torch.tensor(token)].logsumexp(0)
 
 
 def logits_of(model: LanguageModel, features: Tensor, tokens: Tensor) -> Tensor:
@@ -105,18 +151,27 @@ def finite(values: Tensor) -> Tensor:
     return values
 
 
-def final_features(model: LanguageModel, inputs: dict[str, Any]) -> Tensor:
-    """[text, token, width]: what the output embedding's weight and bias turn into the logits."""
+def final_features(model: LanguageModel, inputs: dict[str, Any]) -> Tensor | None:
+    """[text, token, width]: what the output embedding's weight and bias turn into the logits.
+
+    None if the logits are more than that, as with a soft cap, an adapter or a hook.
+    """
     unembedding, entered = model.network.get_output_embeddings(), []
 
     def pass_through(features: Tensor) -> Tensor:
         entered.append(features.detach().clone())  # a hook may edit in place
         return features
 
+    if getattr(model.network.config, "final_logit_softcapping", None):
+        return None  # which small features would hide
     with swapped(unembedding, "forward", pass_through):
-        features = model.network(**inputs).logits
-    require_linear_logits(unembedding, entered[-1], features.detach())
-    return features
+        try:
+            features = model.network(**inputs).logits
+        except RuntimeError:
+            if not entered:
+                raise
+            return None  # something of the vocabulary's width was added to them
+    return features if has_linear_logits(unembedding, entered[-1], features.detach()) else None
 
 
 @contextmanager
@@ -129,11 +184,15 @@ def without_logits(model: LanguageModel) -> Iterator[None]:
 @contextmanager
 def evaluating(model: LanguageModel) -> Iterator[None]:
     """Switch dropout off, and put every module back in its mode afterwards."""
+    # The fused attention kernels leave out a soft cap, so patched runs would differ from others.
+    is_capped = getattr(model.network.config, "attn_logit_softcapping", None)
+    is_fused = model.network.config._attn_implementation != "eager"
     training = [module for module in model.network.modules() if module.training]
     for module in training:
         module.training = False
     try:
-        yield
+        with open_attention(model) if is_capped and is_fused else nullcontext():
+            yield
     finally:
         for module in training:
             module.training = True

@@ -1,34 +1,68 @@
-"""What can be patched, and sets of such things. A head, a layer and a subset are all one patch."""
+"""What can be patched."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Self, get_args
 
-import torch
+import numpy as np
 from torch import Tensor
 
 from mutatis.errors import MutatisError
+from mutatis.models.families import blocks_of, encoder_depth, part_of
+from mutatis.models.loading import LanguageModel
 
-if TYPE_CHECKING:
-    from mutatis.models.loading import LanguageModel
+Kind = Literal[
+    "attention", "output", "neuron", "residual", "query", "key", "value", "resid_pre", "resid_post",
+    "attention_output", "mlp_output", "mlp_hidden", "cross_attention", "cross_output",
+    "cross_attention_output", "pattern", "head_output",
+]  # fmt: skip
 
-Kind = Literal["attention", "output", "neuron", "residual"]
-KINDS: tuple[Kind, ...] = ("attention", "output", "neuron", "residual")
-HEAD_KINDS = KINDS[:2]
+
+class SiteKind(NamedTuple):
+    part: str
+    """Which of a block's parts holds it, or "stream" for what passes between blocks."""
+    point: str
+    """Where in that part: "before", "after", or the name of a value inside attention."""
+    counts_embedding: bool = False
+    """Layer 0 is then before the first block, and layer n belongs to block n - 1."""
+    at_the_edit: bool = False
+    """By default it is patched at the edited words, and not at every token."""
+    needs_equal_lengths: bool = False
+    """Its value depends on the token's position, or has an axis of other tokens."""
+
+    @property
+    def has_heads(self) -> bool:
+        return self.point not in ("before", "after")
+
+
+SITE_KINDS: dict[str, SiteKind] = {
+    "attention": SiteKind("attention", "pattern", needs_equal_lengths=True),
+    "output": SiteKind("attention", "output"),
+    "neuron": SiteKind("neurons", "after", counts_embedding=True, at_the_edit=True),
+    "residual": SiteKind("stream", "before", counts_embedding=True, at_the_edit=True),
+    "query": SiteKind("attention", "query", needs_equal_lengths=True),
+    "key": SiteKind("attention", "key", needs_equal_lengths=True),
+    "value": SiteKind("attention", "value"),
+    "resid_pre": SiteKind("stream", "before"),
+    "resid_post": SiteKind("stream", "after"),
+    "attention_output": SiteKind("attention_output", "after"),
+    "mlp_output": SiteKind("mlp_output", "after"),
+    "mlp_hidden": SiteKind("mlp_hidden", "before"),
+    "cross_attention": SiteKind("cross_attention", "pattern", needs_equal_lengths=True),
+    "cross_output": SiteKind("cross_attention", "output"),
+    "cross_attention_output": SiteKind("cross_attention_output", "after"),
+}
+SITE_KINDS |= {"pattern": SITE_KINDS["attention"], "head_output": SITE_KINDS["output"]}
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+def kind_of(name: str) -> SiteKind:
+    if name not in SITE_KINDS:
+        raise MutatisError(f"no such kind of site: {name!r}; choose from {', '.join(KINDS)}")
+    return SITE_KINDS[name]
 
 
 class Site(NamedTuple):
-    """One activation of the network.
-
-    =========  ==========================  ====================================================
-    kind       shape                       layer
-    =========  ==========================  ====================================================
-    attention  [batch, head, token, key]   0 to L - 1
-    output     [batch, token, head, width] 0 to L - 1
-    neuron     [batch, token, neuron]      0 is the word embedding, n belongs to block n - 1
-    residual   [batch, token, width]       0 enters the first block, n leaves block n - 1
-    =========  ==========================  ====================================================
-    """
+    """One activation of the network. docs/mediation.md has each kind's shape."""
 
     kind: str
     layer: int
@@ -36,116 +70,72 @@ class Site(NamedTuple):
     @property
     def stage(self) -> int:
         """When the site is computed: 0 in the embedding, n in block n - 1."""
-        return self.layer + (self.kind in HEAD_KINDS)
+        kind = kind_of(self.kind)
+        return self.layer + (not kind.counts_embedding and kind[:2] != ("stream", "before"))
+
+    def block(self, model: LanguageModel) -> int:
+        """Among an encoder's blocks and then a decoder's. Cross-attention counts the decoder's."""
+        return self.layer + encoder_depth(model.network) * self.kind.startswith("cross")
 
 
-class Unit(NamedTuple):
-    """One head or one coordinate of a site, or with no index all of them."""
-
+class _Place(NamedTuple):
     kind: Kind
     layer: int
     number: int | None = None
 
 
-def grid(model: "LanguageModel", kind: str) -> tuple[int, int]:
-    """How many layers have this kind of site, and how many units each has."""
-    config = model.network.config
-    if kind not in KINDS:
-        raise MutatisError(f"no such kind of site: {kind!r}; choose from {', '.join(KINDS)}")
-    if kind in HEAD_KINDS:
-        return config.num_hidden_layers, config.num_attention_heads
-    return config.num_hidden_layers + 1, config.hidden_size
+class Unit(_Place):
+    """One head or one coordinate of a site, or with no number all of them.
 
+    It unpacks as (kind, layer, number), which programs rely on, so the rest are only attributes.
+    """
 
-@dataclass(frozen=True, eq=False)
-class Patches:
-    """A list of patches, each a set of units that are replaced together. `+` joins two lists."""
+    tokens: tuple[int, ...] | None = None
+    """Positions in the prompt, which count from its end if negative. By default, the kind's own."""
+    directions: Tensor | None = None
+    """[width] or [count, width]: only what lies in their span is replaced."""
 
-    count: int
-    members: Tensor
-    """One row (patch, kind, layer, unit) a member: a dense mask would grow as neurons squared."""
-
-    @classmethod
-    def of(cls, model: "LanguageModel", sets: Iterable[Iterable[Unit]]) -> Self:
-        sets, rows = list(sets), []
-        for patch, units in enumerate(sets):
-            for kind, layer, number in units:
-                layers, width = grid(model, kind)
-                if not (0 <= layer < layers and 0 <= (number or 0) < width):
-                    raise MutatisError(
-                        f"no {kind} {layer}.{number}: this model has {layers} layers of {width}"
-                    )
-                numbers = range(width) if number is None else [number]
-                rows += [(patch, KINDS.index(kind), layer, each) for each in numbers]
-        return cls(len(sets), torch.tensor(rows, dtype=torch.long).reshape(-1, 4).unique(dim=0))
-
-    @classmethod
-    def from_masks(cls, kind: Kind, masks: Tensor) -> Self:
-        """One patch for each [layer, unit] mask."""
-        return cls._from_indices(kind, len(masks), *masks.nonzero().T)
-
-    @classmethod
-    def each(cls, model: "LanguageModel", kind: Kind, among: Tensor | None = None) -> Self:
-        """Every unit alone, layer by layer; or those of a [layer, unit] mask."""
-        layer, unit = (torch.ones(grid(model, kind)) if among is None else among).nonzero().T
-        return cls._from_indices(kind, len(layer), torch.arange(len(layer)), layer, unit)
-
-    @classmethod
-    def layers(cls, model: "LanguageModel", kind: Kind) -> Self:
-        """Every layer as a whole."""
-        layers, width = grid(model, kind)
-        return cls.from_masks(kind, torch.eye(layers)[:, :, None].expand(-1, -1, width))
-
-    @classmethod
-    def everything(cls, model: "LanguageModel", kind: Kind) -> Self:
-        """One patch of all units."""
-        return cls.from_masks(kind, torch.ones(1, *grid(model, kind)))
-
-    @classmethod
-    def _from_indices(
-        cls, kind: Kind, count: int, patch: Tensor, layer: Tensor, unit: Tensor
+    def __new__(
+        cls,
+        kind: Kind,
+        layer: int,
+        number: int | None = None,
+        tokens: int | Sequence[int] | None = None,
+        directions: Tensor | None = None,
     ) -> Self:
-        kinds = torch.full_like(patch, KINDS.index(kind))
-        return cls(count, torch.stack([patch, kinds, layer, unit], dim=1))
+        unit = super().__new__(cls, kind, layer, number)
+        unit.tokens = None if tokens is None else tuple(np.ravel(tokens).tolist())
+        unit.directions = directions
+        return unit
 
-    def __len__(self) -> int:
-        return self.count
+    @classmethod
+    def of(cls, unit: Sequence[Any]) -> "Unit":
+        """A plain tuple will do for one."""
+        return unit if isinstance(unit, Unit) else cls(*unit)
 
-    def __add__(self, other: "Patches") -> "Patches":
-        later = other.members + torch.tensor([self.count, 0, 0, 0])
-        return Patches(self.count + other.count, torch.cat([self.members, later]))
+    def __eq__(self, other: object) -> bool:
+        is_alike = self.tokens == getattr(other, "tokens", None)
+        is_alike &= self.directions is getattr(other, "directions", None)
+        return is_alike and tuple(self) == (tuple(other) if isinstance(other, tuple) else other)
 
-    def __getitem__(self, chosen: Tensor) -> "Patches":
-        renumbered = torch.full((self.count,), -1)
-        renumbered[chosen] = torch.arange(len(chosen))
-        patch = renumbered[self.members[:, 0]]
-        return Patches(len(chosen), torch.column_stack([patch, self.members[:, 1:]])[patch >= 0])
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
-    @property
-    def sites(self) -> list[Site]:
-        codes = (self.members[:, 2] * len(KINDS) + self.members[:, 1]).unique().tolist()
-        return [Site(KINDS[code % len(KINDS)], code // len(KINDS)) for code in codes]
+    __hash__ = _Place.__hash__
 
-    def masks(self, model: "LanguageModel") -> dict[Site, Tensor]:
-        """For every site that is touched, a [patch, unit] mask on the model's device."""
-        masks = {}
-        patch, kind, layer, unit = self.members.T
-        for site in self.sites:
-            here = (kind == KINDS.index(site.kind)) & (layer == site.layer)
-            mask = torch.zeros(self.count, grid(model, site.kind)[1], dtype=torch.bool)
-            mask[patch[here], unit[here]] = True
-            masks[site] = mask.to(model.network.device)
-        return masks
 
-    def factor(self, never: int) -> tuple["Patches", Tensor]:
-        """The units that all patches share, and the stage at which each patch first adds to them.
-
-        A patch that adds nothing starts at `never`.
-        """
-        patch, kind, layer, unit = self.members.T
-        code = (unit * (never + 1) + layer) * len(KINDS) + kind
-        _, same, counts = code.unique(return_inverse=True, return_counts=True)
-        own = (counts[same] < self.count) | (self.count == 1)
-        stage = layer + (kind < len(HEAD_KINDS))
-        starts = torch.full((self.count,), never).scatter_reduce(0, patch[own], stage[own], "amin")
-        return Patches(1, self.members[~own & (patch == 0)]), starts
+def grid(model: LanguageModel, name: str) -> tuple[int, int]:
+    """How many layers have this kind of site, and how many units each has."""
+    network, kind = model.network, kind_of(name)
+    layers, encoder = len(blocks_of(network)), encoder_depth(network)
+    if name.startswith("cross") and not encoder:
+        raise MutatisError(f"{model.name} has no {name}: it is no encoder-decoder")
+    if name == "neuron" and encoder:
+        raise MutatisError("an encoder-decoder has no site neuron; use mlp_output or mlp_hidden")
+    layers += kind.counts_embedding - encoder * name.startswith("cross")
+    if name == "mlp_hidden":
+        reader: Any = part_of(network, 0, name)
+        return layers, reader.weight.numel() // network.config.hidden_size
+    return layers, getattr(
+        network.config, "num_attention_heads" if kind.has_heads else "hidden_size"
+    )

@@ -1,16 +1,21 @@
-"""Where each family of models keeps the parts that mediation patches. A family is one row."""
+"""Where a model keeps the parts that mediation patches: found by inspection, or from a row."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+from torch import nn
 
 from mutatis.errors import MutatisError
+from mutatis.models import inspection
+from mutatis.models.loading import is_decoder
 
 
 @dataclass(frozen=True)
 class Family:
     """Module paths, as `torch.nn.Module.get_submodule` takes them."""
 
-    objective: Literal["causal", "masked", "permutation"]
+    objective: Literal["causal", "masked", "permutation", "seq2seq"]
     blocks: str
     """The list of transformer blocks, from the network."""
     attention: str
@@ -23,6 +28,7 @@ class Family:
     """Whether position ids start just after the padding token's id, and not at 0."""
 
 
+# A row overrides inspection. These are the paper's families, whose scheme has no special tokens.
 FAMILIES: dict[str, Family] = {
     "gpt2": Family("causal", "transformer.h", "attn", "mlp", ("transformer.ln_f",)),
     "gpt_neox": Family(
@@ -46,15 +52,18 @@ FAMILIES: dict[str, Family] = {
 }
 
 
+_inspected: WeakKeyDictionary[nn.Module, Family] = WeakKeyDictionary()
+# By path, since a module would keep its network alive.
+_parts: WeakKeyDictionary[nn.Module, list[dict[str, str]]] = WeakKeyDictionary()
+
+
 def family_of(network: Any) -> Family:
-    """The row for a transformers network, which must carry its language-model head."""
+    """For a transformers network, which must carry its language-model head."""
     name = network.config.model_type
     if name not in FAMILIES:
-        raise MutatisError(
-            f"mediation does not know the family {name!r} (it knows {', '.join(FAMILIES)}); add its"
-            f" row with mutatis.models.families.FAMILIES[{name!r}] = Family(objective, blocks,"
-            " attention, neurons, head), as docs/extending.md shows"
-        )
+        if network not in _inspected:
+            _inspected[network] = _inspect(network)
+        return _inspected[network]
     family = FAMILIES[name]
     if family.objective == "masked" and getattr(network.config, "is_decoder", False):
         raise MutatisError(f"mediation runs {name} as a masked model, not with is_decoder=True")
@@ -68,3 +77,69 @@ def family_of(network: Any) -> Family:
             f" head, so load it with {loader}"
         ) from None
     return family
+
+
+def blocks_of(network: Any) -> list[nn.Module]:
+    """With an encoder and a decoder, the encoder's come first."""
+    family = family_of(network)
+    blocks = list(network.get_submodule(family.blocks))
+    if family.objective == "seq2seq":
+        decoder = network.get_decoder()
+        blocks += decoder.get_submodule(inspection.largest_list(decoder))
+    return blocks
+
+
+def encoder_depth(network: Any) -> int:
+    """How many of the blocks belong to the encoder of an encoder-decoder; else 0."""
+    family = family_of(network)
+    return len(network.get_submodule(family.blocks)) * (family.objective == "seq2seq")
+
+
+def part_of(network: Any, block: int, name: str) -> nn.Module:
+    """A block's "attention", "cross_attention" or "neurons", or one of `inspection.block_parts`."""
+    family, blocks = family_of(network), blocks_of(network)
+    if name in ("attention", "neurons") and network.config.model_type in FAMILIES:
+        return blocks[block].get_submodule(getattr(family, name))
+    if network not in _parts:
+        calls = inspection.trace(network)
+        _parts[network] = [_paths(each, calls, family) for each in blocks]
+    if name not in _parts[network][block]:
+        raise MutatisError(
+            f"inspection found no {name.replace('_', ' ')} in block {block} of"
+            f" {type(network).__name__}, so that site cannot be patched; the residual stream can"
+        )
+    return blocks[block].get_submodule(_parts[network][block][name])
+
+
+def _paths(block: nn.Module, calls: list[inspection.Call], family: Family) -> dict[str, str]:
+    parts = inspection.block_parts(block, calls) if family.objective != "permutation" else {}
+    names = ("attention", "cross_attention")
+    parts |= zip(names, inspection.attention_modules(block), strict=False)
+    if "mlp_output" in parts:
+        parts["neurons"] = parts["mlp_output"]
+    paths = {module: path for path, module in block.named_modules()}
+    return {name: paths[module] for name, module in parts.items()}
+
+
+def _inspect(network: Any) -> Family:
+    config, kind = network.config, type(network).__name__
+    if network.get_output_embeddings() is None:
+        raise MutatisError(
+            f"{kind} has no language-model head, which mediation needs; load it with"
+            " AutoModelForCausalLM, AutoModelForMaskedLM or AutoModelForSeq2SeqLM"
+        )
+    paths = {module: path for path, module in network.named_modules()}
+    stack = network.get_encoder() if config.is_encoder_decoder else network
+    blocks = stack.get_submodule(inspection.largest_list(stack))
+    calls = inspection.trace(network)
+    ran = {call.module for call in calls}
+    is_whole = isinstance(blocks, nn.ModuleList) and len(blocks) == config.num_hidden_layers
+    if not is_whole or not ran.issuperset(blocks):
+        raise MutatisError(
+            f"{kind} has no list of blocks that each run once, so mediation cannot patch it; if"
+            f" it does, name them in FAMILIES[{config.model_type!r}], as docs/extending.md shows"
+        )
+    if config.is_encoder_decoder:
+        return Family("seq2seq", paths[blocks], "", "", ())
+    head = tuple(paths[each] for each in inspection.head_modules(network, calls, blocks[-1]))
+    return Family("causal" if is_decoder(config) else "masked", paths[blocks], "", "", head)

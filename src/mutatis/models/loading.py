@@ -34,6 +34,10 @@ class LanguageModel:
     spec: "ModelSpec | None" = None
 
     def __post_init__(self) -> None:
+        if hasattr(self.network, "get_base_model"):  # peft, whose adapters are inside the base
+            if self.network.active_peft_config.is_prompt_learning:
+                raise MutatisError("a peft model that learns a prompt cannot be used; LoRA can")
+            object.__setattr__(self, "network", self.network.get_base_model())
         if not getattr(self.tokenizer, "is_fast", False):
             raise MutatisError(
                 f"{self.name} needs a fast tokenizer (tokenizer.json), for character offsets"
@@ -143,18 +147,25 @@ class ModelSpec:
         stats = [file.stat() for file in sorted(Path(self._location).glob("*"))]
         return tuple((stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats)
 
-    def config(self) -> Any:
+    def config(self, seq2seq: bool = False) -> Any:
         """The architecture alone, which is quick to get."""
-        config = self._from_pretrained(transformers.AutoConfig)
-        if config.is_encoder_decoder:
+        return self._allowed(self._from_pretrained(transformers.AutoConfig), seq2seq)
+
+    def _allowed(self, config: Any, seq2seq: bool) -> Any:
+        if config.is_encoder_decoder and not seq2seq:
             raise MutatisError(f"{self.name} is an encoder-decoder; use an encoder or a decoder")
         return config
 
-    def load(self, head: bool = False) -> LanguageModel:
-        """The frozen model in eval mode, with its language-model head if `head`."""
-        config = self.config()
+    def load(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
+        """The frozen model in eval mode, with its language-model head if `head`.
+
+        Only with `seq2seq` may it be an encoder-decoder.
+        """
+        config = self.config(seq2seq)
         kind: Any = transformers.AutoModel
-        if head and is_decoder(config):
+        if config.is_encoder_decoder:
+            kind = transformers.AutoModelForSeq2SeqLM
+        elif head and is_decoder(config):
             kind = transformers.AutoModelForCausalLM
         elif head:
             kind = transformers.AutoModelForMaskedLM
@@ -226,10 +237,11 @@ class LoadedSpec(ModelSpec):
         dtype: Any = str(model.network.dtype).removeprefix("torch.")
         return cls(spec.name, spec.revision, spec.random, spec.seed, dtype, model)
 
-    def config(self) -> Any:
-        return self.model.network.config
+    def config(self, seq2seq: bool = False) -> Any:
+        return self._allowed(self.model.network.config, seq2seq)
 
-    def load(self, head: bool = False) -> LanguageModel:
+    def load(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
+        self.config(seq2seq)
         if head and self.model.network.get_output_embeddings() is None:
             raise MutatisError(
                 f"this analysis reads predictions, and {self.name} has no language-model head;"

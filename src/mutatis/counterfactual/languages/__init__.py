@@ -5,10 +5,9 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from mutatis.corpus.pairs import VALUES
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rules import forms, references, syntax  # noqa: F401  (their terms)
-from mutatis.counterfactual.tables import read_toml
+from mutatis.counterfactual.tables import read_sections, read_toml
 from mutatis.errors import MutatisError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -31,9 +30,7 @@ def load_language(
             language = _load(folder, strict)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MutatisError(f"cannot read the language in {folder}: {error!r}") from error
-        for stage in {rule.stage for rule in language.rules.by_name.values()}:
-            for feature in VALUES:  # so that a fault shows before any work
-                language.rules.compile(stage, feature)
+        language.rules.check(_bundled_classes())
     else:
         known = ", ".join(sorted(available_languages()))
         raise MutatisError(
@@ -44,11 +41,21 @@ def load_language(
     return language
 
 
+def _bundled_classes() -> set[str]:
+    """A language may lack any of these, and the shared rules then pass over it."""
+    folders, names = available_languages().values(), ("grammar.txt", "paradigms.txt")
+    return {section for name in names for section in read_sections(folders, name)}
+
+
 def _load(folder: Path, strict: bool) -> Language:
     """Each folder's Python may add terms, and a subclass of the Language before it."""
+    if any(isinstance(value, dict) for value in read_toml(folder / "language.toml").values()):
+        raise MutatisError(f"{folder / 'language.toml'} has a [table]; put rules in another .toml")
     folders = [folder]
     bases = available_languages() | {"romance": _PACKAGE / "romance"}
     while base := read_toml(folders[0] / "language.toml").get("extends"):
+        if base not in bases:
+            raise MutatisError(f"{folder}: extends must be one of {', '.join(bases)}, not {base!r}")
         folders.insert(0, bases[base])
     kind = Language
     for each in folders:

@@ -3,12 +3,14 @@
 A rule is a table `[stage.name]`. docs/extending.md lists the stages, and says how to add one.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mutatis.corpus.pairs import VALUES
+from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.rejection import Reason, Rejection
 from mutatis.counterfactual.rules.patterns import Compiler, Stage, term
 from mutatis.counterfactual.tables import read_toml
@@ -16,6 +18,13 @@ from mutatis.counterfactual.tree import Node
 from mutatis.errors import MutatisError
 
 __all__ = ["Declined", "Rule", "Rulebook", "term"]
+
+# Those that the engine starts. A rule may lead to any other.
+STAGES = (
+    "tags", "relations", "phrases", "clauses", "noun", "focus", "nominal", "antecedent",
+    "references", "left_over", "form", "draft", "edits", "strict", "mention", "after_mention",
+    "engine",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +76,34 @@ class Rulebook:
                     if stage in terms:
                         terms[stage] |= entries
                     else:
-                        self.by_name |= {n: _rule(stage, n, e, path) for n, e in entries.items()}
+                        self._add(stage, entries, path)
         self._compiler = Compiler(classes, **terms)
         self._stages: dict[tuple[str, str], Stage] = {}
+
+    def _add(self, stage: str, entries: Mapping[str, Any], path: Path) -> None:
+        for name, entry in entries.items():
+            if name in self.by_name and (other := self.by_name[name].stage) != stage:
+                raise MutatisError(
+                    f"{path}: the name {name} is taken by a rule of the stage {other}"
+                )
+            self.by_name[name] = _rule(stage, name, entry, path)
+
+    def check(self, bundled: Collection[str]) -> None:
+        """Refuse a rule that could never act. The `bundled` classes may be empty."""
+        reached = {*STAGES, *(rule.to for rule in self.by_name.values())}
+        for rule in self.by_name.values():
+            if rule.stage not in reached:
+                raise MutatisError(f"[{rule.stage}.{rule.name}]: no rule leads to that stage")
+            for feature in VALUES:
+                if (rule.stage, feature) not in self._stages:
+                    self.compile(rule.stage, feature)
+        if unknown := sorted(self.empty_classes - set(bundled)):
+            raise MutatisError(f"grammar.txt has no words under [{unknown[0]}], which a rule names")
+
+    @property
+    def empty_classes(self) -> set[str]:
+        """Of those that the compiled rules name."""
+        return self._compiler.empty_classes
 
     def matches(self, stage: str, word: Node, context: Any) -> Iterator[tuple[Rule, Node]]:
         """Each rule of the stage in turn, with each word that it finds."""
@@ -102,7 +136,7 @@ def _rule(stage: str, name: str, entry: Mapping[str, Any], path: Path) -> Rule:
         rule = Rule(stage, name, **entry)
     except TypeError as error:
         raise MutatisError(f"{path}, [{stage}.{name}]: {error}") from error
-    if rule.decline and rule.decline not in Reason.__members__:
-        known = ", ".join(Reason.__members__)
-        raise MutatisError(f"{path}, [{stage}.{name}]: decline must be one of {known}")
+    for key, known in (("decline", Reason.__members__), ("role", list(Role)), ("flip", VALUES)):
+        if getattr(rule, key) not in ("", *known):
+            raise MutatisError(f"{path}, [{stage}.{name}]: {key} must be one of {', '.join(known)}")
     return rule

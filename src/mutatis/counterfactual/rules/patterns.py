@@ -58,6 +58,7 @@ class Compiler:
     ) -> None:
         self._classes, self._tests, self._steps = classes, tests, steps
         self._names: dict[str, Any] = {"as_words": _as_words, "nan": float("nan")}
+        self.empty_classes: set[str] = set()
 
     def stage(self, rules: Iterable[tuple[Any, str, str, bool]]) -> Stage:
         """One generator for rules of (label, when, find, stop). It yields each label and word."""
@@ -170,6 +171,8 @@ class Compiler:
     def _class(self, node: ast.expr) -> str:
         is_named = isinstance(node, ast.Name)
         words = self._classes[ast.unparse(node)] if is_named else ast.literal_eval(node)
+        if is_named and not words:
+            self.empty_classes.add(ast.unparse(node))
         return self._keep(frozenset(words))
 
     def _keep(self, value: object) -> str:

@@ -18,7 +18,7 @@ class Portuguese(Language):
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         is_unknown = "-" in form or len(form) < 2 or _FOREIGN.search(form)
         is_plural = form.endswith(("as", "es", "os"))  # even where it is its own lemma
-        hint = "" if is_plural and lemma == form else lemma
+        hint = "" if (is_plural and lemma == form) or lemma.endswith("íz") else lemma
         return None if is_unknown else super().noun_paradigm(form, hint)
 
     def adjective_paradigm(self, form: str, lemma: str) -> Paradigm | None:

@@ -5,18 +5,19 @@ Both are taken from one recorded pass. The rest goes through transformers' own b
 """
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from mutatis.mediation.denominators import denominator_changes
-from mutatis.mediation.hooks import MEMORY, Edit, intervene, overwrite, record
-from mutatis.mediation.kernels import Packed
+from mutatis.mediation.engines.fast.denominators import denominator_changes
+from mutatis.mediation.engines.fast.kernels import Derived
+from mutatis.mediation.engines.fast.trees import Plan, Tree
+from mutatis.mediation.hooks import MEMORY, Edit, at_tokens, intervene, overwrite, record
+from mutatis.mediation.patches import Patches
 from mutatis.mediation.scoring import finite, head_features, logits_of
-from mutatis.mediation.sites import HEAD_KINDS, Patches, Site
-from mutatis.mediation.trees import Plan, Tree
+from mutatis.mediation.sites import Site, kind_of
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
@@ -28,7 +29,7 @@ class _Enough(Exception):
     """Ends a forward pass that has given what was wanted of it."""
 
 
-class Staircase:
+class RecordedTree:
     """One plan's recorded pass, with the `held` units patched, and the sweeps from it."""
 
     def __init__(
@@ -37,7 +38,7 @@ class Staircase:
         plan: Plan,
         sites: list[Site],
         held: Patches,
-        kept: Packed | None = None,
+        kept: Derived | None = None,
     ) -> None:
         network, self.kept = model.network, {} if kept is None else kept
         self.model, self.plan, self.family = model, plan, family_of(network)
@@ -46,7 +47,7 @@ class Staircase:
         self.mask = self._additive(plan.target.sees)
         self.patched = {kind: (at >= 0).to(network.device) for kind, at in plan.sources.items()}
         self.donors = self._record_donors(sites)
-        self.rotations: tuple[Tensor, ...] | None = None
+        self.rotations: dict[Any, tuple[Tensor, ...] | None] = {}  # they may differ by block
 
         self.denominators = plan.denominators
         self.normalised = self.denominators.any(1).to(network.device)
@@ -54,13 +55,15 @@ class Staircase:
         self.states, self.memories = self._record_target({})
         self.held_shift = torch.zeros(1, dtype=torch.float64)
         if held.sites:
-            states, memories = self._record_target(self._edits(held.masks(model), slice(None)))
+            states, memories = self._record_target(
+                self._edits(held.masks(model, plan.target.depths), slice(None))
+            )
             self.held_shift = self._read(states[-1][:, plan.first_read :])
             self.states, self.memories = states, memories
 
     def shifts(self, patches: Patches, starts: Tensor) -> Tensor:
         """[patch, example]: the change in each outcome. `starts` must ascend."""
-        masks = patches.masks(self.model)
+        masks = patches.masks(self.model, self.plan.target.depths)
         live, last = slice(self.plan.fixed, None), len(self.blocks)
         hidden = self.states[0][:0, live]
         for stage in range(int(starts[0]), last + 1):
@@ -93,7 +96,7 @@ class Staircase:
             state[:, rows - live.start] = self._embed(rows, count, edits)
             return state
         hidden = self.states[stage - 1][:, rows]
-        if any(site.kind in HEAD_KINDS for site in masks):
+        if any(kind_of(site.kind).part not in ("stream", "neurons") for site in masks):
             hidden = hidden.expand(count, -1, -1)  # else the edit itself makes the batch
         keys, values = self.memories[stage - 1]
         edits[Site(MEMORY, stage - 1)] = lambda _: (keys, values, self.mask[:, :, rows])
@@ -139,16 +142,16 @@ class Staircase:
 
     def _edits(self, masks: Masks, rows: Rows) -> dict[Site, Edit]:
         edits = {}
-        for site, units in masks.items():
-            donor = self.donors[site]
-            donor = donor[:, :, rows] if site.kind == "attention" else donor[:, rows]
-            edits[site] = overwrite(site.kind, donor, self.patched[site.kind][rows], units)
+        for site, where in masks.items():
+            where = where[:, rows] if where.shape[1] > 1 else where
+            where = where & self.patched[site.kind][rows, None]
+            edits[site] = overwrite(site.kind, at_tokens(site.kind, self.donors[site], rows), where)
         return edits
 
     def _block(self, layer: int, hidden: Tensor, rows: Rows, edits: dict[Site, Edit]) -> Tensor:
         options = {}
-        if self.rotations is not None:
-            options["position_embeddings"] = tuple(each[:, rows] for each in self.rotations)
+        if (rotations := self.rotations[self.blocks[layer]]) is not None:
+            options["position_embeddings"] = tuple(each[:, rows] for each in rotations)
         with intervene(self.model, edits):
             return self.blocks[layer](hidden.contiguous(), **options)
 
@@ -164,12 +167,13 @@ class Staircase:
         with record(self.model, sites) as seen:
             last = Site("residual", max(site.stage for site in sites))
             self._until(last, lambda: self._forward(plan.donor))
-        if "attention" in plan.sources:
-            keys, sees = plan.donor_keys().to(device), plan.target.sees.to(device)
+        patterns = (kind for kind in plan.sources if kind_of(kind).point == "pattern")
+        keys = {kind: plan.donor_keys(kind).to(device) for kind in patterns}
         for site, value in seen.items():
             sources = plan.sources[site.kind].to(device)
-            if site.kind == "attention":
-                seen[site] = value[:, :, sources[:, None], keys] * sees
+            if site.kind in keys:
+                sees = plan.target.sees.to(device)
+                seen[site] = value[:, :, sources[:, None], keys[site.kind]] * sees
             else:
                 seen[site] = value[:, sources]
         return seen
@@ -179,14 +183,16 @@ class Staircase:
         states = [Site("residual", stage) for stage in range(len(self.blocks) + 1)]
         memories = [Site(MEMORY, layer) for layer in range(len(self.blocks))]
 
-        def keep_rotations(_: Any, __: Any, options: dict[str, Any]) -> None:
-            self.rotations = options.get("position_embeddings")
+        def keep_rotations(block: Any, _: Any, options: dict[str, Any]) -> None:
+            self.rotations[block] = options.get("position_embeddings")
 
-        with (
-            self.blocks[0].register_forward_pre_hook(keep_rotations, with_kwargs=True),
-            intervene(self.model, edits),
-            record(self.model, states + memories) as seen,
-        ):
+        with ExitStack() as stack:
+            for block in self.blocks:
+                stack.enter_context(
+                    block.register_forward_pre_hook(keep_rotations, with_kwargs=True)
+                )
+            stack.enter_context(intervene(self.model, edits))
+            seen = stack.enter_context(record(self.model, states + memories))
             self._until(states[-1], lambda: self._forward(self.plan.target))
         return [seen[site] for site in states], [seen[site][:2] for site in memories]
 

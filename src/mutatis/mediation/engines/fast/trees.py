@@ -1,12 +1,13 @@
 """Packs inputs into trees, so that a token which several of them share is computed once."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from mutatis.mediation.examples import Pass
+from mutatis.mediation.examples import InputPair, effective_pairs
 from mutatis.mediation.scoring import CANCELLED
 
 
@@ -47,9 +48,9 @@ class Plan:
         total = total.index_add(0, self.rows, self.weights)
         return total * (total.abs() > CANCELLED)
 
-    def donor_keys(self) -> Tensor:
+    def donor_keys(self, kind: str) -> Tensor:
         """[token, key]: the donor's key that stands where each key does in a token's own input."""
-        donor, sources = self.donor, self.sources["attention"]
+        donor, sources = self.donor, self.sources[kind]
         token, key = donor.sees.nonzero().T
         at_depth = torch.zeros(len(donor.tokens), len(self.target.tokens), dtype=torch.long)
         at_depth[token, donor.depths[key]] = key
@@ -87,27 +88,12 @@ class _Trie:
         return Tree(torch.tensor(self.tokens)[order], depths[order], sees[order][:, order])
 
 
-def effective_pairs(run: Pass, kinds: Collection[str], causal: bool) -> dict[str, dict[int, int]]:
-    """By kind, the pairs that can change anything: a decoder's common prefix cannot."""
-    pairs = {kind: dict(run.pairs(kind)) for kind in kinds}
-    if not causal:
-        return pairs
-    both = zip(run.original.ids, run.counterfactual.ids, strict=False)
-    common = next((k for k, (a, b) in enumerate(both) if a != b), None)
-    if common is None:
-        common = min(len(run.original.ids), len(run.counterfactual.ids))
-    moving = [i for each in pairs.values() for i, j in each.items() if i != j or i >= common]
-    # A self-patch keeps its last pair, so that it shows the engine's true rounding noise.
-    first = min(moving, default=max(max(each) for each in pairs.values()))
-    return {kind: {i: j for i, j in each.items() if i >= first} for kind, each in pairs.items()}
-
-
-def plan(runs: Sequence[tuple[int, Pass]], kinds: Sequence[str], causal: bool) -> Plan:
+def plan(runs: Sequence[tuple[int, InputPair]], kinds: Sequence[str], causal: bool) -> Plan:
     """Pack passes, each given with the number of the example that it belongs to."""
     donor, target = _Trie(causal), _Trie(causal)
     sources: dict[str, dict[int, int]] = {kind: {} for kind in kinds}
     live: set[int] = set()
-    readings: dict[tuple[int, int], dict[int, float]] = {}
+    readings: dict[tuple[int, Any], dict[int, float]] = {}
     for example, run in runs:
         pairs = effective_pairs(run, kinds, causal)
         first = min(i for each in pairs.values() for i in each) if causal else 0

@@ -13,7 +13,7 @@ small, and then a few thousand likely tokens leave out provably less than float3
 import torch
 from torch import Tensor, nn
 
-from mutatis.mediation.kernels import Packed, derived, is_cpu_float32
+from mutatis.mediation.engines.fast.kernels import Derived, derived, is_cpu_float32
 from mutatis.mediation.scoring import log_denominator
 
 TOLERANCE = 1e-6
@@ -26,7 +26,7 @@ _ROWS_AT_ONCE = 16
 
 
 def denominator_changes(
-    unembedding: nn.Linear, before: Tensor, after: Tensor, wanted: Tensor, kept: Packed
+    unembedding: nn.Linear, before: Tensor, after: Tensor, wanted: Tensor, kept: Derived
 ) -> Tensor:
     """[patch, row] in float64 on the CPU, from features [row, width] and [patch, row, width].
 

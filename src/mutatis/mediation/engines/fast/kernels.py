@@ -20,11 +20,11 @@ _MAX_PACKED_BYTES = 2**30
 _FEW_ROWS = 400
 _GELU_SCALE = 2 * math.sqrt(2 / math.pi)
 
-Packed = dict[nn.Module, tuple[tuple[int, int], Tensor]]
+Derived = dict[nn.Module, tuple[tuple[int, int], Tensor]]
 """What was derived from each layer's weights, with their address and version at the time."""
 
 
-def derived(module: Any, packed: Packed, make: Callable[[Tensor], Tensor]) -> Tensor:
+def derived(module: Any, packed: Derived, make: Callable[[Tensor], Tensor]) -> Tensor:
     """`make(module.weight)`, kept until the weights change."""
     weight = module.weight
     stamp = weight.data_ptr(), 0 if weight.is_inference() else weight._version
@@ -38,7 +38,7 @@ def is_cpu_float32(device: torch.device, dtype: torch.dtype) -> bool:
 
 
 @contextmanager
-def quick_kernels(model: LanguageModel, packed: Packed) -> Iterator[None]:
+def quick_kernels(model: LanguageModel, packed: Derived) -> Iterator[None]:
     network = model.network
     with ExitStack() as stack:
         if is_cpu_float32(network.device, network.dtype):
@@ -61,7 +61,7 @@ def _gelu(x: Tensor) -> Tensor:
     return cubic.mul_(x).sigmoid_().mul_(x)
 
 
-def _linear(module: Any, packed: Packed) -> Callable[[Tensor], Tensor]:
+def _linear(module: Any, packed: Derived) -> Callable[[Tensor], Tensor]:
     def rearrange(weight: Tensor) -> Tensor:
         matrix = weight.T.contiguous() if isinstance(module, Conv1D) else weight
         return torch.ops.mkldnn._reorder_linear_weight(matrix, _FEW_ROWS)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.examples import Example, Text
 from mutatis.mediation.hooks import intervene, record
-from mutatis.mediation.reference import ReferenceEngine
 from mutatis.mediation.scoring import evaluating, finite, log_odds
 from mutatis.mediation.sites import Site, grid
 from mutatis.models.loading import LanguageModel
 
 
-def screen(engine: ReferenceEngine, examples: Sequence[Example]) -> Tensor:
+def attribute(engine: ReferenceEngine, examples: Sequence[Example]) -> Tensor:
     """[example, 2, 1 + layer, neuron]: to first order, what `engine.sweep` gives for each neuron
     alone, on the example and on its reverse. That is the gradient times the neuron's change.
     """

@@ -1,0 +1,2 @@
+name: ioi
+path: null # a JSON Lines or CSV file to use instead

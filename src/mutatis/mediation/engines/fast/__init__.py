@@ -1,0 +1,104 @@
+"""The fast engine: the reference engine's answers, with no work done twice.
+
+trees.py packs inputs so that shared tokens run once, and recorded.py runs a batch of patches from
+one recorded pass. kernels.py and denominators.py quicken the arithmetic on a CPU.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from mutatis.errors import MutatisError
+from mutatis.mediation.checks import require_sound
+from mutatis.mediation.engines.fast.kernels import Derived, quick_kernels
+from mutatis.mediation.engines.fast.recorded import RecordedTree
+from mutatis.mediation.engines.fast.trees import plan
+from mutatis.mediation.engines.reference import ReferenceEngine
+from mutatis.mediation.examples import Example, InputPair, effective_pairs
+from mutatis.mediation.hooks import open_attention
+from mutatis.mediation.patches import Patches
+from mutatis.mediation.scoring import evaluating
+from mutatis.models.families import family_of
+
+# Attention grows as the square of a tree, and past this it costs more than sharing saves.
+_TREE_INPUTS = 32
+
+
+@dataclass(frozen=True)
+class FastEngine(ReferenceEngine):
+    """Keeps a rearranged copy of a small model's weights: after editing them, make a new engine."""
+
+    name: ClassVar[str] = "fast"
+    falls_back: bool = False
+    """Whether a sweep that it does not support goes to the reference engine."""
+    _packed: Derived = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def shares_examples(self) -> bool:
+        return family_of(self.model.network).objective == "causal"
+
+    def objection(self, examples: Sequence[Example], patches: Patches) -> str | None:
+        texts = [text for each in examples for run in each.passes for text in run[:2]]
+        window = getattr(self.model.network.config, "sliding_window", None)
+        if kinds := {site.kind for site in patches.sites} & {"key", "value"}:
+            return f"it takes each earlier {min(kinds)} from a recorded pass"
+        if patches.baseline is not None or patches.projections:
+            return "it patches in only the counterfactual's whole values"
+        if not all(isinstance(term.token, int) for text in texts for term in text.readings):
+            return "it reads single tokens, and not sets or a KL divergence"
+        if window and max(len(text.ids) for text in texts) > window:
+            return "a text is longer than the model's sliding window"
+        return None
+
+    @torch.no_grad()
+    def sweep(self, examples: Sequence[Example], patches: Patches) -> Tensor:
+        if objection := self.objection(examples, patches):
+            if not self.falls_back:
+                raise MutatisError(f"the fast engine cannot run: {objection}; use engine=auto")
+            return super().sweep(examples, patches)
+        require_sound(self.model, {site.kind for site in patches.sites})
+        shifts = torch.zeros(len(examples), len(patches), dtype=torch.float64)
+        if not (sites := patches.sites):
+            return shifts
+        model, kinds = self.model, sorted({site.kind for site in sites})
+        causal = family_of(model.network).objective == "causal"
+        held, starts = patches.factor(never=model.network.config.num_hidden_layers + 1)
+        order = starts.argsort(stable=True)
+        with evaluating(model), open_attention(model), quick_kernels(model, self._packed):
+            for runs in _trees(examples, kinds, causal):
+                owners, numbers = torch.tensor([row for row, _ in runs]).unique(return_inverse=True)
+                numbered = zip(numbers.tolist(), (run for _, run in runs), strict=True)
+                packed = plan(list(numbered), kinds, causal)
+                if not len(packed.rows):
+                    continue  # a decoder's outcome is read before anything is patched
+                recorded = RecordedTree(model, packed, sites, held, self._packed)
+                tokens = len(packed.target.tokens)
+                live = order[
+                    torch.isin(order, patches.touching(packed.target.depths[packed.fixed :]))
+                ]
+                size = self.batch_size(tokens - packed.fixed, tokens)
+                for chunk in live.split(size) if len(live) else ():
+                    found = recorded.shifts(patches[chunk], starts[chunk])
+                    shifts[owners[:, None], chunk] += found.T
+        return shifts
+
+
+def _trees(
+    examples: Sequence[Example], kinds: list[str], causal: bool
+) -> Iterator[list[tuple[int, InputPair]]]:
+    """Group the passes that share their first patched token, which is where sharing pays."""
+    groups: dict[Hashable, list[tuple[int, InputPair]]] = {}
+    for row, example in enumerate(examples):
+        for run in example.passes:
+            key: Hashable = run
+            if causal:
+                pairs = effective_pairs(run, kinds, causal).values()
+                here, there = min(pair for each in pairs for pair in each.items())
+                key = run.original.ids[: here + 1], run.counterfactual.ids[: there + 1]
+            groups.setdefault(key, []).append((row, run))
+    for runs in groups.values():
+        for start in range(0, len(runs), _TREE_INPUTS):
+            yield runs[start : start + _TREE_INPUTS]

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 import torch
+from transformers import AutoConfig
 
 from mutatis.encoding.encoder import TOO_LONG, FrozenEncoder, Word
 from mutatis.errors import MutatisError
@@ -153,3 +154,10 @@ def test_real_tokenizers_find_the_word_in_context(shared, name):
         assert tokenizer.decode(tokens.ids[word.start : word.stop]).strip() == "profesora"
         assert tokens.offsets[word.stop - 1][1] == start + 9
         assert tokenizer.mask_token_id not in tokens.ids
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert", "t5"])
+def test_a_folder_with_no_tokenizer_is_refused(tmp_path, kind):
+    AutoConfig.for_model(kind).save_pretrained(tmp_path)
+    with pytest.raises(MutatisError, match="no tokenizer files"):
+        ModelSpec(str(tmp_path)).load(seq2seq=True)

@@ -4,9 +4,10 @@ import random
 
 from mutatis.corpus.prompts_files import Prompt, Prompts
 
+# Of one length, so that a position means the same in all.
 _TEMPLATES = (
     "When {0} and {1} got to the {place}, {2} handed a {thing} to",
-    "After {0} and {1} left the {place}, {2} passed a {thing} to",
+    "After {0} and {1} came to the {place}, {2} passed a {thing} to",
     "While {0} and {1} waited at the {place}, {2} offered a {thing} to",
     "Once {0} and {1} had found the {place}, {2} gave a {thing} to",
     "As {0} and {1} walked past the {place}, {2} showed a {thing} to",

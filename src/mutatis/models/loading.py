@@ -170,10 +170,10 @@ class ModelSpec:
         elif head:
             kind = transformers.AutoModelForMaskedLM
         tokenizer = self._from_pretrained(transformers.AutoTokenizer)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
+        if not _knows_words(tokenizer):
             # With no files to read, transformers builds a tokenizer that knows no word.
             tokenizer = self._from_pretrained(transformers.AutoTokenizer, trust_local=False)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
+        if not _knows_words(tokenizer):
             raise MutatisError(f"{self.name} has no tokenizer files; save the tokenizer there too")
         network = self._untrained(kind, config) if self.random else self._trained(kind)
         return LanguageModel(network.eval().requires_grad_(False), tokenizer, self)
@@ -286,3 +286,8 @@ def _quiet(progress_bars: bool) -> Iterator[None]:
         logging.set_verbosity(level)
         if had_bars:
             logging.enable_progress_bar()
+
+
+def _knows_words(tokenizer: Any) -> bool:
+    ordinary = tokenizer.get_vocab().keys() - set(tokenizer.all_special_tokens)
+    return any(character.isalnum() for token in ordinary for character in token)

@@ -40,6 +40,8 @@ def respell(node: Node, draft: Draft) -> str:
         is_new = next_form in _AFTER_QUEST and node.form in ("questi", "queste")
         is_new |= next_form == "uomo" and node.next.form != "uomo"
         return "quest'" if node.written == "quest'" or is_new else form
+    if form == "signore" and node.form == "signora" and following.upos in ("NOUN", "PROPN"):
+        return "signor"
     is_new_onset = next_form[0] != node.next.written[0]
     if form in ("lo", "la") and form != node.form and node.upos == "PRON":
         return "l'" if following.lemma == "avere" else form

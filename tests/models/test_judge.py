@@ -11,7 +11,7 @@ from mutatis.models.judge import Judge
 def by_hand(model, text, start):
     """The tokens from `start` on, left to right, with the later ones masked."""
     encoded = model.tokenizer(text, return_offsets_mapping=True)
-    places = [k for k, (a, b) in enumerate(encoded.offset_mapping) if a >= start and b > a]
+    places = [k for k, (_, b) in enumerate(encoded.offset_mapping) if b > start]
     total = 0.0
     for step, place in enumerate(places):
         ids = torch.tensor([encoded.input_ids])

@@ -14,6 +14,7 @@ from mutatis.corpus.pairs import Contrast, Feature, Pair, in_one_contrast
 from mutatis.data.corpora import CorpusSpec
 from mutatis.errors import MutatisError
 from mutatis.files import sha256
+from mutatis.results.folder import load_result
 from mutatis.results.record import Artifact
 
 TEST_FRACTION = 0.2  # of a lone file's sentences
@@ -58,14 +59,17 @@ class Splits:
         return Artifact("pairs", write)
 
     def as_stored(self, path: Path) -> "Splits":
-        """With the pairs of an earlier run's `artifact`, which another release's rules made."""
+        """With an earlier run's pairs and counts, which another release's rules made."""
         parts: dict[str, list[Pair]] = {part: [] for part in _PARTS}
         for pair in read_pairs(path):
             parts[pair.extra["split"]].append(replace(pair, extra={}))
         if parts == self.parts:
             return self
         notify(f"Note: the rewriter now makes other pairs, so this run uses those in {path}.")
-        return replace(self, train=parts["train"], val=parts["val"], test=parts["test"])
+        counted = load_result(path.parent).skipped
+        skipped = {stage: counted.get(stage, {}) for stage in self.skipped}
+        train, val, test = (parts[part] for part in _PARTS)
+        return replace(self, train=train, val=val, test=test, skipped={**skipped})
 
     def require(self, split: str, both_values: bool = False) -> None:
         values = {pair.source for pair in self.parts[split]}

@@ -34,15 +34,12 @@ def choose_engine(
         return ReferenceEngine(model, memory_mb)
     engine = FastEngine(model, memory_mb)
     obstacle = _obstacle(engine)
-    if name == "fast" and obstacle:
+    if not obstacle:
+        return replace(engine, falls_back=name == "auto")
+    if name == "fast":
         raise MutatisError(f"the fast engine cannot run: {obstacle}; use the reference engine")
-    if obstacle:
-        notify(f"Using the slower reference engine, since {obstacle}.")
-    return (
-        ReferenceEngine(model, memory_mb)
-        if obstacle
-        else replace(engine, falls_back=name == "auto")
-    )
+    notify(f"Using the slower reference engine, since {obstacle}.")
+    return ReferenceEngine(model, memory_mb)
 
 
 def _obstacle(engine: FastEngine) -> str | None:

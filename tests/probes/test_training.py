@@ -45,9 +45,14 @@ def test_with_no_data_the_main_job_runs_on_the_sample(run, tiny_bert, capsys):
 
 def test_every_layer_of_the_curve_equals_its_own_run(run, tiny_gpt2):
     job = ["train", "corpus=sample", f"model.name={tiny_gpt2}", "controls=true", "max_pairs=80"]
-    curve = read_csv(run(*job, "layer=all") / "tables/layers.csv").set_index("layer")
+    every = mutatis.load_result(run(*job, "layer=all"))
+    curve = every.tables["layers"].set_index("layer")
     single = read(run(*job, "layer=1"))
-    assert list(curve.index) == [0, 1, 2]
+    assert list(curve.index) == list(every.arrays["layers"]) == [0, 1, 2]
+    truth = [[[row[side] == "Masc" for side in ("from", "to")]] for row in every.examples]
+    right = (every.arrays["scores"] > 0) == truth
+    for side, name in enumerate(("original", "counterfactual")):
+        assert right[:, :, side].mean(0) == pytest.approx(curve[f"test/{name}/accuracy"].tolist())
     known = {key: single[key] for key in curve.columns if single[key] is not None}
     assert curve.loc[1].dropna().to_dict() == pytest.approx(known)
     gap = single["test/augmented/accuracy"] - single["test/augmented/control_accuracy"]

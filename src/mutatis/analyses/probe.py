@@ -71,8 +71,9 @@ class ProbeEvaluation(Analysis):
 
     def evaluate(self, inputs: Inputs) -> Result:
         stored, (probe, data) = self.stored, self.for_trainer(inputs)
+        scores = {stored.layer: probe(data.splits["test"].vectors).numpy()}
         result = scored_result(
-            replace(stored, model=inputs.model), self.features, probe.score(data)
+            replace(stored, model=inputs.model), self.features, probe.score(data), scores
         )
         result.labels["trained_on"] = stored.corpus
         result.labels["training_set"] = text_key("\n".join(sorted(stored.training_texts)))[:8]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mutatis.analyses.means import named, quoted
@@ -48,10 +49,14 @@ def describe(checkpoint: Checkpoint) -> str:
 
 
 def scored_result(
-    checkpoint: Checkpoint, features: Mapping[str, PairFeatures], metrics: Mapping[str, float]
+    checkpoint: Checkpoint,
+    features: Mapping[str, PairFeatures],
+    metrics: Mapping[str, float],
+    scores: Mapping[int, np.ndarray],
 ) -> Result:
+    """`scores` holds each layer's probe's outputs on the test pairs, as [pair, side]."""
     rows = accuracy_rows(metrics)
-    examples = _predictions(checkpoint, features["test"])
+    examples = _predictions(checkpoint, features["test"], scores[checkpoint.layer])
     columns = ["sent_id", "lemma", "text", "counterfactual", "from", "to"]
     columns += ["predicted", "predicted_counterfactual"]
     summary = pd.DataFrame(
@@ -79,6 +84,7 @@ def scored_result(
         summary=summary,
         tables={"predictions": pd.DataFrame(examples, columns=columns)},
         figures={"accuracy": accuracy(rows, f"{describe(checkpoint)}, layer {checkpoint.layer}")},
+        arrays={"layers": np.array(list(scores)), "scores": np.stack(list(scores.values()), 1)},
         examples=examples,
         labels={
             "probe": checkpoint.probe.name,
@@ -90,9 +96,10 @@ def scored_result(
     )
 
 
-def _predictions(checkpoint: Checkpoint, features: PairFeatures) -> list[dict[str, Any]]:
-    scores = checkpoint.probe(features.vectors(checkpoint.layer))
-    if not scores.isfinite().all():
+def _predictions(
+    checkpoint: Checkpoint, features: PairFeatures, scores: np.ndarray
+) -> list[dict[str, Any]]:
+    if not np.isfinite(scores).all():
         raise MutatisError("the probe's scores are not finite; its checkpoint is damaged")
     first, second = checkpoint.contrast.values
     return [

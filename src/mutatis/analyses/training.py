@@ -83,7 +83,7 @@ class ProbeTraining(Analysis):
 
     def evaluate(self, inputs: Inputs) -> Result:
         splits, encoder, layers, features = self._load(inputs)
-        by_layer = {}
+        by_layer, scores = {}, {}
         for layer in progress(layers, description="Probing", unit=" layers"):
             batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
             data = self._datamodule(batches, inputs.seed)
@@ -94,6 +94,7 @@ class ProbeTraining(Analysis):
                 )
             probe = self._fit(data, inputs.seed)
             by_layer[layer] = probe.score(data)
+            scores[layer] = probe(batches["test"].vectors).numpy()
             if self.controls:
                 by_layer[layer] |= self._control_metrics(probe, data, features)
 
@@ -109,7 +110,7 @@ class ProbeTraining(Analysis):
             witness=encoder.vectors([WITNESS], layer)[0],
             training_texts=frozenset(text_key(t) for p in features["train"].pairs for t in p.texts),
         )
-        result = scored_result(checkpoint, features, by_layer[layer])
+        result = scored_result(checkpoint, features, by_layer[layer], scores)
         result.metrics["examples/train"] = len(data.training_examples().labels)
         result.artifacts[FILE_NAME] = Artifact("probe", checkpoint.save)
         result.provenance["sentences_encoded"] = encoder.sentences_encoded

@@ -22,7 +22,10 @@ analysis:
       Indirect, all together: all/nie_all
       Indirect, summed: all/nie_sum
       Direct: all/nde_all
-      Top head’s layer: all/top/layer
-      Top head: all/top/head
+    rankings:
+      Strongest head: {table: heads, name: "{layer}.{head}", value: nie}
+      Strongest layer: {table: layers, name: "{layer}", value: nie}
+    curves:
+      A layer’s heads: {value: nie}
     panels:
       Where agreement travels: [figures/residual]

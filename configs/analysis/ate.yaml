@@ -13,6 +13,11 @@ headline:
     One pair’s with the paired: cosine/individual_paired
     Length, paired: norm/paired
     Length, naive: norm/naive
+  curves:
+    Paired and naive estimates:
+      where: {quantity: cosine/paired_naive}
+      value: corrected
+      quantity: Corrected cosine
   panels:
     Cosine of the paired and naive estimates: [cosine/paired_naive_corrected]
     The same by layer: [layers/cosine/paired_naive/corrected]

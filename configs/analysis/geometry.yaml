@@ -12,5 +12,10 @@ headline:
     Share of variance: pc1/variance
     Cosine with the paired estimate: pc1/cosine_paired
     Pairs in order: pc1/pairs_in_order
+  curves:
+    The first principal component:
+      where: {quantity: pc1/variance}
+      value: corrected
+      quantity: Corrected share of variance
   panels:
     First principal component: [pc1/variance_corrected, pc1/cosine_paired_corrected]

@@ -24,9 +24,12 @@ analysis:
       Indirect, all together: all/nie_all
       Indirect, summed: all/nie_sum
       Direct: all/nde_all
-      Top head’s layer: all/top/layer
-      Top head: all/top/head
       Total, filtered: filtered/te
+    rankings:
+      Strongest head: {table: heads, name: "{layer}.{head}", value: nie}
+      Strongest layer: {table: layers, name: "{layer}", value: nie}
+    curves:
+      A layer’s heads: {value: nie}
     panels:
       Total, indirect and direct effects: [all/te, all/nie_all, all/nde_all]
       Indirect effect of a layer’s heads: [layers/all/nie]

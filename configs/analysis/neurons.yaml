@@ -28,5 +28,9 @@ analysis:
       Direct: all/nde_all
       Total, as in the paper: stereotype/all/te
       Share exact: exact_share
+    rankings:
+      Strongest layer: {table: layers, name: "{layer}", value: joint, quantity: Its top neurons together}
+    curves:
+      A layer’s top neurons: {value: joint}
     panels:
       Each layer’s top neurons: [figures/top_neurons]

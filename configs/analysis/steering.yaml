@@ -20,15 +20,16 @@ analysis:
     rank: 1
     title: Steering, as the share of agreement flipped (a mean over layers)
     columns:
-      Tests: all/n
-      Of them right: all/n_right
+      Rates are out of: all/n_right
       Causal probe: causal/flip_rate
       Correlational probe: correlational/flip_rate
-      Their difference: causal_minus_correlational/flip_rate
-      Paired estimate: paired/flip_rate
-      DAS: das/flip_rate
+      Causal − correlational: causal_minus_correlational/flip_rate
       Random: random/flip_rate
       Full patch: full/flip_rate
+    curves:
+      Steering along the causal probe:
+        where: {edit: causal, quantity: flip_rate}
+        quantity: Share of right answers flipped
     panels:
       What a probe reads, and what the model uses: [figures/reading_and_use]
       What the causal probe reads: [layers/causal/probe_accuracy]

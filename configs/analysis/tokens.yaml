@@ -21,7 +21,7 @@ analysis:
     columns:
       Examples: all/n
       Total effect: all/te
-      Strongest layer: all/top/layer
-      Its indirect effect: all/top/nie
+    rankings:
+      Strongest place: {table: tokens, name: "layer {layer}, token {position}: {token}"}
     panels:
       Indirect effect by layer and token: [figures/tokens]

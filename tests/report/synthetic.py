@@ -1,6 +1,5 @@
 """Run folders with chosen numbers, written by the product's own writer."""
 
-import io
 from functools import cache
 
 import numpy as np
@@ -9,15 +8,14 @@ from matplotlib.figure import Figure
 
 from mutatis.corpus.pairs import Change, Pair
 from mutatis.results.folder import write_result, write_status
-from mutatis.results.plot import Plot
+from mutatis.results.plot import Plot, images
 from mutatis.results.record import Artifact, Result
 
 
 @cache
 def picture():
-    png = io.BytesIO()
-    Figure(figsize=(1, 1)).savefig(png, format="png")
-    return Plot.from_images(png.getvalue(), b"<svg/>", pd.DataFrame({"x": [1]}))
+    drawn = images(Figure(figsize=(1, 1)))
+    return Plot.from_images(drawn["png"], drawn["svg"], pd.DataFrame({"x": [1]}))
 
 
 def accuracies(original, augmented, validation=None):
@@ -51,7 +49,7 @@ def write_run(folder, result, config=None):
 def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
     """`changes` are to the labels, or to one of the options here."""
     options = {"checksum": "aa", "weights": "w", "pairs": "p", "max_pairs": 800, "C": 1.0}
-    options |= {"match_size": False, "validation": None, "examples": [example()]}
+    options |= {"match_size": False, "validation": None, "examples": [example()], "depth": 12}
     options = {key: changes.pop(key, value) for key, value in options.items()}
     labels = {"job": "train", "corpus": "ancora", "feature": "gender", "model": "alpha"}
     labels |= {"probe": "logreg", "kind": kind, "position": "focus", "layer": 12, "seed": 0}
@@ -67,7 +65,7 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
         },
     )
     if result.labels["layer"] == "all":
-        falls = {layer: 0.01 * (12 - layer) for layer in range(13)}
+        falls = {n: 0.01 * (options["depth"] - n) for n in range(options["depth"] + 1)}
         result.tables["layers"] = pd.DataFrame(
             {"layer": layer} | accuracies(original - fall, augmented - fall)
             for layer, fall in falls.items()
@@ -77,15 +75,18 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
 
 
 def heads_run(folder, effect=0.1234, config=None, shape=(3, 4), **changes):
-    """Layers of heads, where only head 2 of layer 1 has much effect."""
+    """Head 1.2 adds the most and head 0.3 takes away, but the strongest layer is the last."""
     layer, head = np.indices(shape).reshape(2, -1)
-    nie = np.where((layer == 1) & (head == 2), effect, 0.001)
+    places = [(layer == 1) & (head == 2), (layer == 0) & (head == 3), layer == shape[0] - 1]
+    nie = np.select(places, [effect, -0.8 * effect, effect / 2], 0.001)
     heads = pd.DataFrame({"subset": "all", "layer": layer, "head": head, "nie": nie})
-    heads = heads.assign(nie_low=nie - 0.01, nie_high=nie + 0.01)
+    layers = heads.groupby(["subset", "layer"], as_index=False)["nie"].sum()
+    for table in (heads, layers):
+        table["nie_low"], table["nie_high"] = table["nie"] - 0.01, table["nie"] + 0.01
     result = Result(
         metrics={"all/n": 20, "all/te": 2 * effect, "all/undefined": float("nan")},
         labels={"job": "heads", "model": "gamma", "prompts": "winobias"} | changes,
-        tables={"heads": heads, "layers": heads[head == 2].drop(columns="head")},
+        tables={"heads": heads, "layers": layers},
         figures={"indirect_effects": picture()},
     )
     return write_run(folder, result, config)
@@ -104,11 +105,29 @@ def agreement_run(folder):
 
 
 def steering_run(folder):
-    curves = (("reads", "causal probe", 0.9), ("uses", "causal probe", 0.3), ("uses", "random", 0))
-    rows = pd.DataFrame(
-        {"layer": layer, "role": role, "series": name, "value": v, "low": v, "high": np.nan}
-        for role, name, v in curves
-        for layer in range(3)
-    )
+    """DAS steers best, and every rate is small."""
+    rates = {"paired": 0.05, "naive": 0.02, "correlational": 0.03, "causal": 0.04, "pc1": 0.045}
+    rates |= {"das": 0.09, "random": 0.0, "leace": 0.2, "full": 0.9}
+    cells = [(edit, "flip_rate", rate) for edit, rate in rates.items()]
+    cells += [(edit, "shift", 10 * rate) for edit, rate in rates.items()]
+    cells += [("causal", "probe_accuracy", 0.9)]
+    means = pd.DataFrame(cells, columns=["edit", "quantity", "value"])
+    means = means.assign(low=means["value"] * 0.8, high=means["value"] * 1.2)
+    layers = pd.concat(means.assign(layer=layer) for layer in range(3))
     labels = {"job": "steering", "model": "alpha", "feature": "gender", "corpus": "ancora"}
-    return write_run(folder, Result(labels=labels, tables={"reading_and_use": rows}))
+    tables = {"means": means, "layers": layers, "reading_and_use": layers}
+    return write_run(folder, Result({"all/n": 20, "all/n_right": 14}, labels=labels, tables=tables))
+
+
+def tokens_run(folder, tokens=("007", "=x", "nan")):
+    rows = pd.DataFrame(
+        {"layer": layer, "position": position, "token": token, "value": layer - 2.0 * position}
+        for layer in range(2)
+        for position, token in enumerate(tokens)
+    )
+    labels = {"job": "tokens", "model": "gamma", "prompts": "ioi"}
+    return write_run(folder, Result({"all/n": 5}, labels=labels, tables={"tokens": rows}))
+
+
+def cut_last_lines(path, count=1):
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-count]))

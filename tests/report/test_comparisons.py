@@ -1,7 +1,6 @@
 import pytest
 
-from mutatis.report.comparisons import headline_comparisons, layer_curves, read_scores
-from mutatis.report.page import headline
+from mutatis.report.comparisons import headline, headline_comparisons, layer_curves, read_scores
 from mutatis.report.runs import find_runs
 from tests.report.synthetic import probe_run
 
@@ -107,6 +106,14 @@ def test_the_headline_is_the_largest_fall_and_claims_none_that_is_not_there(tmp_
     probe_run(tmp_path / "c", "correlational", 0.99, 0.5, model="alpha-untrained")
     probe_run(tmp_path / "d", "correlational", 0.99, 0.5, corpus="sample")
     assert "but 0.510 once" in headline(rows_of(tmp_path))
+
+
+def test_the_headline_passes_over_a_probe_that_starts_below_its_majority_class(tmp_path):
+    probe_run(tmp_path / "a", "correlational", 0.83, 0.45)
+    probe_run(tmp_path / "b", "causal")
+    assert headline(rows_of(tmp_path)).startswith("No correlational probe here beats")
+    probe_run(tmp_path / "c", "correlational", 0.9, 0.85, model="beta")
+    assert "beta’s focus word with accuracy 0.900" in headline(rows_of(tmp_path))
 
 
 def test_stored_probes_are_twins_only_if_trained_on_the_same_pairs(tmp_path):

@@ -5,13 +5,11 @@ from pathlib import Path
 
 from mutatis.console import notify
 from mutatis.errors import MutatisError
-from mutatis.figures.comparison import comparison
 from mutatis.files import write_text
-from mutatis.report.comparisons import headline_comparisons, read_scores
-from mutatis.report.page import headline, render
-from mutatis.report.probes import comparison_table
+from mutatis.report.contents import Contents
+from mutatis.report.export import write_figures
+from mutatis.report.page import render
 from mutatis.report.runs import find_runs
-from mutatis.results.folder import write_figure
 
 _MOST_PROBLEMS_PRINTED = 10
 
@@ -24,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, default=Path("report.html"), help="the page (report.html)"
     )
     parser.add_argument(
-        "--figures", type=Path, metavar="FOLDER", help="also write figure8.png, .svg and .csv there"
+        "--figures", type=Path, metavar="FOLDER", help="also write every chart as SVG and PDF"
     )
 
 
@@ -35,17 +33,15 @@ def run(args: argparse.Namespace) -> None:
     found = find_runs(folders)
     if not found.runs and not found.problems:
         raise MutatisError(f"there is no run under {', '.join(map(str, folders))}")
-    scores = read_scores(found)
-    write_text(args.out, render(found, scores))
+    contents = Contents(found)
+    write_text(args.out, render(contents))
 
     for problem in found.problems[:_MOST_PROBLEMS_PRINTED]:
         notify(f"{problem.run} ({problem.state}): {problem.cause}")
-    if rows := headline_comparisons(scores):
-        print(headline(rows))
+    if contents.headline:
+        print(contents.headline)
     troubled = len({problem.run for problem in found.problems})
     print(f"Report: {args.out} (runs: {len(found.runs)}; unfinished or damaged: {troubled})")
     if args.figures:
-        if not rows:
-            raise MutatisError("--figures: Figure 8 needs probe runs, and there are none")
-        write_figure(args.figures, "figure8", comparison(comparison_table(rows)))
-        print(f"Figure: {args.figures / 'figure8'}.png, .svg and .csv")
+        count = write_figures(args.figures, contents)
+        print(f"Figures: {args.figures} ({count}, each as .svg and .pdf)")

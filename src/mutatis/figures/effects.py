@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mutatis.figures.style import BLUE, GREY, ORANGE, SEQUENTIAL, canvas, styled
+from mutatis.figures.style import BLUE, COLOUR_OF, ORANGE, SEQUENTIAL, canvas, styled
 
 
 @styled
@@ -36,12 +36,14 @@ def alignment_histogram(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.Data
     """`rows` has each pair's `cosine_paired` and `cosine_random`."""
     figure, axes = canvas()
     bins = np.linspace(-1, 1, 81)
-    axes.hist(rows["cosine_paired"].dropna(), bins, color=BLUE, label="the paired estimate")
+    axes.hist(
+        rows["cosine_paired"].dropna(), bins, color=COLOUR_OF["paired"], label="the paired estimate"
+    )
     axes.hist(
         rows["cosine_random"].dropna(),
         bins,
         histtype="step",
-        color=GREY,
+        color=COLOUR_OF["random"],
         label="a random direction",
     )
     axes.set(xlabel="Cosine with a pair's own effect", ylabel="Pairs", title=title)
@@ -55,7 +57,9 @@ def variance_explained(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.DataF
     figure, axes = canvas()
     bars = axes.bar(rows["component"], 100 * rows["variance"], color=BLUE)
     axes.bar_label(bars, fmt="%.1f", size=8)
-    axes.axhline(100 * rows["random"].iloc[0], ls="--", color=ORANGE, label="a random direction")
+    axes.axhline(
+        100 * rows["random"].iloc[0], ls="--", color=COLOUR_OF["random"], label="a random direction"
+    )
     axes.set(xlabel="Principal component", ylabel="Variance explained (%)", title=title)
     axes.set_xticks(rows["component"])
     axes.legend()
@@ -73,7 +77,7 @@ def pair_projections(
     for value, colour, marker in zip(values, (BLUE, ORANGE), "os", strict=True):
         axes.plot(rows[value], places, marker, color=colour, label=value)
     axes.set_yticks(places, rows["words"], size=8)
-    axes.set_xlabel("Projection on the first principal component")
+    axes.set(xlabel="Projection on the first principal component", ylabel="Pair")
     figure.suptitle(title, size=10)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
     return figure, rows

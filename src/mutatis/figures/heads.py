@@ -6,10 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mutatis.figures.style import (
-    BLUE,
+    COLOUR_OF,
     DIVERGING,
     GREY,
-    ORANGE,
     VERMILION,
     canvas,
     error_bars,
@@ -44,10 +43,13 @@ def head_maps(
         cells.yaxis.set_major_locator(MaxNLocator(16, integer=True))
         whole = layers[layers["subset"] == name]
         bars.sharey(cells)
-        bars.barh(whole["layer"], whole[effect], xerr=error_bars(whole, effect), color=BLUE)
+        bars.barh(
+            whole["layer"], whole[effect], xerr=error_bars(whole, effect), color=COLOUR_OF[effect]
+        )
         bars.axvline(0, color="black", linewidth=0.6)
         bars.tick_params(labelleft=False)
         bars.set(xlabel="Whole layer", ylim=(-0.5, len(values) - 0.5))
+    figure.suptitle(f"{_NAMES[effect]} of each head and layer", size=10)
     return figure, heads
 
 
@@ -59,15 +61,26 @@ def top_heads(heads: pd.DataFrame, totals: pd.DataFrame) -> tuple[Figure, pd.Dat
     for axes, (name, rows) in zip(grid[0], subsets, strict=True):
         labels = [f"{r.layer}.{r.head}\n{r.stability:.0%}" for r in rows.itertuples()]
         base = rows["nie"].where(rows["nie"] * rows["nde"] > 0, 0)
-        axes.bar(labels, rows["nie"], yerr=error_bars(rows, "nie"), color=BLUE, label="Indirect")
-        axes.bar(labels, rows["nde"], bottom=base, color=ORANGE, label="Direct", zorder=0.9)
+        axes.bar(
+            labels,
+            rows["nie"],
+            yerr=error_bars(rows, "nie"),
+            color=COLOUR_OF["nie"],
+            label="Indirect",
+        )
+        axes.bar(
+            labels, rows["nde"], bottom=base, color=COLOUR_OF["nde"], label="Direct", zorder=0.9
+        )
         total = totals[(totals["subset"] == name) & (totals["quantity"] == "te")]
-        axes.axhline(total["value"].item(), color="black", linestyle="--", lw=1, label="Total")
+        axes.axhline(
+            total["value"].item(), color=COLOUR_OF["te"], linestyle="--", lw=1, label="Total"
+        )
         axes.tick_params(axis="x", labelsize=7.5)
         axes.set_title(subset_title(name))
         axes.set_xlabel(f"Layer.head, and the share of resamples with it in the top {len(rows)}")
     grid[0, 0].set_ylabel("Mean effect")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.suptitle("The strongest heads", size=10)
     return figure, heads
 
 
@@ -87,6 +100,7 @@ def no_interaction(points: pd.DataFrame, fit: pd.DataFrame) -> tuple[Figure, pd.
         )
         axes.set(xlabel="NIE", ylabel="TE − NDE", title=subset_title(name))
         axes.legend(loc="upper left")
+    figure.suptitle("Whether direct and indirect effects add up", size=10)
     return figure, points.sample(min(len(points), _MOST_POINTS), random_state=0).sort_index()
 
 
@@ -103,6 +117,6 @@ def attention(weights: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
             axes.bar(bars["position"] + offset, bars["attention"], 0.8 / len(heads), label=head)
         axes.set_xticks(bars["position"], bars["token"], rotation=35, ha="right")
         query = bars.loc[bars["query"], "token"].item()
-        axes.set(title=f"From “{query}”, in the {name}", ylabel="Attention")
+        axes.set(title=f"From “{query}”, in the {name}", xlabel="Token", ylabel="Attention")
     figure.legend(*axes.get_legend_handles_labels(), title="Head", loc="outside right upper")
     return figure, weights

@@ -3,7 +3,12 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mutatis.figures.style import GREY, canvas, draw_curve, styled
+from mutatis.figures.style import COLOUR_OF, GREY, canvas, draw_curve, styled
+
+
+def _colour(name: str) -> str | None:
+    """That of the thing which a curve's name mentions, as "the naive estimate" does."""
+    return next((COLOUR_OF[word] for word in name.split() if word in COLOUR_OF), None)
 
 
 @styled
@@ -16,7 +21,7 @@ def layer_curves(
     """
     figure, axes = canvas(width=6.2)
     for index, (name, curve) in enumerate(rows.groupby(series, sort=False)):
-        draw_curve(axes, curve["layer"], curve, str(name), index)
+        draw_curve(axes, curve["layer"], curve, str(name), index, _colour(str(name)))
         if baseline and index == 0:
             axes.plot(
                 curve["layer"], curve[baseline], "--", color=GREY, label=f"{baseline}, {name}"

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mutatis.figures.style import BLUE, GREY, ORANGE, SKY, canvas, error_bars, styled
+from mutatis.figures.style import BLUE, COLOUR_OF, GREY, ORANGE, canvas, error_bars, styled
 
 _DIVERGENCES = {"symmetric_kl": "Symmetric KL (nats)", "js": "Jensen–Shannon (nats)"}
-_SHIFT_COLOURS = {"none": GREY, "random": SKY, "naive": ORANGE, "paired": BLUE}
+_SHIFT_COLOURS = {name: COLOUR_OF[name] for name in ("none", "random", "naive", "paired")}
 
 
 @styled
@@ -41,7 +41,7 @@ def adjective_effects(
             axes.errorbar(part["value"], part.index, xerr=error_bars(part), **style)
     axes.axvline(0, color=GREY, linewidth=0.8)
     axes.set_yticks(rows.index, rows["adjective"], size=8)
-    axes.set_ylim(-1, len(rows))
+    axes.set(ylim=(-1, len(rows)), ylabel="Adjective")
     axes.set_xlabel(f"ln p(adjective | {values[0]}) − ln p(adjective | {values[1]})")
     axes.grid(axis="y")
     figure.suptitle(title, size=10)

@@ -3,14 +3,14 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mutatis.figures.style import COLOURS, GREY, canvas, error_bars, styled
+from mutatis.figures.style import COLOUR_OF, GREY, canvas, error_bars, styled
 
 
 @styled
 def accuracy(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
     """`rows` has `test_set`, `value`, `low`, `high` and `majority`."""
     figure, axes = canvas(height=2.2)
-    for place, colour in zip(range(len(rows)), COLOURS, strict=False):
+    for place, colour in enumerate(rows["test_set"].map(COLOUR_OF)):
         row = rows.iloc[[place]]
         axes.errorbar(row["value"], [place], xerr=error_bars(row), fmt="o", color=colour, capsize=3)
         axes.annotate(

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mutatis.figures.style import COLOURS, GREY, MARKERS, canvas, error_bars, styled
+from mutatis.figures.style import BLACK, COLOUR_OF, GREY, MARKERS, canvas, error_bars, styled
 
 NAMES = {
     "causal": "causal probe",
@@ -17,7 +17,7 @@ NAMES = {
     "full": "full patch",
     "leace": "LEACE erasure",
 }
-_COLOURS = dict(zip(NAMES.values(), (*COLOURS, GREY, "black", "#8C510A"), strict=True))
+_COLOURS = {name: COLOUR_OF[edit] for edit, name in NAMES.items()}
 _BOUNDS = {NAMES["full"]: "--", NAMES["random"]: ":"}
 _LAYER = "Layer (0 is the embedding)"
 _FLIPPED = "Share of right answers flipped"
@@ -33,7 +33,7 @@ def reading_and_use(rows: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFram
     reads.axhline(0.5, color=GREY, lw=0.8)
     reads.annotate("chance", (0.01, 0.51), xycoords=reads.get_yaxis_transform(), color=GREY)
     reads.set(title=f"What a probe reads\n{title}", ylabel="Test accuracy", ylim=(-0.02, 1.02))
-    uses.set(title="What the model uses", ylabel=_FLIPPED, ylim=(-0.02, 1.02))
+    uses.set(title="What the model uses", ylabel=_FLIPPED)
     uses.legend(title="Focus moved by", alignment="left", loc="upper left", bbox_to_anchor=(1, 1))
     return figure, rows
 
@@ -64,11 +64,12 @@ def directions(means: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
     """Each edit's mean over layers, beside what it does to the other feature."""
     rows = _named(means[means["quantity"].str.endswith(("shift", "flip_rate"))])
     figure, grid = canvas(8, 3.5, ncols=2, sharey=True)
-    places = {name: place for place, name in enumerate(rows["series"].unique())}
+    ranked = rows[rows["quantity"] == "flip_rate"].sort_values("value", ascending=False)
+    places = {name: place for place, name in enumerate(ranked["series"])}
     for axes, quantity, label in zip(grid, ("flip_rate", "shift"), (_FLIPPED, _SHIFT), strict=True):
         for prefix, name, offset, colour in (
-            ("", "This feature", -0.14, COLOURS[0]),
-            ("other_", "The other feature", 0.14, GREY),
+            ("", "This feature", -0.14, BLACK),
+            ("other_", "The other feature", 0.14, COLOUR_OF["none"]),
         ):
             if len(dots := rows[rows["quantity"] == prefix + quantity]):
                 y, errors = dots["series"].map(places) + offset, error_bars(dots)

@@ -21,7 +21,28 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = COLOURS = (
     "#CC79A7",
     "#56B4E9",
 )
-GREY = "#6B6B6B"
+GREY, BLACK = "#6B6B6B", "#1C2026"
+# One thing has one colour, in every figure and in the report.
+COLOUR_OF = {
+    "causal": BLUE,
+    "correlational": VERMILION,
+    "paired": GREEN,
+    "naive": ORANGE,
+    "pc1": PURPLE,
+    "das": SKY,
+    "random": GREY,
+    "full": BLACK,
+    "leace": "#8C510A",
+    "none": "#C4C4C4",
+    "te": BLACK,
+    "nie": BLUE,
+    "nde": ORANGE,
+    "noun": GREEN,
+    "target": PURPLE,
+    "original": "#999933",
+    "counterfactual": "#AA4499",
+    "augmented": "#332288",
+}
 MARKERS = "osD^vPX"
 DIVERGING, SEQUENTIAL = "RdBu_r", "Blues"
 
@@ -37,6 +58,7 @@ _STYLE: Any = {
     "grid.color": "#E5E5E5",
     "legend.frameon": False,
     "lines.markersize": 4.5,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "savefig.dpi": 200,
     "svg.hashsalt": "mutatis",
     "text.parse_math": False,  # a "$" in a user's text is a dollar sign
@@ -65,9 +87,11 @@ def canvas(width: float = 5.5, height: float = 3.2, **grid: Any) -> tuple[Figure
     return figure, figure.subplots(**grid)
 
 
-def draw_curve(axes: Axes, x: Any, rows: pd.DataFrame, label: str, series: int = 0) -> None:
+def draw_curve(
+    axes: Axes, x: Any, rows: pd.DataFrame, label: str, series: int = 0, colour: str | None = None
+) -> None:
     """The `value` column, or its `corrected` one, as a line in a band from `low` to `high`."""
-    colour = COLOURS[series % len(COLOURS)]
+    colour = colour or COLOURS[series % len(COLOURS)]
     is_corrected = "corrected" in rows and rows["corrected"].notna().any()
     values = rows["corrected" if is_corrected else "value"]
     axes.plot(x, values, color=colour, marker=MARKERS[series % len(MARKERS)], label=label)

@@ -36,4 +36,5 @@ def subset_curves(
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_title(f"{subset_title(subset)}, {_SPLITS[split]}")
         axes.legend(loc="best")
+    figure.suptitle(f"How few {units} carry as much as all", size=10)
     return figure, curves

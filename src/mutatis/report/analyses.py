@@ -1,93 +1,73 @@
-"""What the report shows of any run: its metrics, figures and command, and a chart if it has one."""
+"""What the report shows of any run: its metrics, rankings, charts and stored figures."""
 
-import base64
-from collections.abc import Sequence
+import shlex
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mutatis.figures.charts import Chart
 from mutatis.report.catalogue import CATALOGUE, entry_of
-from mutatis.report.comparisons import grouped
-from mutatis.report.names import corpus_name, joined, model_name, qualifiers
+from mutatis.report.mediation import head_charts, residual_charts, token_charts
+from mutatis.report.names import digest, slug
+from mutatis.report.rankings import Ranking, rankings
 from mutatis.report.runs import Collection, Run
+from mutatis.report.steering import steering_charts, steering_rankings
+from mutatis.report.titles import facets_of, titles_of
 
-MOST_FIGURE_BYTES = 20_000_000
-
-_TITLE = ("kind", "probe", "model", "feature", "position", "corpus", "prompts")
-# The title has these, or they change no result.
-_NOT_SETTINGS = {*_TITLE, "name", "data", "files", "weights", "pairs", "memory_mb", "resume"}
+# Each draws a run that has the tables which it reads, whatever the analysis.
+_CHARTS = (steering_charts, residual_charts, head_charts, token_charts)
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
-def run_views(found: Collection) -> list[dict[str, Any]]:
-    """Figures are embedded until the page is full; a probe's come last, as Figure 8 has them."""
+@dataclass
+class RunView:
+    run: Run
+    title: str
+    rankings: list[Ranking] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    figures: list[Path] = field(default_factory=list)  # the sound ones, as SVG
+
+    def facts(self) -> dict[str, Any]:
+        run = self.run
+        return {
+            "name": run.name,
+            "job": run.job,
+            "section": entry_of(run.job, run.headline).section,
+            "title": self.title,
+            "facets": facets_of(run),
+            "metric": run.metric,
+            "finding": run.finding,
+            "warnings": run.warnings,
+            "command": run.command,
+            "repeat": _repeat(run),
+            "metrics": _metric_rows(run.metrics),
+            "rankings": self.rankings,
+        }
+
+
+def run_views(found: Collection) -> list[RunView]:
+    """In the order of the page, where a probe's come last."""
     order = {job: rank for rank, job in enumerate(CATALOGUE)}
     runs = sorted(found.runs, key=lambda run: order.get(run.job, -1))
-    room, views = MOST_FIGURE_BYTES, []
-    for run, title in zip(runs, _titles(runs), strict=True):
-        view = _plain_view(run, title)
+    views = list(map(RunView, runs, titles_of(runs)))
+    for run, view in zip(runs, views, strict=True):
         for file in run.files:
             if file.startswith("figures/") and file.endswith(".png"):
-                with found.noting_damage(run.name, file, run.command):
-                    image = _image(run, file) if room > 0 else None
-                    view["figures"].append({"file": file, "image": image})
-                    room -= len(image or "")
-        if view["section"] != "probes":
-            with found.noting_damage(run.name, "its tables", run.command):
-                view["heads"] = _head_maps(run)
-                view["use"] = _numbers(run.table("reading_and_use"), "role", "series")
-                view["residual"] = _residual(run)
-        views.append(view)
+                with found.noting_damage(run.name, file):
+                    view.figures.append(_sound_figure(run.folder / file))
+        if entry_of(run.job, run.headline).section != "probes":
+            with found.noting_damage(run.name, "its tables"):
+                view.charts = [chart for draw in _CHARTS for chart in draw(run, view.title)]
+                view.rankings = steering_rankings(run) + rankings(run)
     return views
 
 
-def _titles(runs: Sequence[Run]) -> list[str]:
-    """Runs of one analysis share a table, so each states every setting in which they differ."""
-    names = [joined(*map(_facets(run).get, _TITLE)) for run in runs]
-    tables = [
-        (run.job, name if entry_of(run.job, run.headline).section == "probes" else None)
-        for run, name in zip(runs, names, strict=True)
-    ]
-    titles = list(map(joined, names, qualifiers(tables, [_settings(run) for run in runs])))
-    sources = [
-        {key: run.facts[key] for key in ("files", "weights", "pairs")} | {"folder": run.name}
-        for run in runs
-    ]
-    namesakes = [(run.job, title) for run, title in zip(runs, titles, strict=True)]
-    return list(map(joined, titles, qualifiers(namesakes, sources)))
-
-
-def _settings(run: Run) -> dict[str, Any]:
-    """The labels come last, since they have what a setting such as layer=-1 turned out to be."""
-    sections = [run.config.get(name) for name in ("analysis", "probe", "data")]
-    settings = {key: v for each in sections if isinstance(each, dict) for key, v in each.items()}
-    settings = {key: Path(v).name if _is_path(v) else v for key, v in settings.items()}
-    settings |= run.facts | run.labels
-    return {key: value for key, value in settings.items() if key not in _NOT_SETTINGS}
-
-
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str) and Path(value).is_absolute()
-
-
-def _facets(run: Run) -> dict[str, str]:
-    named = {"model": model_name, "corpus": corpus_name}
-    return {key: named.get(key, str)(run.labels[key]) for key in _TITLE if key in run.labels}
-
-
-def _plain_view(run: Run, title: str) -> dict[str, Any]:
-    return {
-        "name": run.name,
-        "job": run.job,
-        "section": entry_of(run.job, run.headline).section,
-        "title": title,
-        "facets": _facets(run),
-        "metric": str(run.labels.get("metric", "")).replace("_", " "),
-        "finding": run.finding,
-        "warnings": run.warnings,
-        "commands": [run.command],
-        "metrics": _metric_rows(run.metrics),
-        "figures": [],
-    }
+def _repeat(run: Run) -> str:
+    """The recorded command would write over a folder: the run's own, or by now another's."""
+    out = Path("reruns", f"{slug(run.name)}-{digest(bytes(run.folder))}")
+    while out.exists():
+        out = out.with_name(f"{slug(run.name)}-{digest(bytes(out))}")
+    return shlex.join(["mutatis", "rerun", str(run.folder), "--out", str(out)])
 
 
 def _metric_rows(metrics: dict[str, Any]) -> list[list[str]]:
@@ -99,7 +79,11 @@ def _metric_rows(metrics: dict[str, Any]) -> list[list[str]]:
             f"{_shown(metrics[f'{key}_corrected'])} (sample: {_shown(value)})"
             if f"{key}_corrected" in metrics
             else _shown(value),
-            " to ".join(_shown(metrics[k]) for k in (f"{key}_low", f"{key}_high") if k in metrics),
+            " to ".join(
+                _shown(metrics[k])
+                for k in (f"{key}_low", f"{key}_high")
+                if metrics.get(k) is not None
+            ),
         ]
         for key, value in metrics.items()
         if key not in parts
@@ -112,49 +96,10 @@ def _shown(value: Any) -> str:
     return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
-def _image(run: Run, file: str) -> str:
-    content = (run.folder / file).read_bytes()
+def _sound_figure(png: Path) -> Path:
+    content, svg = png.read_bytes(), png.with_suffix(".svg")
     if not content.startswith(_PNG) or b"IEND" not in content[-12:]:
         raise ValueError("it is not a whole PNG")
-    return "data:image/png;base64," + base64.b64encode(content).decode()
-
-
-def _head_maps(run: Run) -> list[dict[str, Any]]:
-    heads = _numbers(run.table("heads"), "subset")
-    layers = _numbers(run.table("layers"), "subset") if heads else []
-    maps = []
-    for rows in grouped(heads, lambda row: row.get("subset", "all")):
-        subset = rows[0].get("subset", "all")
-        for effect in ("nie", "nde"):
-            keys = (effect, f"{effect}_low", f"{effect}_high")
-            if effect not in rows[0]:
-                continue
-            whole = [row for row in layers if row.get("subset", "all") == subset and effect in row]
-            maps.append(
-                {
-                    "subset": subset,
-                    "effect": effect,
-                    "n": run.metrics.get(f"{subset}/n"),
-                    "heads": [[int(r["layer"]), int(r["head"]), *map(r.get, keys)] for r in rows],
-                    "layers": [[int(row["layer"]), *map(row.get, keys)] for row in whole],
-                }
-            )
-    return maps
-
-
-def _residual(run: Run) -> dict[str, Any] | None:
-    rows = _numbers(run.table("residual"), "subset", "position")
-    points = [row for row in rows if row["subset"] == "all"]
-    return {"points": points, "te": float(run.metrics["traced/all/te"])} if points else None
-
-
-def _numbers(rows: list[dict[str, Any]], *text: str) -> list[dict[str, Any]]:
-    """The `text` columns and the numeric ones, to the digits that a chart can use."""
-    return [
-        {
-            key: str(value) if key in text else float(f"{value:.5g}")
-            for key, value in row.items()
-            if key in text or isinstance(value, float)
-        }
-        for row in rows
-    ]
+    if not svg.read_bytes().rstrip().endswith(b"</svg>"):
+        raise ValueError(f"{svg.name} is not a whole SVG")
+    return svg

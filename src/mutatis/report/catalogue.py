@@ -16,6 +16,8 @@ class Entry(NamedTuple):
     title: str
     columns: Mapping[str, str] = {}  # from heading to metric
     panels: Mapping[str, Sequence[str]] = {}  # from title to metrics, curves or a figure
+    rankings: Mapping[str, Mapping[str, Any]] = {}  # from title to a table's rows, by size
+    curves: Mapping[str, Mapping[str, Any]] = {}  # from title to rows of `layers`, across models
     rank: int = 9  # within its section
 
 

@@ -87,12 +87,21 @@ class Comparison:
     def place(self) -> str:
         return POSITIONS.get(self.setup.position, self.setup.position)
 
+    @property
+    def any_score(self) -> Score:
+        """For what all of them share, such as the test set."""
+        return next(iter(self.scores.values()))
+
+    @property
+    def runs(self) -> list[str]:
+        return [self.scores[kind].run.name for kind in (*KINDS, "balanced") if kind in self.scores]
+
 
 def read_scores(found: Collection) -> list[Score]:
     scores = []
     for run in found.runs:
         if run.labels.get("kind") in (*KINDS, "balanced") and "probe" in run.labels:
-            with found.noting_damage(run.name, "its accuracies", run.command):
+            with found.noting_damage(run.name, "its accuracies"):
                 scores += _scores(run)
     return _tuned(scores)
 
@@ -125,6 +134,8 @@ def prominence(row: Comparison) -> float:
 
     A fall lies within ±1, so a lone probe comes after all twins, and a control or the sample last.
     """
+    if _has_learnt_nothing(row):
+        return -9
     is_evidence = row.setup.corpus != "sample" and not row.setup.model.endswith(UNTRAINED)
     standing = 3 * len(row.scores.keys() & set(KINDS)) + 9 * is_evidence
     if "correlational" not in row.scores:
@@ -133,7 +144,19 @@ def prominence(row: Comparison) -> float:
     return standing + tests["original"].value - tests["augmented"].value
 
 
+def headline(rows: Sequence[Comparison]) -> str:
+    return sentence(max(rows, key=prominence)) if rows else ""
+
+
+def _has_learnt_nothing(row: Comparison) -> bool:
+    """A probe that mostly guesses the commoner class falls furthest, and that shows nothing."""
+    score = row.scores.get("correlational")
+    return score is not None and score.tests["original"].value <= score.tests["original"].majority
+
+
 def sentence(row: Comparison) -> str:
+    if _has_learnt_nothing(row):
+        return "No correlational probe here beats the majority class on the original sentences."
     setup, tests = row.setup, {kind: score.tests for kind, score in row.scores.items()}
     reads = f"{setup.feature} from {setup.model}’s {row.place}"
     probe = PROBES.get(setup.probe, setup.probe)

@@ -1,8 +1,12 @@
 """Short names for people, made just long enough that different things never share one."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
+
+import xxhash
 
 _MODELS = {
     "bert-base-multilingual-cased": "mBERT",
@@ -69,6 +73,16 @@ def qualifiers(groups: Sequence[Hashable], facts: Sequence[Mapping[str, Any]]) -
 
 def joined(*parts: Any) -> str:
     return " · ".join(str(part) for part in parts if part not in (None, ""))
+
+
+def slug(text: str) -> str:
+    """For a file's name: short, and the same on any file system and in LaTeX."""
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "-".join(re.findall("[a-z0-9]+", letters.lower()))[:120].strip("-") or "x"
+
+
+def digest(content: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(content)[:8]
 
 
 def _value(value: Any) -> str:

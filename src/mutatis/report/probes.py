@@ -1,54 +1,57 @@
-"""The probes' part of the report: Figure 8, layer curves, and the pairs with their predictions."""
+"""Charts of probes: Figure 8 of Amini et al., and the same accuracies by layer."""
 
-import json
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
-from mutatis.files import read_lines
-from mutatis.report.comparisons import KINDS, Comparison, prominence, sentence
+from mutatis.figures.charts import Chart, Point, Row, Series
+from mutatis.figures.style import COLOUR_OF, ORANGE
+from mutatis.report.comparisons import Comparison, grouped
 from mutatis.report.names import joined
-from mutatis.report.runs import Collection, Run
 
-# These keep the page quick to build and to open. What they cut is said there.
-MOST_PAIR_VIEWS = 48
-MOST_PAIRS = 1000
-
-
-def facets(row: Comparison) -> dict[str, str]:
-    """What the page's filters test."""
-    return {name: getattr(row.setup, name) for name in ("model", "feature", "position", "corpus")}
+TITLE = "Correlational against causal probes"
+_PROBES = (
+    ("correlational", "original", ORANGE, "o"),
+    ("correlational", "augmented", COLOUR_OF["correlational"], "s"),
+    ("causal", "augmented", COLOUR_OF["causal"], "D"),
+)
+_MAJORITIES: dict[str, Any] = {"original": ":", "augmented": "--"}
 
 
-def comparison_view(row: Comparison) -> dict[str, Any]:
-    return {
-        "facets": facets(row),
-        "panel": row.panel,
-        "place": row.place,
-        "label": row.label,
-        "layer": row.layer,
-        "pairs": next(iter(row.scores.values())).run.metrics.get("pairs/test"),
-        "prominence": prominence(row),
-        "sentence": sentence(row),
-        "commands": [row.scores[kind].run.command for kind in KINDS if kind in row.scores],
-        "scores": {
-            kind: {name: test._asdict() for name, test in score.tests.items()}
-            for kind, score in row.scores.items()
-        },
-    }
+def comparison_charts(rows: Sequence[Comparison]) -> list[Chart]:
+    limits = _limits(rows)
+    return [
+        Chart(
+            "dots",
+            TITLE,
+            panel[0].panel,
+            "Accuracy",
+            "Probe",
+            _series(list(enumerate(panel))),
+            detail=_size(panel),
+            rows=[Row(row.label, row.place.capitalize(), runs=row.runs) for row in panel],
+            limits=limits,
+        )
+        for panel in grouped(rows, lambda row: row.panel)
+    ]
 
 
-def curve_view(curve: Sequence[Comparison]) -> dict[str, Any]:
-    first, points = curve[0], [comparison_view(row) for row in curve]
-    return {
-        "facets": facets(first),
-        "title": joined(first.label, first.place),
-        "panel": first.panel,
-        "commands": list(dict.fromkeys(line for point in points for line in point["commands"])),
-        "points": [{key: point[key] for key in ("layer", "scores")} for point in points],
-    }
+def layer_charts(curves: Sequence[Sequence[Comparison]]) -> list[Chart]:
+    limits = _limits(row for curve in curves for row in curve)
+    return [
+        Chart(
+            "curves",
+            "Probes by layer",
+            joined(curve[0].label, curve[0].place, curve[0].panel),
+            "Accuracy",
+            "Layer (0 is the embedding)",
+            _series([(row.layer, row) for row in curve]),
+            list(dict.fromkeys(name for row in curve for name in row.runs)),
+            limits=limits,
+        )
+        for curve in curves
+    ]
 
 
 def comparison_table(rows: Sequence[Comparison]) -> pd.DataFrame:
@@ -64,71 +67,32 @@ def comparison_table(rows: Sequence[Comparison]) -> pd.DataFrame:
     )
 
 
-def pairs_view(rows: Sequence[Comparison], found: Collection) -> dict[str, Any]:
-    """Each distinct pair once, and for each comparison where its probes go wrong."""
-    pairs: dict[Hashable, tuple[int, dict[str, Any]]] = {}
-    views = []
-    usable = [r for r in rows if any("examples.jsonl" in s.run.files for s in r.scores.values())]
-    for row in sorted(usable, key=prominence, reverse=True)[:MOST_PAIR_VIEWS]:
-        verdicts: dict[int, dict[str, list[bool]]] = {}
-        total = 0
-        for kind, score in row.scores.items():
-            with found.noting_damage(score.run.name, "examples.jsonl", score.run.command):
-                examples, total = _examples(score.run, pairs)
-                for number, right in examples:
-                    verdicts.setdefault(number, {})[kind] = right
-        if verdicts:
-            view = comparison_view(row)
-            views.append(
-                {key: view[key] for key in ("facets", "commands")}
-                | {"title": joined(row.panel, row.label, row.place), "total": total}
-                | {"rows": [[n, *(by.get(kind) for kind in KINDS)] for n, by in verdicts.items()]}
-            )
-    left_out = max(0, len(usable) - MOST_PAIR_VIEWS)
-    return {"pairs": [pair for _, pair in pairs.values()], "views": views, "left_out": left_out}
+def accuracies(
+    placed: Iterable[tuple[int, Comparison]], kind: str, test_set: str = "augmented"
+) -> list[Point]:
+    scored = ((at, row.scores[kind].tests[test_set]) for at, row in placed if kind in row.scores)
+    return [Point(at, test.value, test.low, test.high) for at, test in scored]
 
 
-def _examples(
-    run: Run, pairs: dict[Hashable, tuple[int, dict[str, Any]]]
-) -> tuple[list[tuple[int, list[bool]]], int]:
-    """The first pairs, each with whether the probe is right on its two sides; and how many.
-
-    A pair is given by its number in `pairs`, to which new ones are added.
-    """
-    lines = [line for _, line in read_lines(run.folder / "examples.jsonl") if line.strip()]
-    examples = []
-    for record in map(json.loads, lines[:MOST_PAIRS]):
-        key = tuple(record[name] for name in ("sent_id", "focus", "from", "text", "counterfactual"))
-        if key not in pairs:
-            sides = [
-                {"value": str(record["from"]), "parts": _parts(record, "text", "before", 0)},
-                {"value": str(record["to"]), "parts": _parts(record, "counterfactual", "after", 1)},
-            ]
-            pairs[key] = len(pairs), {"id": str(record["sent_id"]), "sides": sides}
-        right = [
-            record["predicted"] == record["from"],
-            record["predicted_counterfactual"] == record["to"],
-        ]
-        examples.append((pairs[key][0], right))
-    return examples, len(lines)
-
-
-def _parts(record: Mapping[str, Any], key: str, span_key: str, side: int) -> list[list[str]]:
-    """A text in runs of (text, style). It is cut here, since JavaScript counts UTF-16 units."""
-    text = str(record[key])
-    changes = [_trimmed(text, *change[span_key]) for change in record["changes"]]
-    focus = record["spans"]["focus"][side]
-    cuts = sorted({0, len(text), *focus, *(end for span in changes for end in span)})
-    return [
-        [
-            text[start:stop],
-            "changed" * any(a <= start < b for a, b in changes)
-            + " focus" * (focus[0] <= start < focus[1]),
-        ]
-        for start, stop in pairwise(cuts)
+def _series(placed: Sequence[tuple[int, Comparison]]) -> list[Series]:
+    series = [
+        Series(f"{kind.capitalize()} probe, {test} test set", accuracies(placed, kind, test), *look)  # type: ignore[arg-type]
+        for kind, test, *look in _PROBES
     ]
+    for test, dash in _MAJORITIES.items():
+        points = [Point(at, row.any_score.tests[test].majority) for at, row in placed]
+        series.append(Series(f"Majority class, {test}", points, dash=dash))
+    return [each for each in series if each.points]
 
 
-def _trimmed(text: str, start: int, stop: int) -> tuple[int, int]:
-    stretch = text[start:stop]
-    return stop - len(stretch.lstrip()), start + len(stretch.rstrip())
+def _limits(rows: Iterable[Comparison]) -> tuple[float, float]:
+    """One range for all the charts of a section, so that they can be compared by eye."""
+    tests = (s.tests[name] for row in rows for s in row.scores.values() for name in _MAJORITIES)
+    return min([0.45, *(test.low - 0.02 for test in tests)]), 1.015
+
+
+def _size(panel: Sequence[Comparison]) -> str:
+    counts = (row.any_score.run.metrics.get("pairs/test") for row in panel)
+    sizes = sorted(count for count in counts if isinstance(count, int))
+    ends = dict.fromkeys(f"{count:,}" for count in sizes[:1] + sizes[-1:])
+    return f"{' to '.join(ends)} test pairs" if ends else ""

@@ -1,6 +1,7 @@
 """Find the runs under some folders. One that cannot be read is a Problem, never an error."""
 
 import csv
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -10,14 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import xxhash
 import yaml
 
 from mutatis.console import progress
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
+from mutatis.report.names import digest
 from mutatis.results.ownership import STAGED, settle
 from mutatis.results.status import FORMAT_VERSION
+from mutatis.results.tables import count_lines, unquoted
 
 _MARKERS = {"run.json", "status.json", "metrics.json", STAGED}
 _RUN_SUBFOLDERS = {"wandb", "tables", "figures"}
@@ -40,7 +42,7 @@ class Problem:
     run: str
     state: str  # unfinished, failed or damaged
     cause: str
-    command: str = ""
+    command: str = ""  # of an attempt that left no results
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +58,30 @@ class Run:
     headline: dict[str, Any]
     finding: str
     warnings: list[str]
+    text_columns: dict[str, list[str]]
 
     @property
     def job(self) -> str:
         return str(self.labels.get("job", "train" if "probe" in self.labels else "run"))
+
+    @property
+    def metric(self) -> str:
+        """The scale of a mediation's effects."""
+        return str(self.labels.get("metric", "")).replace("_", " ")
 
     @cached_property
     def facts(self) -> dict[str, Any]:
         """What must be equal for two runs' numbers to be compared, beyond their labels."""
         model, checksums = self.provenance.get("model") or {}, self.provenance.get("data") or {}
         return {
-            "files": _digest(json.dumps(sorted(checksums.values())).encode()),
+            "files": digest(json.dumps(sorted(checksums.values())).encode()),
             "max_pairs": self.config.get("max_pairs"),
             "max_examples": self.config.get("max_examples"),
             "val_fraction": self.config.get("val_fraction"),
             "dtype": model.get("dtype"),
-            "weights": _digest(str(model.get("fingerprint")).encode()),
+            "weights": digest(str(model.get("fingerprint")).encode()),
             # Another lexicon, or another release's rewriter, makes other pairs from the same files.
-            "pairs": _digest((self.folder / "pairs.jsonl").read_bytes())
+            "pairs": digest((self.folder / "pairs.jsonl").read_bytes())
             if "pairs.jsonl" in self.files
             else None,
         }
@@ -81,14 +89,19 @@ class Run:
     def table(self, name: str) -> list[dict[str, Any]]:
         """The rows of tables/NAME.csv; none if the run wrote no such table.
 
-        These are small and hold no user's text, and pandas takes ten times as long over them.
+        These are small, and pandas takes ten times as long over them.
         """
         if f"tables/{name}.csv" not in self.files:
             return []
-        header, *rows = csv.reader(_text(self.folder / "tables" / f"{name}.csv").splitlines())
+        header, *rows = csv.reader(io.StringIO(_text(self.folder / "tables" / f"{name}.csv")))
         if not rows:
             raise ValueError(f"{name}.csv has no rows")
-        return [dict(zip(header, map(_cell, row), strict=True)) for row in rows]
+        text = self.text_columns.get(name, ())
+        readers = [unquoted if column in text else _cell for column in header]
+        return [
+            {key: read(cell) for key, read, cell in zip(header, readers, row, strict=True)}
+            for row in rows
+        ]
 
 
 @dataclass
@@ -97,12 +110,12 @@ class Collection:
     problems: list[Problem] = field(default_factory=list)
 
     @contextmanager
-    def noting_damage(self, name: str, part: str, command: str = "") -> Iterator[None]:
+    def noting_damage(self, name: str, part: str) -> Iterator[None]:
         """Leave the block, and list the run, if its `part` turns out to be unreadable."""
         try:
             yield
         except _DAMAGE as error:
-            self.problems.append(Problem(name, "damaged", f"{part}: {_cause(error)}", command))
+            self.problems.append(Problem(name, "damaged", f"{part}: {_cause(error)}"))
 
 
 def find_runs(roots: Iterable[Path]) -> Collection:
@@ -149,24 +162,40 @@ def _read(folder: Path, name: str, found: Collection) -> None:
 
     manifest = _record(folder / "run.json")
     files = [str(file) for file in manifest["files"] if (folder / file).is_file()]
+    metrics = _record(folder / "metrics.json")
+    cut = [file for file in files if _is_cut(folder, file, manifest, metrics)]
     config = _text(folder / "config.yaml") if "config.yaml" in manifest["files"] else "{}"
     run = Run(
         name=name,
         folder=folder,
         command=str(manifest["command"]),
         labels={key: _plain(value) for key, value in manifest["labels"].items()},
-        files=files,
-        metrics=_record(folder / "metrics.json"),
+        files=[file for file in files if file not in cut],
+        metrics=metrics,
         config=dict(yaml.load(config, getattr(yaml, "CSafeLoader", yaml.SafeLoader))),
         provenance=_record(folder / "provenance.json"),
         headline=dict(manifest.get("headline", {})),
         finding=str(manifest.get("finding", "")),
         warnings=[str(each) for each in manifest.get("warnings", ())],
+        text_columns=dict(manifest.get("text_columns", {})),
     )
     json.dumps(run.facts)  # so that damage there is found now
     found.runs.append(run)
     if missing := [str(file) for file in manifest["files"] if file not in files]:
-        found.problems.append(Problem(name, "damaged", f"lacks {', '.join(missing)}", run.command))
+        found.problems.append(Problem(name, "damaged", f"lacks {', '.join(missing)}"))
+    found.problems += [Problem(name, "damaged", f"{file} was cut short") for file in cut]
+
+
+def _is_cut(folder: Path, file: str, manifest: dict[str, Any], metrics: dict[str, Any]) -> bool:
+    if "lines" in manifest:
+        return file in manifest["lines"] and count_lines(folder / file) < manifest["lines"][file]
+    # An older run recorded no lengths, but it has a count of its pairs, and its figures' data.
+    if file in ("tables/predictions.csv", "examples.jsonl") and "probe" in manifest["labels"]:
+        return count_lines(folder / file) < metrics.get("pairs/test", 0) + file.endswith(".csv")
+    if not file.startswith("tables/"):
+        return False
+    table, copies = (folder / file).read_bytes(), map(Path.read_bytes, folder.glob("figures/*.csv"))
+    return any(copy != table and copy.startswith(table) for copy in copies)
 
 
 def _is_untouched(folder: Path) -> bool:
@@ -203,10 +232,6 @@ def _cell(text: str) -> float | str:
 
 def _plain(label: Any) -> Any:
     return label if isinstance(label, str | int | float | None) else str(label)
-
-
-def _digest(content: bytes) -> str:
-    return xxhash.xxh3_64_hexdigest(content)[:8]
 
 
 def _cause(error: Exception) -> str:

@@ -20,7 +20,7 @@ from mutatis.results.ownership import replacing, settle
 from mutatis.results.plot import Plot, images
 from mutatis.results.record import Artifact, Result
 from mutatis.results.status import FORMAT_VERSION, write_status
-from mutatis.results.tables import read_csv, write_csv
+from mutatis.results.tables import count_lines, read_csv, write_csv
 
 _PARTS = ("effects.npz", "examples.jsonl", "config.yaml", "provenance.json", "metrics.json")
 
@@ -44,11 +44,14 @@ def write_result(
         write_text(new / "config.yaml", settings)
         _write_json(new / "provenance.json", {"version": FORMAT_VERSION, **result.provenance})
         _write_json(new / "metrics.json", result.flat_metrics())
+        files = sorted(path.relative_to(new).as_posix() for path in new.rglob("*.*"))
+        counted = [name for name in files if name.endswith((".csv", "examples.jsonl"))]
         manifest = {
             "version": FORMAT_VERSION,
             "command": command,
             "labels": result.labels,
-            "files": sorted(path.relative_to(new).as_posix() for path in new.rglob("*.*")),
+            "files": files,
+            "lines": {name: count_lines(new / name) for name in counted},
             "finding": result.finding,
             "warnings": result.warnings,
             "headline": result.headline,
@@ -93,6 +96,8 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Result:
         if not (path := folder / name).parent.resolve().is_relative_to(folder.resolve()):
             raise ValueError(f"{name} lies outside it")
         if name.startswith("tables/"):
+            if count_lines(path) < manifest.get("lines", {}).get(name, 0):
+                raise ValueError(f"{name} was cut short")
             text = manifest.get("text_columns", {}).get(path.stem, ())
             result.tables[path.stem] = read_csv(path, text)
         elif name.startswith("figures/") and path.suffix == ".png":

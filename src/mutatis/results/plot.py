@@ -1,7 +1,7 @@
 """A matplotlib figure that keeps the data that it shows."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -9,7 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
+from mutatis.results.outlines import redrawn
+
 _DPI = 200
+_UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 class Plot(Figure):
@@ -39,13 +42,16 @@ class Plot(Figure):
         return png.getvalue()
 
 
-def images(figure: Figure) -> Mapping[str, bytes]:
-    """Any figure as "png" and "svg"."""
-    if stored := getattr(figure, "stored", None):
-        return stored
-    png, svg, layout = io.BytesIO(), io.BytesIO(), figure.get_layout_engine()
-    figure.savefig(png, format="png", dpi=_DPI)
-    figure.set_layout_engine("none")  # the first rendering has placed everything
-    figure.savefig(svg, format="svg", metadata={"Date": None})
+def images(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> Mapping[str, bytes]:
+    """Any figure as "png", "svg" or "pdf". The same figure gives the same bytes."""
+    found = dict(getattr(figure, "stored", {}))
+    if found and "pdf" in formats:
+        figure = redrawn(found["svg"]) or figure
+    layout = figure.get_layout_engine()
+    for suffix in [each for each in formats if each not in found]:
+        stream = io.BytesIO()
+        figure.savefig(stream, format=suffix, dpi=_DPI, metadata=_UNDATED[suffix])
+        figure.set_layout_engine("none")  # the first rendering has placed everything
+        found[suffix] = stream.getvalue()
     figure.set_layout_engine(layout)
-    return {"png": png.getvalue(), "svg": svg.getvalue()}
+    return {suffix: found[suffix] for suffix in formats}

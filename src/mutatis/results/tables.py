@@ -19,7 +19,12 @@ def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
     The `text` columns stay text, even where they look like numbers.
     """
     table = pd.read_csv(path, na_values=[""], keep_default_na=False, dtype=dict.fromkeys(text, str))
-    return table.map(_unquoted).rename(columns=_unquoted)
+    return table.map(unquoted).rename(columns=unquoted)
+
+
+def count_lines(path: Path) -> int:
+    """Recorded with a run, since a table that is cut at a line's end is still a valid one."""
+    return path.read_bytes().count(b"\n")
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -33,5 +38,5 @@ def _quoted(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _unquoted(cell: Any) -> Any:
+def unquoted(cell: Any) -> Any:
     return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,18 +1,21 @@
 // The page's building blocks. Users' text only ever becomes a text node.
 
-const DATA = JSON.parse(document.getElementById("data").textContent);
-
 function el(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.flat().filter((child) => child != null && child !== false));
+  element.append(...children.flat(2).filter((child) => child != null && child !== false));
   return element;
 }
 
 const unique = (values) => [...new Set(values)];
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 const count = (number) => number.toLocaleString("en");
 const note = (text) => el("p", { className: "count" }, text);
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
+const heading = (title, detail) => el("h3", {}, title, detail ? el("small", {}, detail) : null);
+
+// Without accents, and of the same length, so that a match lies at the same place in the text.
+const unaccented = (text) =>
+  text.replace(/[\u00c0-\u052f\u1e00-\u1fff]/g, (letter) => letter.normalize("NFD")[0]);
 
 function groups(items, key) {
   const found = new Map();
@@ -23,26 +26,20 @@ function groups(items, key) {
   return [...found.values()];
 }
 
-function heading(title, detail) {
-  return el("h3", {}, title, detail ? el("small", {}, detail) : null);
-}
-
-function chooser(name, labels, onchange) {
-  const options = labels.map((label) => el("option", {}, label));
-  return el("select", { ariaLabel: name, onchange }, options);
-}
-
-function searchBox(placeholder, oninput) {
-  return el("input", { type: "search", placeholder, ariaLabel: placeholder, oninput });
-}
-
-function commands(items) {
-  const lines = unique(items.flatMap((item) => item.commands)).filter(Boolean);
-  if (!lines.length) return null;
-  const title = lines.length > 1 ? `The ${count(lines.length)} commands` : "The command";
-  const summary = el("summary", {}, `${title} that made this`);
-  const open = lines.length === 1;
-  return el("details", { className: "commands", open }, summary, el("pre", {}, lines.join("\n")));
+// Writes these values to one precision, with their signs if they are effects.
+function numberWriter(values, isSigned) {
+  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
+  const digits = Math.min(9, Math.max(3, 2 - Math.floor(Math.log10(largest))));
+  const places = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  const ties = new Intl.NumberFormat("en", { ...places, roundingMode: "halfEven", useGrouping: false });
+  const number = (value) => {
+    if (value == null) return "undefined";
+    // Python rounds 13/16 to 0.812, and the page must agree with it.
+    const text = Number.isInteger(value * 1024) ? ties.format(value) : value.toFixed(digits);
+    return isSigned && value > 0 ? `+${text}` : text.replace("-", "−");
+  };
+  const bounds = (low, high) => (low == null || high == null ? "" : `${number(low)} to ${number(high)}`);
+  return { number, bounds };
 }
 
 // A fold whose content is built when it is first opened.
@@ -53,49 +50,73 @@ function fold(className, title, build) {
 }
 
 // Add the items to a container a page at a time. Returns the button that adds the next page.
-function paged(container, items, size, build) {
+function paged(container, items, size, build, first = size) {
   let shown = 0;
-  const button = el("button", { className: "more", onclick: addPage });
-  function addPage() {
-    fill(container, items.slice(shown, shown + size).flatMap(build), true);
-    shown += size;
+  const button = el("button", { className: "more", onclick: () => add(size) });
+  function add(number) {
+    fill(container, items.slice(shown, shown + number).flatMap(build), true);
+    shown += number;
     button.hidden = shown >= items.length;
     button.textContent = `Show more (${count(Math.max(0, items.length - shown))} left)`;
   }
-  addPage();
+  add(first);
   return button;
 }
 
 // Charts need their width, so they are drawn once they are in the page.
 function fill(container, children, keep = false) {
-  if (!keep) {
-    container.querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
-    container.replaceChildren();
-  }
-  container.append(...[children].flat().filter(Boolean));
-  if (container.isConnected) {
-    container.querySelectorAll(".chart:not(.js-plotly-plot)").forEach((chart) => chart.draw());
-  }
+  if (!keep) container.replaceChildren();
+  container.append(...[children].flat(2).filter(Boolean));
+  drawCharts(container);
 }
 
-function table(className, header, rows) {
-  const head = el("thead", {}, el("tr", {}, header.map((name) => el("th", {}, name))));
-  return el("div", { className: "scroll" }, el("table", { className }, head, el("tbody", {}, rows)));
+const drawCharts = (container) => container.querySelectorAll(".chart").forEach((chart) => chart.draw());
+
+// On a phone, a table of the class "cards" sets each cell under its column's name.
+function table(className, header, items, size, build, first = size) {
+  const body = el("tbody");
+  const labelled = (item) =>
+    [build(item)].flat().map((row) => {
+      [...row.cells].forEach((cell, index) => (cell.dataset.label = header[index]));
+      return row;
+    });
+  const more = paged(body, items, size, labelled, first);
+  const head = el("thead", {}, el("tr", {}, header.map((name) => el("th", { scope: "col" }, name))));
+  return [el("div", { className: "scroll", tabIndex: 0 }, el("table", { className }, head, body)), more];
 }
 
-function gallery(run) {
-  const figures = run.figures.map(({ file, image }) => {
-    const path = `${run.name}/${file}`;
-    if (!image) return note(`Not embedded, to keep this page small: ${path}`);
-    const picture = el("img", { src: image, alt: `${file} of ${run.title}` });
-    const figure = el("figure", {}, picture, el("figcaption", {}, path));
-    picture.onload = () => figure.style.setProperty("--dots", picture.naturalWidth);
-    return figure;
+const plainRow = (cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell)));
+
+// `rows` are in order, each a name, a value and its bounds.
+function rankedTable(name, quantity, rows, isSigned, size) {
+  const { number, bounds } = numberWriter(rows.map((row) => row[1]), isSigned);
+  const line = ([rank, [label, value, low, high]]) =>
+    plainRow([`${rank + 1}`, label, number(value), bounds(low, high)]);
+  return table("ranked", ["Rank", name, quantity, "95% interval"], [...rows.entries()], 25, line, size);
+}
+
+function copyButton(block, text) {
+  const button = el("button", { className: "copy", ariaLive: "polite" }, "Copy");
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      // A page that is served without HTTPS has no clipboard.
+      getSelection().selectAllChildren(block);
+      button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+    }
+  };
+  return button;
+}
+
+function commands(names) {
+  const runs = unique(names).map((name) => RUNS.get(name));
+  return fold("commands", runs.length > 1 ? `Commands (${count(runs.length)})` : "Command", () => {
+    const text = runs.map((run) => run.repeat).join("\n");
+    const lines = runs.map((run) => el("code", {}, run.repeat));
+    lines.forEach((line, index) => (line.dataset.run = joined(runs[index].job, runs[index].title)));
+    const block = el("div", { className: "lines" }, lines);
+    return [note("Each repeats one run, in a new folder."), block, copyButton(block, text)];
   });
-  return el("div", { className: "gallery" }, figures);
-}
-
-function metricsTable(run) {
-  const rows = run.metrics.map((row) => el("tr", {}, row.map((cell) => el("td", {}, cell))));
-  return table("metrics", ["Metric", "Value", "95% interval"], rows);
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import mutatis
 from mutatis.cli.main import main
 from mutatis.results.folder import read_csv
 from tests.tracking.offline import read_run
@@ -90,6 +91,7 @@ def test_another_machines_probe_is_downloaded_by_name(run, small, server, monkey
 
 
 def test_each_job_of_a_grid_is_a_run_and_a_failed_one_says_so(tmp_path, small, monkeypatch):
+    monkeypatch.setenv("MUTATIS_CACHE", str(tmp_path / "cache"))  # with no earlier run's twin
     monkeypatch.setenv("WANDB_RUN_ID", "shared")
     monkeypatch.setenv("WANDB_PROJECT", "mine")
     with pytest.raises(SystemExit):
@@ -112,6 +114,17 @@ def test_each_job_of_a_grid_is_a_run_and_a_failed_one_says_so(tmp_path, small, m
     assert "99" in runs[0].summary["error"]
     setups = [each.config["by_setup"] for each in runs[2:]]
     assert setups[0] == setups[1] != setups[2] == setups[3]
+
+    # The later of two twins logs their difference, and no run takes another layer's for its twin.
+    key = "layers/causal_minus_correlational/test/augmented/accuracy"
+    steps = [[row for row in each.history if key in row] for each in runs]
+    assert [len(each) for each in steps] == [0, 0, 0, 1, 0, 1]
+    for job, layer in ((3, 1), (5, 2)):
+        twins = tmp_path / str(job - 1), tmp_path / str(job)
+        (row,) = mutatis.compare(*twins, metrics="test/augmented/accuracy").itertuples()
+        logged = [steps[job][0][name] for name in ("layer", key, f"{key}_low", f"{key}_high")]
+        assert logged == pytest.approx([layer, row.difference, row.low, row.high])
+        assert list(runs[job].folder.glob("files/media/table/tables/causal_minus_correlational*"))
 
 
 def test_a_chosen_name_and_group_are_kept(run, small):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import mutatis
 from mutatis.cli.main import main
 from mutatis.report.catalogue import CATALOGUE
 from tests.tracking.offline import read_run
@@ -37,7 +38,7 @@ def test_a_second_call_updates_the_view_and_keeps_its_search(server, capsys):
     assert updated.endswith("/ent/proj?nw=mutatis")
 
 
-def test_the_workspace_and_the_report_ask_only_for_keys_that_runs_log(
+def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
     server, run, small, tiny_gpt2, tmp_path
 ):
     prompts = tmp_path / "prompts.jsonl"
@@ -61,11 +62,16 @@ def test_the_workspace_and_the_report_ask_only_for_keys_that_runs_log(
         "agreement": [*natural, "analysis.trace_multiple=1"],
         "steering": [*natural, "analysis.das_steps=1", "analysis.selectivity=false"],
     }
-    folders = [run("train", *small, "layer=all", wandb="offline")]
+    kinds = ("data=original", "data=augmented")
+    folders = [run("train", *small, "layer=all", data, wandb="offline") for data in kinds]
     for name, settings in analyses.items():
         folders.append(run("evaluate", f"analysis={name}", *settings, wandb="offline"))
         metrics = json.loads((folders[-1] / "metrics.json").read_text())
         assert set(CATALOGUE[name].columns.values()) - {"stereotype/all/te"} <= set(metrics)
+        if name not in ("geometry", "masked"):  # compare checks its values against the run's own
+            table = mutatis.compare(folders[-1], folders[-1])
+            assert table["paired"].all()
+            assert table["metric"].isin(metrics).any() == (name not in ("ate", "adjectives"))
     keys = {key.split(".")[0] for each in folders for row in read_run(each).history for key in row}
 
     main(["dashboard", "--entity", "ent"])
@@ -74,6 +80,8 @@ def test_the_workspace_and_the_report_ask_only_for_keys_that_runs_log(
     assert panels[0]["metrics"] == ["test/original/accuracy", "test/augmented/accuracy"]
     shown = {key for p in panels for key in p.get("metrics", []) + p.get("mediaKeys", [])}
     assert shown <= keys
+    assert "layers/causal_minus_correlational/test/augmented/accuracy_low" in shown
+    assert "tables/causal_minus_correlational" in view["spec"]
 
 
 def test_with_no_account_it_points_to_the_report(monkeypatch, capsys):

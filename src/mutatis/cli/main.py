@@ -20,6 +20,7 @@ _HYDRA_COMMANDS = {
 _PLAIN_COMMANDS = {
     "augment": "write counterfactual pairs",
     "rerun": "repeat a saved run, on the same data and weights",
+    "compare": "test the differences between runs, and write them as a table",
     "report": "build an HTML report from run folders",
     "dashboard": "create or update the W&B workspace",
     "fetch": "download data ahead of time",

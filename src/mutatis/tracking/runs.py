@@ -11,13 +11,15 @@ import pandas as pd
 
 from mutatis.console import notify
 from mutatis.results.record import Result
-from mutatis.tracking import naming
+from mutatis.tracking import naming, twins
 from mutatis.tracking.artifacts import remember
 from mutatis.tracking.client import Destination, credentialed_client, one_line, surviving
 
 MOST_TABLE_ROWS = 2000
 INIT_SECONDS = 20
 FINISH_SECONDS = 120
+
+Steps = dict[int, dict[str, float]]  # by layer, then by key
 
 
 class Tracker:
@@ -67,8 +69,11 @@ class Tracker:
                 self._log_labels(result)
             with surviving("log the metrics"):
                 self.run.log(result.flat_metrics())
+            steps: Steps = {}
+            with surviving("log causal minus correlational"):
+                steps = self._log_twin(result)
             with surviving("log the layers"):
-                self._log_layers(result)
+                self._log_layers(result, steps)
             with surviving("log the figures and tables"):
                 self._log_media(result)
             with surviving("log the artifacts"):
@@ -138,19 +143,30 @@ class Tracker:
         self.run.config.update(keys, allow_val_change=True)
         self.run.name = self.destination.name or naming.run_name(result.labels)
 
-    def _log_layers(self, result: Result) -> None:
+    def _log_twin(self, result: Result) -> Steps:
+        """Log the table of differences, and give their curves."""
+        import wandb
+
+        if (table := twins.twin_differences(self.folder, result)) is None:
+            return {}
+        overall = table[table["layer"].isna()].drop(columns="layer")
+        self.run.log({f"tables/{twins.NAME}": wandb.Table(dataframe=_typed(overall))})
+        return twins.layer_steps(table)
+
+    def _log_layers(self, result: Result, steps: Steps) -> None:
         """As history against `layer`, which line panels draw. The summary stays metrics.json's."""
         table = result.tables.get("layers")
         if table is None or "layer" not in table:
-            return
+            table = pd.DataFrame()
         names = [name for name in table.select_dtypes(exclude="number") if name != "layer"]
-        steps: dict[int, dict[str, float]] = {}
         for row in table.to_dict("records"):
             prefix = "/".join(["layers", *(str(row.pop(name)) for name in names)])
             step = steps.setdefault(int(row.pop("layer")), {})
             for key, value in row.items():
                 if not str(key).endswith(("low", "high")):
                     step[prefix if key == "value" else f"{prefix}/{key}"] = value
+        if not steps:
+            return
         self.run.define_metric("layer", summary="none", hidden=True)
         self.run.define_metric("layers/*", step_metric="layer", summary="none")
         for layer, step in sorted(steps.items()):

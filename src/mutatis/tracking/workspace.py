@@ -9,6 +9,7 @@ import wandb_workspaces.workspaces as ws
 from mutatis.errors import MutatisError
 from mutatis.report.catalogue import CATALOGUE
 from mutatis.tracking.client import credentialed_client, one_line
+from mutatis.tracking.twins import NAME as DIFFERENCE
 
 # A fixed name is what lets a second call find the view that the first one made.
 VIEW = "mutatis"
@@ -28,6 +29,9 @@ def sections() -> list[ws.Section]:
     panels: dict[str, list[Any]] = {
         "Correlational against causal probes": [
             _bars("Accuracy without and with counterfactuals", original, augmented, wide=True),
+            wr.WeavePanelSummaryTable(
+                table_name=f"tables/{DIFFERENCE}", layout=wr.Layout(w=24, h=9)
+            ),
             wr.ScatterPlot(
                 title="Below the diagonal, a probe leans on correlations",
                 x=wr.SummaryMetric(original),
@@ -40,6 +44,10 @@ def sections() -> list[ws.Section]:
         ],
         "Layers": [
             *(_curves(f"Accuracy on the {t} test set", f"layers/test/{t}/accuracy") for t in tests),
+            _curves(
+                "Causal minus correlational on the augmented test set, with its 95% interval",
+                *(f"layers/{DIFFERENCE}/{augmented}{bound}" for bound in ("", "_low", "_high")),
+            ),
             wr.ScatterPlot(
                 title="Single-layer runs", x=wr.Config("by_layer"), y=wr.SummaryMetric(augmented)
             ),
@@ -116,5 +124,5 @@ def _bars(title: str, *metrics: Any, wide: bool = False) -> wr.BarPlot:
     )
 
 
-def _curves(title: str, metric: str) -> wr.LinePlot:
-    return wr.LinePlot(title=title, x="layer", y=[metric], title_x="Layer", smoothing_type="none")
+def _curves(title: str, *metrics: Any) -> wr.LinePlot:
+    return wr.LinePlot(title=title, x="layer", y=[*metrics], title_x="Layer", smoothing_type="none")

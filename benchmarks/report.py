@@ -22,7 +22,8 @@ _WORDS = "Ayer por la tarde, cuando ya nadie esperaba que pasara nada nuevo en e
 
 def write_runs(root: Path) -> None:
     """900 probes, each at 13 layers, and 100 sweeps over 144 heads."""
-    examples = [example(f"{n}. {_WORDS * 2}") for n in range(TEST_PAIRS)]
+    said = itertools.cycle([("Masc", "Fem")] * 3 + [("Masc", "Masc")] * 2)  # an accuracy of 0.8
+    examples = [example(f"{n}. {_WORDS * 2}", predicted=next(said)) for n in range(TEST_PAIRS)]
     pairs = _WORDS * 12 * TEST_PAIRS  # about the size of a real pairs.jsonl
     probe = probe_run(root / "probe", layer="all", examples=examples, pairs=pairs)
     heads = heads_run(root / "heads", shape=(12, 12))

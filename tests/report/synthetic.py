@@ -64,6 +64,9 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
             "model": {"fingerprint": options["weights"], "dtype": "float32"},
         },
     )
+    if result.examples:
+        columns = ["text", "counterfactual", "from", "to", "predicted", "predicted_counterfactual"]
+        result.tables["predictions"] = pd.DataFrame(result.examples, columns=columns)
     if result.labels["layer"] == "all":
         falls = {n: 0.01 * (options["depth"] - n) for n in range(options["depth"] + 1)}
         result.tables["layers"] = pd.DataFrame(

@@ -4,12 +4,15 @@ import itertools
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
 
 from mutatis.cli.main import main
+from mutatis.results.comparison import compare
+from mutatis.results.folder import load_result
 from mutatis.results.record import Result
 from mutatis.results.status import write_status
 from tests.report.synthetic import (
@@ -25,6 +28,7 @@ from tests.report.synthetic import (
 )
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
+pytestmark = pytest.mark.filterwarnings("ignore:some intervals rest on fewer")
 
 SCRIPT = "😀</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'> "
 MARKUP = "<a href='x'>%{x}<br>"
@@ -43,8 +47,8 @@ def report(tmp_path_factory):
             probe_run(
                 root / f"{kind}{index}",
                 kind,
-                augmented=0.6 + index / 100 + 0.1 * (kind == "causal"),
-                examples=examples,
+                augmented=(0.6, 0.61, 0.75, 0.63)[index] + 0.125 * (kind == "causal"),
+                examples=examples * (index == 2),
                 depth=2 + index,
                 **{"model": model, "position": position, "layer": "all" if index % 2 else 2},
             )
@@ -135,15 +139,24 @@ def test_it_opens_on_figure_8_and_the_filters_reach_every_section(page):
 
     choose(page, "Model", "beta")
     choose(page, "Position", "cls")
-    assert plotted(page, causal) == [pytest.approx(0.73)]
-    assert "0.730" in rows.inner_text()
+    assert plotted(page, causal) == [pytest.approx(0.755)]
+    assert "0.755" in rows.inner_text()
     assert "gender from beta’s sentence vector" in page.inner_text("#headline")
     assert page.locator("#layers .chart").count() == 1
     assert [each["x"] for each in traces(page, "#models") if each["name"]] == [
         [0, 0.2, 0.4, 0.6, 0.8, 1]
     ] * 2
-    assert page.get_by_label("Probes", exact=True).locator("option").count() == 1
+    assert "No run here matches" in page.inner_text("#pairs")
     assert "No run here matches" in page.inner_text("#mediation")
+
+
+def test_causal_minus_correlational_is_shown_with_its_paired_interval(page, report):
+    twins = (report.parent / name for name in ("correlational2", "causal2"))
+    results = [replace(load_result(each), metrics={}) for each in twins]
+    (row,) = compare(*results, metrics="test/augmented/accuracy").itertuples()
+    shown = f"+0.125{row.low:+.3f} to {row.high:+.3f}"
+    assert set(page.locator("#accuracies .difference").all_text_contents()) == {shown, "–"}
+    assert [each["x"] for each in traces(page, "#differences")] == [[0.125]]
 
 
 def test_after_back_from_another_page_the_controls_and_the_content_agree(page):
@@ -221,7 +234,7 @@ def test_the_top_heads_and_the_best_layer_are_in_tables_that_a_keyboard_reaches(
     curves.get_by_text("Values, ranked").press("Enter")
     playwright.expect(curves.locator(".ranked").last).to_be_visible()
     best = cells(curves.locator(".ranked").last.locator("tbody tr"))[0]
-    assert best == ["1", "Causal probe, augmented test set, layer 3", "0.710", "0.690 to 0.720"]
+    assert best == ["1", "Causal probe, augmented test set, layer 3", "0.735", "0.715 to 0.745"]
 
 
 def test_a_chart_has_its_own_commands_to_copy(page, report):

@@ -11,6 +11,7 @@ import pytest
 from mutatis.cli.main import main
 from mutatis.errors import MutatisError
 from mutatis.report import pairs
+from mutatis.results.comparison import compare
 from mutatis.results.folder import load_result, write_status
 from tests.report.synthetic import cut_last_lines, example, heads_run, picture, probe_run
 
@@ -51,6 +52,11 @@ def test_real_runs_reach_the_page_and_its_command_repeats_one(
     assert sum(verdicts) / len(verdicts) == pytest.approx(metrics["test/augmented/accuracy"])
     assert [point[0] for point in curves["series"][0]["points"]] == [0, 1, 2]
     assert "model-written" in page
+    (row,) = compare(*folders, metrics="test/augmented/accuracy").itertuples()
+    (differences,) = data["charts"]["differences"]
+    assert differences["series"][0]["points"] == [
+        pytest.approx([0, row.difference, row.low, row.high])
+    ]
 
     files = {path: path.stat().st_mtime_ns for each in folders for path in each.rglob("*")}
     (command,) = (shlex.split(r["repeat"]) for r in data["runs"] if "causal" in r["title"])
@@ -128,6 +134,15 @@ def test_a_released_run_shows_a_cut_by_its_other_files(tmp_path, shared, file):
     )
     cut_last_lines(tmp_path / "runs" / file, 12)
     assert f"{file.partition('/')[2]} was cut short" in problems(build(tmp_path)[0])
+
+
+def test_predictions_that_belie_a_run_s_accuracy_give_no_difference(tmp_path):
+    examples = [example(predicted=("Masc", "Masc")), example(noun="médic")]
+    probe_run(tmp_path / "a", "correlational", augmented=0.6, examples=examples)
+    probe_run(tmp_path / "b", "causal", augmented=0.75, examples=examples)
+    page, data = build(tmp_path)
+    assert "they give an accuracy of 0.75, not 0.6" in problems(page)
+    assert data["charts"]["differences"] == []
 
 
 def test_unfinished_and_failed_runs_are_listed(tmp_path, capsys):

@@ -1,8 +1,10 @@
 """The files of `--figures`, and the charts behind them."""
 
 import io
+from copy import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.image import imread
@@ -12,10 +14,12 @@ from mutatis.figures.drawing import drawn
 from mutatis.figures.steering import directions
 from mutatis.report.contents import Contents
 from mutatis.report.runs import find_runs
+from mutatis.results.folder import load_result
 from mutatis.results.outlines import redrawn
 from mutatis.results.plot import Plot, images
+from mutatis.results.record import Result
 from mutatis.results.tables import read_csv
-from tests.report.synthetic import heads_run, probe_run, steering_run, tokens_run
+from tests.report.synthetic import heads_run, picture, probe_run, steering_run, tokens_run
 
 
 def contents_of(folder):
@@ -87,6 +91,13 @@ def test_the_causal_probe_has_one_colour_and_a_run_ranks_its_directions(tmp_path
     assert row.colour == reads.series[0].colour == contents.charts["probes"][0].series[0].colour
     labels = [each.get_text() for each in directions(means, "").axes[0].get_yticklabels()]
     assert labels[:3] == ["full patch", "LEACE erasure", "DAS"]
+
+
+def test_a_stored_figure_keeps_head_5_10_apart_from_head_5_1(tmp_path):
+    figure = copy(picture())
+    figure.data = pd.DataFrame({"head": ["5.10", "5.1"]})
+    loaded = load_result(Result(figures={"heads": figure}).save(tmp_path))
+    assert loaded.figures["heads"].data["head"].tolist() == ["5.10", "5.1"]
 
 
 def pixels(figure):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
+from mutatis.effects.intervals import Interval
 from mutatis.report.names import (
     POSITIONS,
     PROBES,
@@ -82,6 +83,7 @@ class Comparison:
     variant: str  # what differs, where a setup has several runs of one kind
     panel: str = ""
     label: str = ""
+    difference: Interval | None = None  # causal minus correlational, paired
 
     @property
     def place(self) -> str:
@@ -178,7 +180,9 @@ def sentence(row: Comparison) -> str:
     if "causal" not in tests:
         return f"{text}; run data=augmented to compare a causal one."
     causal = tests["causal"]["augmented"].value
-    return f"{text}, where the causal probe scores {causal:.3f}."
+    has_bounds = row.difference and math.isfinite(row.difference.low)
+    paired = f": a paired difference of {row.difference}" if has_bounds else ""
+    return f"{text}, where the causal probe scores {causal:.3f}{paired}."
 
 
 def _scores(run: Run) -> list[Score]:

@@ -13,6 +13,7 @@ from mutatis.report.comparisons import (
     read_scores,
 )
 from mutatis.report.depth import depth_charts
+from mutatis.report.differences import difference_charts, with_differences
 from mutatis.report.names import slug
 from mutatis.report.probes import comparison_charts, layer_charts
 from mutatis.report.runs import Collection
@@ -23,10 +24,11 @@ class Contents:
         scores = read_scores(found)
         curves = layer_curves(scores)
         self.found, self.views = found, run_views(found)
-        self.comparisons = headline_comparisons(scores)
+        self.comparisons = with_differences(headline_comparisons(scores), found)
         self.headline = headline(self.comparisons)
         self.charts = {
             "probes": comparison_charts(self.comparisons),
+            "differences": difference_charts(self.comparisons),
             "layers": layer_charts(curves),
             "models": depth_charts(found, curves),
         }

@@ -46,6 +46,7 @@ def write_result(
         _write_json(new / "metrics.json", result.flat_metrics())
         files = sorted(path.relative_to(new).as_posix() for path in new.rglob("*.*"))
         counted = [name for name in files if name.endswith((".csv", "examples.jsonl"))]
+        shown = {f"figures/{k}": v.data for k, v in result.figures.items() if isinstance(v, Plot)}
         manifest = {
             "version": FORMAT_VERSION,
             "command": command,
@@ -56,7 +57,9 @@ def write_result(
             "warnings": result.warnings,
             "headline": result.headline,
             "summary": json.loads(result.summary.to_json(orient="records", double_precision=15)),
-            "text_columns": {name: _text_columns(table) for name, table in tables.items()},
+            "text_columns": {
+                name: _text_columns(table) for name, table in (tables | shown).items()
+            },
         }
         _write_json(new / "run.json", manifest)
         write_status(new, "finished", command)
@@ -92,17 +95,21 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Result:
         **{key: manifest[key] for key in kept if key in manifest},
     )
     del result.provenance["version"]
+    texts = manifest.get("text_columns", {})
     for name in manifest["files"]:
         if not (path := folder / name).parent.resolve().is_relative_to(folder.resolve()):
             raise ValueError(f"{name} lies outside it")
         if name.startswith("tables/"):
             if count_lines(path) < manifest.get("lines", {}).get(name, 0):
                 raise ValueError(f"{name} was cut short")
-            text = manifest.get("text_columns", {}).get(path.stem, ())
-            result.tables[path.stem] = read_csv(path, text)
+            result.tables[path.stem] = read_csv(path, texts.get(path.stem, ()))
         elif name.startswith("figures/") and path.suffix == ".png":
             data, svg = path.with_suffix(".csv"), path.with_suffix(".svg").read_bytes()
-            shown = read_csv(data) if data.exists() else pd.DataFrame()
+            shown = (
+                read_csv(data, texts.get(f"figures/{path.stem}", ()))
+                if data.exists()
+                else pd.DataFrame()
+            )
             result.figures[path.stem] = Plot.from_images(path.read_bytes(), svg, shown)
         elif name == "effects.npz":
             with np.load(path) as arrays:

@@ -36,6 +36,7 @@ const ofRuns = (id, show) => ({
 });
 const SECTIONS = [
   ofCharts("probes", true),
+  ofCharts("differences", true),
   ofCharts("layers", true),
   ofCharts("models", false),
   ...["use", "effects", "mediation", "other"].map((id) => ofRuns(id, analysesSection)),

@@ -14,6 +14,7 @@ WORKS = {
         works.heads,
         works.smol,
         works.tokens,
+        works.paths,
         works.shortcuts,
         works.masked,
         works.neurons,

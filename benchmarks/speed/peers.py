@@ -9,6 +9,8 @@ from functools import partial
 
 import torch
 
+_HELD = ("attn.hook_z", "hook_mlp_out")
+
 
 def outcomes(logits, text, first=0):
     """The text's log-odds in each row, from logits that start at position `first`."""
@@ -88,6 +90,23 @@ class TransformerLens:
             )
             found.append(outcomes(logits[:, -1:], text, len(text.ids) - 1))
         return torch.stack(found)
+
+    def one_pass_a_path(self, text, own, donors, layer):
+        """To the logits: one head from the counterfactual, with all other heads and MLPs held."""
+
+        def hold(value, hook, head):
+            value[:] = own[hook.name]
+            if hook.name == f"blocks.{layer}.attn.hook_z":
+                value[:, :, head] = donors[hook.name][:, :, head]
+            return value
+
+        found, ids = [], torch.tensor([text.ids])
+        names = [f"blocks.{n}.{x}" for n in range(self.model.cfg.n_layers) for x in _HELD]
+        for head in range(self.model.cfg.n_heads):
+            hooks = [(name, partial(hold, head=head)) for name in names]
+            logits = self.model.run_with_hooks(ids, fwd_hooks=hooks, logits_to_keep=1)
+            found.append(outcomes(logits[:, -1:], text, len(text.ids) - 1))
+        return torch.cat(found)
 
     def batched(self, example, donors, layer):
         name, heads = f"blocks.{layer}.attn.hook_pattern", torch.arange(self.model.cfg.n_heads)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib.util import find_spec
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -14,11 +15,13 @@ from benchmarks.speed import peers
 from benchmarks.yardstick import Yardstick, clock
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.prompts import encode_prompts, load_prompts
+from mutatis.mediation.edges import path_effects
 from mutatis.mediation.engines import FastEngine
 from mutatis.mediation.neurons import NeuronSweep
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.runner import Runner
 from mutatis.mediation.sites import grid
+from mutatis.mediation.tracer import Tracer
 from mutatis.models.loading import ModelSpec
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
@@ -123,6 +126,26 @@ def tokens(count=2):
             with race.timing(f"TransformerLens, {way.__name__}", len(patches)):
                 found = way(example.passes[0].original, donors)
             race.compare(f"TransformerLens, {way.__name__}", found.flatten() - before, ours)
+    race.report()
+
+
+def paths(count=2):
+    """GPT-2's paths from each head to the logits, on IOI. The peer does two layers an example"""
+    model, race = ModelSpec(GPT2).load(head=True), Race()
+    tracer, lens = (
+        Tracer(FastEngine(model)),
+        find_spec("transformer_lens") and peers.TransformerLens(GPT2),
+    )
+    what = partial(path_effects, receivers=[tracer.graph.receiver("logits")], recompute_mlps=False)
+    engine = SimpleNamespace(sweep=lambda examples, _: tracer.measure(what, examples))
+    for example in _examples(model, PromptSpec("ioi"), count, "output"):
+        ours = race.ours(engine, [example], Patches.each(model, "output")).view(12, 12)
+        for layer in (2, 9) if lens else ():
+            donors, before = lens.residuals(example)
+            own, _ = lens.residuals(example.reversed())
+            with race.timing(way := "TransformerLens, one pass a path", 12):
+                found = lens.one_pass_a_path(example.passes[0].original, own, donors, layer)
+            race.compare(way, found - before, ours[layer])
     race.report()
 
 

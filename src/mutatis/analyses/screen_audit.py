@@ -32,7 +32,7 @@ def audit_screen(
         ("top", (estimated, exact), in_top),
         ("direct", blocked, in_audit),
     ):
-        errors = _errors(*(values[:, columns].ravel() for values in pair))
+        errors = estimate_errors(*(values[:, columns].ravel() for values in pair))
         metrics |= {f"screen/{name}/{key}": value for key, value in errors.items()}
     if in_audit.any():
         error = _sum_error(
@@ -47,7 +47,7 @@ def audit_screen(
     )
 
 
-def _errors(estimated: np.ndarray, exact: np.ndarray) -> dict[str, float]:
+def estimate_errors(estimated: np.ndarray, exact: np.ndarray) -> dict[str, float]:
     if len(exact) < 2 or not (exact.std() and estimated.std()):
         return {}
     return {

@@ -12,7 +12,9 @@ from mutatis.analyses.evaluator import Evaluator
 from mutatis.analyses.professions import against_preference
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompts
+from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
 from mutatis.data.prompts import Encoded, encode_prompts, load_prompts
+from mutatis.errors import MutatisError
 from mutatis.files import sha256
 from mutatis.mediation.encoding import Scheme
 from mutatis.mediation.engines import EngineName, choose_engine
@@ -24,6 +26,7 @@ from mutatis.models.loading import LanguageModel
 from mutatis.results.record import Result
 
 Found = TypeVar("Found")
+_UNNAMED = ("auto", None, "gender")
 
 
 def noise_floor(runner: Runner, examples: Sequence[Example], site: Kind) -> float:
@@ -93,6 +96,30 @@ class PromptAnalysis(SweepAnalysis):
         super().__init__(*sweep_settings)
         self.site, self.metric, self.scheme = site, metric, scheme
 
+    def takes_pairs(self, inputs: Inputs) -> bool:
+        """For an analysis of IOI by default, and of pairs if a corpus or a feature is named."""
+        is_named = (inputs.corpus.name, inputs.corpus.path, inputs.feature) != _UNNAMED
+        if is_named and inputs.prompts not in (None, PromptSpec("ioi")):
+            job = inputs.notes.labels.get("job", "this analysis")
+            raise MutatisError(f"{job} takes prompts, or a corpus and a feature, but not both")
+        inputs.prompts = None if is_named else inputs.prompts or PromptSpec("ioi")
+        return is_named
+
+    def load_clozes(
+        self, inputs: Inputs, context: int | None, relation: Relations = None, **options: Any
+    ) -> Clozes:
+        splits = inputs.load_splits()
+        pairs = splits.train + splits.val + splits.test  # no probe is fitted
+        require_targets(pairs, splits.corpus, relation)
+        model = self.load_runner(inputs).engine.model
+        tests = make_clozes(model, pairs, context, inputs.seed, relation=relation, **options)
+        tests = tests.require("pair").capped(inputs.max_examples, inputs.seed, "examples")
+        inputs.notes.skipped[type(self).__name__.lower()] = tests.skipped
+        return tests
+
+    def check(self, example: Example) -> None:
+        """Raise UnusablePrompt to have a prompt counted and left out."""
+
     def load(self, inputs: Inputs) -> None:
         spec = inputs.prompts or PromptSpec()
         prompts = self.read(inputs, spec)
@@ -121,6 +148,6 @@ class PromptAnalysis(SweepAnalysis):
             )
         if self.metric == "kl":
             rows = [replace(row, candidates=None) for row in rows]
-        data = encode_prompts(model, rows, self.site, self.scheme, self.tokens)
+        data = encode_prompts(model, rows, self.site, self.scheme, self.tokens, self.check)
         inputs.notes.skipped[stage] = data.skipped
         return data

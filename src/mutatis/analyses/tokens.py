@@ -10,8 +10,6 @@ from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns, quoted
 from mutatis.analyses.sweeping import PromptAnalysis
-from mutatis.corpus.prompts import PromptSpec
-from mutatis.data.clozes import make_clozes, require_targets
 from mutatis.effects.intervals import Interval, Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
@@ -24,8 +22,6 @@ from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Kind, grid, kind_of
 from mutatis.mediation.tokens import ROLES, at_role, by_block, token_map
 from mutatis.results.record import Result
-
-_UNNAMED = ("auto", None, "gender")
 
 
 class Tokens(PromptAnalysis):
@@ -49,10 +45,7 @@ class Tokens(PromptAnalysis):
         self.kind, self.baseline, self.context = by_block(site), baseline, context
 
     def prepare(self, inputs: Inputs) -> Stages:
-        self.by_role = (inputs.corpus.name, inputs.corpus.path, inputs.feature) != _UNNAMED
-        if self.by_role and inputs.prompts not in (None, PromptSpec("ioi")):
-            raise MutatisError("tokens takes prompts, or a corpus and a feature, but not both")
-        inputs.prompts = None if self.by_role else inputs.prompts or PromptSpec("ioi")
+        self.by_role = self.takes_pairs(inputs)
         inputs.notes.labels |= {"site": self.site, "metric": self.metric}
         if self.baseline != "counterfactual":
             inputs.notes.labels["baseline"] = self.baseline
@@ -76,13 +69,8 @@ class Tokens(PromptAnalysis):
             raise MutatisError("with a corpus, tokens takes neither metric=kl nor another baseline")
         if kind_of(self.kind).needs_equal_lengths:
             raise MutatisError(f"with a corpus, {self.site} cannot be patched: lengths differ")
-        splits = inputs.load_splits()
-        pairs = splits.train + splits.val + splits.test  # nothing is fitted
-        require_targets(pairs, splits.corpus)
-        model, plan = self.load_runner(inputs).engine.model, self.runner.plan
-        tests = make_clozes(model, pairs, self.context, inputs.seed).require("pair")
-        tests = tests.capped(inputs.max_examples, inputs.seed, "examples")
-        inputs.notes.skipped["tokens"] = tests.skipped
+        tests = self.load_clozes(inputs, self.context)
+        model, plan = self.runner.engine.model, self.runner.plan
         self.groups, self.records = tests.sentences, [x.to_dict(model) for x in tests.tests]
         stages = {"Total effects": plan([each.example() for each in tests.tests], "totals")}
         self.has_role = {}

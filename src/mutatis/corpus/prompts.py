@@ -5,17 +5,23 @@ from pathlib import Path
 from typing import Literal
 
 from mutatis.corpus.prompts_files import Prompts, read_prompts
+from mutatis.corpus.prompts_greater_than import greater_than
 from mutatis.corpus.prompts_ioi import ioi
 from mutatis.corpus.prompts_professions import professions
+from mutatis.corpus.prompts_subject_verb import subject_verb
 from mutatis.corpus.prompts_winograd import winobias, winogender
 from mutatis.errors import MutatisError
+
+_PLAIN = {"ioi": ioi, "greater_than": greater_than, "subject_verb": subject_verb}
 
 
 @dataclass(frozen=True)
 class PromptSpec:
     """One of the bundled sets, or with `path` a file of one's own."""
 
-    name: Literal["winobias", "winogender", "professions", "ioi"] = "winobias"
+    name: Literal[
+        "winobias", "winogender", "professions", "ioi", "greater_than", "subject_verb"
+    ] = "winobias"
     path: str | None = None
     split: Literal["dev", "test"] = "dev"
     """Of WinoBias."""
@@ -41,8 +47,8 @@ class PromptSpec:
             raise MutatisError("prompts.path is empty; name a file, or leave it out")
         if self.path:
             return read_prompts(Path(self.path).expanduser(), need_candidates)
-        if self.name == "ioi":
-            return ioi()
+        if self.name in _PLAIN:
+            return _PLAIN[self.name]()
         if self.name == "winobias":
             return winobias(self.split)
         return winogender(self.statistics) if self.name == "winogender" else professions(self.edit)

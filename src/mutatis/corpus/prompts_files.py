@@ -44,6 +44,8 @@ class Prompt:
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Carried along. Prompts of one `group` are resampled together, and total effects are
     correlated with `statistic`."""
+    spelling: Mapping[str, bool] = field(default_factory=dict, repr=False)
+    """The options of `encode` that a published set needs."""
 
     def to_json(self) -> dict[str, Any]:
         texts = {"prompt": self.prompt, "counterfactual": self.counterfactual}

@@ -12,7 +12,7 @@ from mutatis.corpus.grouping import sentence_ids, text_key
 from mutatis.corpus.pairs import Change, Pair
 from mutatis.errors import MutatisError
 from mutatis.mediation.cloze import RELATIONS, Cloze, Relation, make_cloze, targets
-from mutatis.mediation.examples import UnusablePrompt
+from mutatis.mediation.examples import NOT_LINED_UP, UnusablePrompt
 from mutatis.mediation.sites import Kind
 from mutatis.models.loading import LanguageModel
 
@@ -85,6 +85,7 @@ def make_clozes(
     site: Kind = "output",
     mask_phrase: bool = False,
     relation: Relations = None,
+    lined_up: bool = False,
 ) -> Clozes:
     """Each pair's targets are tried in a seeded order. One with none counts its first reason."""
     found = Clozes([], Counter())
@@ -95,6 +96,8 @@ def make_clozes(
                 cloze = make_cloze(model, pair, target, context, mask_phrase)
                 for run in cloze.passes:
                     run.pairs(site)
+                if lined_up and not cloze.is_lined_up:
+                    raise UnusablePrompt(NOT_LINED_UP)
             except UnusablePrompt as reason:
                 reasons.append(str(reason))
             else:

@@ -1,7 +1,7 @@
 """The prompts of a run, capped, and encoded for one model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -70,17 +70,21 @@ def encode_prompts(
     kind: str,
     scheme: Scheme,
     tokens: Literal["all", "edit", "last"] | None = None,
+    check: Callable[[Example], None] = lambda example: None,
 ) -> Encoded:
     """Prompts in which this kind of site cannot be patched are counted by reason and left out."""
     kept, examples, skipped = [], [], Counter[str]()
     for each in prompts:
         try:
-            example = encode(model, each.prompt, each.counterfactual, each.candidates, scheme)
+            example = encode(
+                model, each.prompt, each.counterfactual, each.candidates, scheme, **each.spelling
+            )
             if not example.is_edited:
                 raise UnusablePrompt("the two texts are identical, or the same tokens")
             example = example.at(tokens) if tokens else example
             for run in example.passes:
                 run.pairs(kind)
+            check(example)
         except UnusablePrompt as reason:
             skipped[str(reason)] += 1
         else:

@@ -115,7 +115,11 @@ def build_job(
 def _analysis(settings: Settings, options: dict[str, Any], target: Any) -> Analysis:
     if settings.probe and settings.data:
         options = settings.model_dump(include={"position", "layer", "controls"})
-        options |= {"probe": settings.probe.name, "C": settings.probe.C}
+        options |= {
+            "probe": settings.probe.name,
+            "C": settings.probe.C,
+            "exact": settings.probe.exact,
+        }
         options |= {"data": settings.data.name, "match_size": settings.data.match_size}
         return build(ProbeTraining, options, "train")
     path = options.pop("_target_")

@@ -52,6 +52,7 @@ class ModelSettings(Section):
 class ProbeSettings(Section):
     name: Literal["logreg", "svm", "linear_svm"]
     C: Annotated[float, Field(gt=0)]
+    exact: bool = False
 
 
 class DataSettings(Section):

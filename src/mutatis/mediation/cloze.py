@@ -43,6 +43,10 @@ class Cloze:
     def length(self) -> int:
         return max(len(text.ids) for run in self.passes for text in run[:2])
 
+    @property
+    def is_lined_up(self) -> bool:
+        return all(run.is_lined_up for run in self.passes) and all(a == b for a, b in self.nouns)
+
     def example(self, at_noun: bool = False) -> Example:
         """Heads are patched at the target; vectors there too, or at the noun's last subword."""
         return Example(

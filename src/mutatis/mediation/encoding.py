@@ -52,13 +52,17 @@ def encode(
     counterfactual: str,
     candidates: Sequence[Candidate] | None,
     scheme: Scheme = "auto",
+    *,
+    bos: bool = False,
+    attached: bool = False,
 ) -> Example:
     """The example whose outcome is log p(second candidate) - log p(first), each a mean by token.
 
     Schemes 1 to 3 are the paper's ways to score a continuation with a masked model, and 4 to 6
     add the special tokens. A decoder has one way, and 4 to 6 give it its tokenizer's BOS.
     A candidate may be a set of words. With no candidates, the outcome is the cross-entropy from
-    the prediction on the prompt, whose every change is a KL divergence.
+    the prediction on the prompt, whose every change is a KL divergence. With `bos`, a decoder gets
+    that token in any scheme. `attached` candidates follow the prompt with no space.
     """
     if scheme == "auto":
         scheme = 1 if model.network.config.model_type in FAMILIES else 4
@@ -78,11 +82,14 @@ def encode(
         raise UnusablePrompt("the prompt is empty")
     if objective == "masked" and tokenizer.mask_token_id in original + edited:
         raise UnusablePrompt("the prompt has a mask token; end it where the candidates begin")
-    continuations = [_continuations(tokenizer, texts[0], original, each) for each in sets]
+    continuations = [_continuations(tokenizer, texts[0], original, x, attached) for x in sets]
     if sets and continuations[0] == continuations[1]:
         raise UnusablePrompt("the two candidates are the same tokens")
 
     before, after = _frame(tokenizer, objective, number := SCHEMES[scheme])
+    if bos and objective == "causal" and not before:
+        starts = tokenizer.bos_token_id, tokenizer.eos_token_id
+        before = tuple(token for token in starts if token is not None)[:1]
     original, edited = before + original, before + edited
     # What ends an encoder's input, and then starts its decoder's.
     bridge = (*after, model.network.config.decoder_start_token_id) if objective == "seq2seq" else ()
@@ -168,9 +175,14 @@ def _ids(tokenizer: Any, text: str) -> Ids:
     return tuple(tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
 
-def _continuations(tokenizer: Any, prompt: str, prompt_ids: Ids, words: list[str]) -> tuple:
+def _continuations(
+    tokenizer: Any, prompt: str, prompt_ids: Ids, words: list[str], attached: bool
+) -> tuple:
     """A word's tokens, or for a set one item that holds all its words' tokens."""
-    found = [_continuation(tokenizer, prompt, prompt_ids, word) for word in words or [""]]
+    if attached and all(words):
+        found = [*map(tuple, tokenizer(words, add_special_tokens=False)["input_ids"])]
+    else:
+        found = [_continuation(tokenizer, prompt, prompt_ids, word) for word in words or [""]]
     if len(found) > 1 and any(len(tokens) > 1 for tokens in found):
         raise UnusablePrompt("in a set of candidates, each word must be one token")
     return found[0] if len(found) == 1 else (tuple(sorted({token for (token,) in found})),)

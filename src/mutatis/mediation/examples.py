@@ -13,6 +13,8 @@ Pairs = tuple[tuple[int, int], ...]
 WORD_END = -1
 """In place of a token: all those that start with no letter or digit, and so end a word."""
 
+NOT_LINED_UP = "the two texts' tokens do not line up"
+
 
 class UnusablePrompt(MutatisError):
     """This model cannot run this prompt. The message is the reason alone, to count by."""
@@ -59,6 +61,11 @@ class InputPair(NamedTuple):
     vectors_at: Pairs
     """Where the kinds `at_the_edit` are patched."""
 
+    @property
+    def is_lined_up(self) -> bool:
+        is_as_long = len(self.original.ids) == len(self.counterfactual.ids)
+        return is_as_long and all(i == j for i, j in self.heads_at)
+
     def pairs(self, kind: str) -> Pairs:
         """Where this kind of site is patched, or a refusal if it cannot be."""
         pairs = self.vectors_at if kind_of(kind).at_the_edit else self.heads_at
@@ -67,11 +74,9 @@ class InputPair(NamedTuple):
             raise UnusablePrompt("the edit replaces no word, so no token stands for it")
         if not all(0 <= i < lengths[0] and 0 <= j < lengths[1] for i, j in pairs):
             raise MutatisError(f"positions {pairs} lie outside texts of {lengths} tokens")
-        is_lined_up = lengths[0] == lengths[1] and all(i == j for i, j in pairs)
-        if kind_of(kind).needs_equal_lengths and not is_lined_up:
+        if kind_of(kind).needs_equal_lengths and not self.is_lined_up:
             raise UnusablePrompt(
-                f"the two texts' tokens do not line up, as patching {kind} needs"
-                " (analysis.site=output does not)"
+                f"{NOT_LINED_UP}, as patching {kind} needs (analysis.site=output does not)"
             )
         return pairs
 

@@ -4,7 +4,7 @@ Nothing here outlives its block, even after an exception, and gradients flow thr
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from typing import Any
 
@@ -49,6 +49,23 @@ def record(model: LanguageModel, sites: Iterable[Site]) -> Iterator[dict[Site, A
 
     with intervene(model, {site: keep(site) for site in sites}):
         yield seen
+
+
+class _Enough(Exception):
+    """Ends a forward pass that has given what was wanted of it."""
+
+
+def until(model: LanguageModel, site: Site, run: Callable[[], Any]) -> Any:
+    """Run only as far as a site, and return its value."""
+    seen = []
+
+    def stop(value: Any) -> None:
+        seen.append(value)
+        raise _Enough
+
+    with suppress(_Enough), intervene(model, {site: stop}):
+        run()
+    return seen[0]
 
 
 def overwrite(kind: str, donor: Tensor, where: Tensor, projection: Tensor | None = None) -> Edit:

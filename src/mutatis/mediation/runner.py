@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import groupby
@@ -25,17 +26,20 @@ from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
 FORMAT = 3  # raise it when saved values would change by more than rounding
+_ABSENT = (OSError, ValueError, EOFError, LookupError, BadZipFile, RuntimeError)  # or damaged
 _BATCH = 68
 _SWEEP_BATCH = 20  # a batch is what a killed run can lose
 
 
 class Work(NamedTuple):
-    """Some examples, and what to compute for each: "totals", "screen", or else the patches."""
+    """Some examples, and what to compute for each: "totals", "screen", patches, or `how`."""
 
     task: str
     start: int  # the first example's place in the whole sweep
     examples: Sequence[Example]
     patches: Patches | None = None
+    how: Callable[[Sequence[Example]], torch.Tensor] | None = None
+    """`task` must name all that it depends on. Exchanging the candidates must negate it."""
 
 
 Share = Callable[[Callable[[Any], Any], Sequence[Any], str], Iterable[Any]]
@@ -95,17 +99,28 @@ class Runner:
             return self._fresh(work)
         names, signs = zip(*map(_name, work.examples), strict=True)
         paths = [self.folder / f"v{FORMAT}-{work.task}" / f"{name}.npz" for name in names]
-        try:
+        with suppress(*_ABSENT):
             return np.stack([sign * _load(path) for sign, path in zip(signs, paths, strict=True)])
-        except (OSError, ValueError, EOFError, LookupError, BadZipFile, RuntimeError):
-            pass  # not there yet, or damaged
         values = self._fresh(work)
         for sign, path, value in zip(signs, paths, values, strict=True):
-            with atomic_path(path) as scratch, open(scratch, "wb") as stream:
-                np.savez(stream, **{path.stem: sign * value})
+            _save(path, sign * value)
         return values
 
+    def kept(self, task: str, key: Iterable[Any], compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """For other work. `key` is all that it depends on, as tensors or values with a `repr`."""
+        if self.folder is None:
+            return compute()
+        parts = (x.numpy().tobytes() if torch.is_tensor(x) else repr(x).encode() for x in key)
+        name = hashlib.sha256(b"|".join(parts)).hexdigest()[:32]
+        path = self.folder / f"v{FORMAT}-{task}-{self.engine.name}" / f"{name}.npz"
+        with suppress(*_ABSENT):
+            return _load(path)
+        _save(path, value := compute())
+        return value
+
     def _fresh(self, work: Work) -> np.ndarray:
+        if work.how is not None:
+            return work.how(work.examples).numpy()
         if work.patches is not None:
             return self.engine.sweep(work.examples, work.patches).numpy()
         if work.task == "screen":
@@ -120,6 +135,11 @@ def saved_results(model: LanguageModel) -> Path:
     libraries = [version(name) for name in ("mutatis", "torch", "transformers")]
     key = repr((model.fingerprint, family_of(model.network), hardware, libraries))
     return cache_folder() / "mediation" / hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def _save(path: Path, value: Any) -> None:
+    with atomic_path(path) as scratch, open(scratch, "wb") as stream:
+        np.savez(stream, **{path.stem: value})
 
 
 def _load(path: Path) -> np.ndarray:

@@ -25,29 +25,37 @@ def log_odds(
 
     `expected` is what `predictions` gave for these texts, before any edit.
     """
-    unembedding = model.network.get_output_embeddings()
     inputs, row, position = _inputs(model, texts)
     terms = [term for text in texts for term in text.readings]
-    weight = torch.tensor([term.weight for term in terms], dtype=torch.float64)
     is_plain = all(isinstance(term.token, int) for term in terms)
     if not is_plain or (features := final_features(model, inputs)) is None:
         logits = model.network(**inputs).logits[row, position]
         scores = zip(_exact(logits).log_softmax(-1), terms, strict=True)
         each = torch.stack([_score(model, x, term.token, expected or {}) for x, term in scores])
+        weight = torch.tensor([term.weight for term in terms], dtype=torch.float64)
         return finite(weight.new_zeros(len(texts)).index_add(0, row.cpu(), weight * each))
 
-    token = torch.tensor([term.token for term in terms], device=row.device)
     places, place = (row * features.shape[1] + position).unique(return_inverse=True)
     owner = places.cpu() // features.shape[1]
-    features, place = features.flatten(0, 1)[places], place.cpu()
-    total = torch.zeros(len(places), dtype=torch.float64).index_add(0, place, weight)
-    outcome = torch.zeros_like(total).index_add(
-        0, place, weight * logits_of(model, features[place], token)
-    )
+    outcome = outcome_by_place(model, features.flatten(0, 1)[places], terms, place.cpu())
+    return finite(outcome.new_zeros(len(texts)).index_add(0, owner, outcome))
+
+
+def outcome_by_place(
+    model: LanguageModel, features: Tensor, terms: Sequence[Term], place: Tensor
+) -> Tensor:
+    """[..., place]: the sum of the terms read at each, from `features` [..., place, width]."""
+    token = torch.tensor([term.token for term in terms], device=features.device)
+    weight = torch.tensor([term.weight for term in terms], dtype=torch.float64)
+    total = weight.new_zeros(features.shape[-2]).index_add(0, place, weight)
+    logits = logits_of(model, features[..., place, :], token)
+    outcome = weight.new_zeros(features.shape[:-1]).index_add(-1, place, weight * logits)
     if (needed := total.abs() > CANCELLED).any():
-        denominators = total[needed] * log_denominator(unembedding, features[needed])
-        outcome = outcome.index_add(0, needed.nonzero()[:, 0], -denominators)
-    return finite(torch.zeros(len(texts), dtype=torch.float64).index_add(0, owner, outcome))
+        denominators = log_denominator(
+            model.network.get_output_embeddings(), features[..., needed, :]
+        )
+        outcome = outcome.index_add(-1, needed.nonzero()[:, 0], -total[needed] * denominators)
+    return outcome
 
 
 def predictions(model: LanguageModel, texts: Sequence[Text]) -> dict[Prediction, Tensor]:
@@ -77,11 +85,11 @@ def _inputs(model: LanguageModel, texts: Sequence[Text]) -> tuple[dict[str, Any]
     if objective == "seq2seq":
         starts = [decoder_start(model, ids) for ids in rows]
         answers = [ids[start:] for ids, start in zip(rows, starts, strict=True)]
-        inputs["decoder_input_ids"] = _padded(answers, 0).to(device)
+        inputs["decoder_input_ids"] = padded(answers, 0).to(device)
         rows = [ids[:start] for ids, start in zip(rows, starts, strict=True)]
         position = position - torch.tensor(starts, device=device)[row]
-    seen = _padded([(1,) * len(ids) for ids in rows], 0).to(device)
-    inputs |= {"input_ids": _padded(rows, 0).to(device), "attention_mask": seen}
+    seen = padded([(1,) * len(ids) for ids in rows], 0).to(device)
+    inputs |= {"input_ids": padded(rows, 0).to(device), "attention_mask": seen}
     if objective == "permutation":
         firsts = torch.tensor([min(x.position for x in t.readings) for t in texts], device=device)
         inputs |= _left_to_right(firsts, seen, network.dtype)
@@ -211,7 +219,7 @@ def _left_to_right(firsts: Tensor, seen: Tensor, dtype: torch.dtype) -> dict[str
     }
 
 
-def _padded(rows: Sequence[tuple[int, ...]], filler: int) -> Tensor:
+def padded(rows: Sequence[tuple[int, ...]], filler: int) -> Tensor:
     width = max(map(len, rows))
     return torch.tensor([row + (filler,) * (width - len(row)) for row in rows])
 

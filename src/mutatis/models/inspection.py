@@ -22,12 +22,17 @@ def trace(network: Any) -> list[Call]:
     """The calls of the modules that ran exactly once, in the order in which they finished."""
     calls: list[Call] = []
     entered: dict[nn.Module, Tensor | None] = {}
+    random = torch.Generator().manual_seed(0)
 
     def before(module: nn.Module, arguments: tuple, options: dict[str, Any]) -> None:
         entered[module] = _copy(arguments[0] if arguments else options.get("hidden_states"))
 
-    def after(module: nn.Module, _: Any, output: Any) -> None:
+    def after(module: nn.Module, _: Any, output: Any) -> Any:
+        # A layer of zeros, as in a pruned or hand-built model, would leave no trace in a sum.
+        if is_linear(module) and isinstance(output, Tensor) and not output.any():
+            output = torch.randn(output.shape, generator=random).to(output)
         calls.append(Call(module, entered[module], _copy(output)))
+        return output
 
     ids = torch.tensor([_TRIAL_IDS], device=network.device)
     more = {"decoder_input_ids": ids[:, :3]} if network.config.is_encoder_decoder else {}
@@ -59,7 +64,7 @@ def head_modules(network: Any, calls: Sequence[Call], last_block: nn.Module) -> 
     """Those that lead from the last block to the output embedding, each fed by the one before."""
     place = [call.module for call in calls].index(last_block)
     value, chain, unembedding = calls[place].output, [], network.get_output_embeddings()
-    while later := [k for k in range(place + 1, len(calls)) if _same(calls[k].input, value)]:
+    while later := [k for k in range(place + 1, len(calls)) if is_same(calls[k].input, value)]:
         module, _, value = calls[place := later[-1]]
         if module is unembedding:
             break
@@ -79,9 +84,9 @@ def block_parts(block: nn.Module, calls: Sequence[Call]) -> dict[str, nn.Module]
         return {}
     parts = {name: call.module for name, call in zip([*names, "mlp_output"], addends, strict=True)}
     # An adapter's wrapper shows its layer's weight, and finishes after its own layers.
-    last = next(x for x in reversed(inner) if _is_linear(x.module))
+    last = next(x for x in reversed(inner) if is_linear(x.module))
     # Its output is what the MLP adds, or is normalised into that. An expert's is neither.
-    if _same(last.output, addends[-1].output) or _same(last.output, addends[-1].input):
+    if is_same(last.output, addends[-1].output) or is_same(last.output, addends[-1].input):
         parts["mlp_hidden"] = last.module
     return parts
 
@@ -100,25 +105,25 @@ def _addends(whole: Call, inner: Sequence[Call]) -> list[Call]:
     ]
     # Of the modules with one output, the outermost finishes last.
     outputs = [
-        x for k, x in enumerate(outputs) if not any(_same(x[2], y[2]) for y in outputs[k + 1 :])
+        x for k, x in enumerate(outputs) if not any(is_same(x[2], y[2]) for y in outputs[k + 1 :])
     ]
     found, streams = [], [stream]
     for call in outputs:
         sums = (each + call.output for each in streams)
-        total = next((x for x in sums if any(_same(x, value) for value in seen)), None)
+        total = next((x for x in sums if any(is_same(x, value) for value in seen)), None)
         if total is not None:
             found.append(call)
-            streams = [total, *(x[2] for x in inner if _same(x.input, total) and _is_norm(x))]
+            streams = [total, *(x[2] for x in inner if is_same(x.input, total) and _is_norm(x))]
     if len(found) > 1:
         return found
     for two in combinations(outputs, 2):  # attention and the MLP side by side
         for a, b, c in permutations((stream, two[0].output, two[1].output)):
-            if _same(a + b + c, whole.output):
+            if is_same(a + b + c, whole.output):
                 return sorted(two, key=lambda call: not attention_modules(call.module))
     return []
 
 
-def _is_linear(module: nn.Module) -> bool:
+def is_linear(module: nn.Module) -> bool:
     return getattr(getattr(module, "weight", None), "ndim", 0) == 2
 
 
@@ -126,7 +131,7 @@ def _is_norm(call: Call) -> bool:
     return "Norm" in type(call.module).__name__
 
 
-def _same(first: Tensor | None, second: Tensor | None) -> bool:
+def is_same(first: Tensor | None, second: Tensor | None) -> bool:
     return first is not None and second is not None and torch.equal(first, second)
 
 

@@ -1,7 +1,9 @@
 """The reference engine: one whole forward pass a patch. It is the fast engine's oracle."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from typing import ClassVar
 
 import torch
@@ -73,6 +75,23 @@ class ReferenceEngine:
                 for each in example.passes:
                     shifts[row] += self._sweep_pass(each, patches)
         return shifts
+
+    def moved(
+        self, texts: Sequence[Text], tokens: Sequence[range], moves: Mapping[int, Tensor]
+    ) -> Tensor:
+        """[layer, move]: the sum of the texts' outcomes, when each of a layer's moves
+        [move, text, token, width] is added to the stream at those tokens. Gradients flow to them.
+        """
+
+        def add(move: Tensor, places: range, stream: Tensor) -> Tensor:
+            return stream.index_add(1, torch.tensor(places).to(stream.device), move.to(stream))
+
+        found = torch.zeros(len(moves), len(next(iter(moves.values()))), dtype=torch.float64)
+        for (place, layer), (row, text) in product(enumerate(sorted(moves)), enumerate(texts)):
+            edit = {Site("residual", layer): partial(add, moves[layer][:, row], tokens[row])}
+            with evaluating(self.model), intervene(self.model, edit):
+                found[place] += log_odds(self.model, [text] * found.shape[1])
+        return found
 
     def batch_size(self, tokens: int, context: int | None = None, more: int = 0) -> int:
         """How many rows of `tokens` tokens, each attending to `context`, fit the budget.

@@ -45,18 +45,29 @@ def quick_kernels(model: LanguageModel, packed: Derived) -> Iterator[None]:
             blocks = network.get_submodule(family_of(network).blocks)
             size = sum(parameter.nbytes for parameter in blocks.parameters())
             pack = torch.backends.mkldnn.is_available() and size <= _MAX_PACKED_BYTES
-            for module in blocks.modules():
-                if "forward" in vars(module):
-                    continue  # someone else's replacement
-                if type(module) is NewGELUActivation:
-                    stack.enter_context(swapped(module, "forward", _gelu))
-                elif pack and type(module) in (nn.Linear, Conv1D):
-                    stack.enter_context(swapped(module, "forward", _linear(module, packed)))
+            stack.enter_context(quick_activations(blocks))
+            for module in _own(blocks, nn.Linear, Conv1D) if pack else ():
+                stack.enter_context(swapped(module, "forward", _linear(module, packed)))
         yield
+
+
+@contextmanager
+def quick_activations(network: nn.Module) -> Iterator[None]:
+    with ExitStack() as stack:
+        for module in _own(network, NewGELUActivation):
+            stack.enter_context(swapped(module, "forward", _gelu))
+        yield
+
+
+def _own(network: nn.Module, *kinds: type) -> list[nn.Module]:
+    """Not those whose `forward` someone else has replaced."""
+    return [x for x in network.modules() if type(x) in kinds and "forward" not in vars(x)]
 
 
 def _gelu(x: Tensor) -> Tensor:
     """GPT-2's activation in four passes over memory, not eight: (1 + tanh u) / 2 = σ(2u)."""
+    if x.requires_grad or not is_cpu_float32(x.device, x.dtype):
+        return nn.functional.gelu(x, approximate="tanh")
     cubic = torch.addcmul(x.new_tensor(_GELU_SCALE), x, x, value=0.044715 * _GELU_SCALE)
     return cubic.mul_(x).sigmoid_().mul_(x)
 
@@ -69,7 +80,7 @@ def _linear(module: Any, packed: Derived) -> Callable[[Tensor], Tensor]:
     ordinary, weights = module.forward, derived(module, packed, rearrange)
 
     def forward(x: Tensor) -> Tensor:
-        if x.shape[:-1].numel() > _FEW_ROWS:
+        if x.shape[:-1].numel() > _FEW_ROWS or x.requires_grad:
             return ordinary(x)
         return torch.ops.mkldnn._linear_pointwise(x, weights, module.bias, "none", [], "")
 

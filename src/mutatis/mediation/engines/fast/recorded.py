@@ -4,8 +4,8 @@ Until its first site a patch equals the unpatched run, and so do the tokens that
 Both are taken from one recorded pass. The rest goes through transformers' own blocks.
 """
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import torch
@@ -14,7 +14,7 @@ from torch import Tensor
 from mutatis.mediation.engines.fast.denominators import denominator_changes
 from mutatis.mediation.engines.fast.kernels import Derived
 from mutatis.mediation.engines.fast.trees import Plan, Tree
-from mutatis.mediation.hooks import MEMORY, Edit, at_tokens, intervene, overwrite, record
+from mutatis.mediation.hooks import MEMORY, Edit, at_tokens, intervene, overwrite, record, until
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.scoring import finite, head_features, logits_of
 from mutatis.mediation.sites import Site, kind_of
@@ -23,10 +23,6 @@ from mutatis.models.loading import LanguageModel
 
 Masks = Mapping[Site, Tensor]
 Rows = Tensor | slice
-
-
-class _Enough(Exception):
-    """Ends a forward pass that has given what was wanted of it."""
 
 
 class RecordedTree:
@@ -46,7 +42,7 @@ class RecordedTree:
         self.unembedding = network.get_output_embeddings()
         self.mask = self._additive(plan.target.sees)
         self.patched = {kind: (at >= 0).to(network.device) for kind, at in plan.sources.items()}
-        self.donors = self._record_donors(sites)
+        self.donors = self._record_donors(sites) if sites else {}
         self.rotations: dict[Any, tuple[Tensor, ...] | None] = {}  # they may differ by block
 
         self.denominators = plan.denominators
@@ -83,6 +79,18 @@ class RecordedTree:
             hidden = torch.cat([hidden, idle]) if len(hidden) else idle
         return self.held_shift + self._read(hidden)
 
+    def final_states(self, moves: Mapping[int, Tensor]) -> Tensor:
+        """[move, read token, width], after each of `moves` [move, token, width] is added to the
+        stream before its block. The blocks must ascend. Gradients flow through it."""
+        live, last = slice(self.plan.fixed, None), len(self.blocks)
+        hidden = self.states[0][:0, live]
+        for layer in range(min(moves), last):
+            if layer in moves:
+                hidden = torch.cat([hidden, (self.states[layer] + moves[layer])[:, live]])
+            rows = live if layer + 1 < last else slice(self.plan.first_read, None)
+            hidden = self._advance(layer + 1, hidden, {}, rows)
+        return hidden
+
     def _enter(self, stage: int, masks: Masks, live: slice) -> Tensor:
         """Patches' first stage. Its input is the recorded one, so only patched tokens change."""
         count = len(next(iter(masks.values())))
@@ -113,7 +121,9 @@ class RecordedTree:
         ]
         if silent := rows.start - fixed:
             unread = slice(fixed, rows.start)
-            memory = self._until(site, lambda: self._block(layer, hidden[:, :silent], unread, {}))
+            memory = until(
+                self.model, site, lambda: self._block(layer, hidden[:, :silent], unread, {})
+            )
             earlier = [[*old, new] for old, new in zip(earlier, memory[:2], strict=True)]
 
         def extend(memory: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
@@ -159,14 +169,14 @@ class RecordedTree:
         target, rows = self.plan.target, rows.cpu()
         part = Tree(target.tokens[rows], target.depths[rows], target.sees[rows][:, rows])
         with intervene(self.model, edits):
-            return self._until(Site("residual", 0), lambda: self._forward(part, count))
+            return until(self.model, Site("residual", 0), lambda: self._forward(part, count))
 
     def _record_donors(self, sites: list[Site]) -> dict[Site, Tensor]:
         """The counterfactual's activations, laid out as the target's tokens are."""
         plan, device = self.plan, self.mask.device
         with record(self.model, sites) as seen:
             last = Site("residual", max(site.stage for site in sites))
-            self._until(last, lambda: self._forward(plan.donor))
+            until(self.model, last, lambda: self._forward(plan.donor))
         patterns = (kind for kind in plan.sources if kind_of(kind).point == "pattern")
         keys = {kind: plan.donor_keys(kind).to(device) for kind in patterns}
         for site, value in seen.items():
@@ -193,7 +203,7 @@ class RecordedTree:
                 )
             stack.enter_context(intervene(self.model, edits))
             seen = stack.enter_context(record(self.model, states + memories))
-            self._until(states[-1], lambda: self._forward(self.plan.target))
+            until(self.model, states[-1], lambda: self._forward(self.plan.target))
         return [seen[site] for site in states], [seen[site][:2] for site in memories]
 
     def _forward(self, tree: Tree, copies: int = 1) -> None:
@@ -205,18 +215,6 @@ class RecordedTree:
             attention_mask=self._additive(tree.sees).expand(copies, -1, -1, -1),
             **({"use_cache": False} if self.family.objective == "causal" else {}),
         )
-
-    def _until(self, site: Site, run: Callable[[], Any]) -> Any:
-        """Run only as far as a site, and return its value."""
-        seen = []
-
-        def stop(value: Any) -> None:
-            seen.append(value)
-            raise _Enough
-
-        with suppress(_Enough), intervene(self.model, {site: stop}):
-            run()
-        return seen[0]
 
     def _additive(self, sees: Tensor) -> Tensor:
         network = self.model.network

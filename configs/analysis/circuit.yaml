@@ -1,0 +1,38 @@
+# @package _global_
+# Score every edge, keep the strongest, and run that circuit exactly.
+defaults:
+  - override /model: gpt2
+  - override /prompts: ioi
+
+analysis:
+  _target_: mutatis.analyses.circuit.Circuit
+  method: eap_ig # or eap
+  edges: 200 # how many to keep
+  holdout: 0.5 # the share of prompts or sentences that choose no edge
+  sizes: [10, 20, 50, 100, 200, 500, 1000, 2000, 5000] # of the faithfulness curve
+  random_circuits: 2 # at each size
+  curve_examples: 200 # the most examples that the curve takes
+  audit_edges: 24 # so many kept edges, and as many random ones, are measured exactly
+  audit_examples: 32 # on so many examples
+  edges_from: null # the folder of an earlier run, whose scores choose the edges
+  metric: auto # log_odds, but probability_difference for greater_than
+  scheme: auto # 4 gives a decoder its tokenizer's special tokens
+  context: 3 # for pairs: the words kept before the noun; null keeps all
+  relation: null # for pairs: keep only these targets, such as [verb,auxiliary]
+  memory_mb: 1024 # for one batch
+  resume: true # save finished examples in the cache, and reuse them
+  headline:
+    section: mediation
+    rank: 5
+    title: Circuits
+    columns:
+      Examples: all/n
+      Edges in the circuit: edges/connected
+      Whole model: all/full
+      Circuit: all/circuit
+      No edge: all/empty
+      Faithfulness: all/faithfulness
+      Faithfulness, held out: held_out/faithfulness
+    panels:
+      The circuit: [figures/circuit]
+      Faithfulness by size: [figures/faithfulness]

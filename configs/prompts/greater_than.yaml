@@ -1,0 +1,2 @@
+name: greater_than
+path: null # a JSON Lines or CSV file to use instead

@@ -14,7 +14,9 @@ analysis:
   C: 1.0 # of both logistic probes
   das_steps: 16 # of 8 examples each; 0 leaves distributed alignment search out
   selectivity: true
+  engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256
+  resume: true # save the search and finished tests in the cache, and reuse them
   headline:
     section: use
     rank: 1

@@ -1,2 +1,3 @@
 name: logreg
 C: 1.0
+exact: false # matters only for probe=svm

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from mutatis.data.clozes import make_clozes
+from mutatis.mediation.engines import FastEngine
 from mutatis.mediation.steering import alignment_search
 from mutatis.results.folder import read_csv
 from tests.agreement.planted import DIRECTIONS, HEAD, LAYER, REST, planted_model, toy_pairs
@@ -86,5 +87,5 @@ def test_alignment_search_finds_the_direction_from_a_poor_start():
     pairs = [pair for pair in toy_pairs() if pair.feature == "gender"]
     tests = make_clozes(model, pairs, None, 0).tests[:8]
     start = 0.3 * DIRECTIONS["gender"] + REST[0]
-    found = alignment_search(model, [tests] * 60, 60, {0: start})
+    found = alignment_search(FastEngine(model), [tests] * 60, 60, {0: start})
     assert torch.dot(found[0], DIRECTIONS["gender"]) > 0.98

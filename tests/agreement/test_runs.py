@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 
+import mutatis
 from mutatis.analyses.agreement import Agreement
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.steering import Steering
@@ -19,9 +20,9 @@ from mutatis.data.clozes import make_clozes
 from mutatis.data.corpora import SAMPLE, CorpusSpec
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
-from mutatis.mediation.engines import choose_engine
+from mutatis.mediation.engines import FastEngine, ReferenceEngine, choose_engine
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.steering import NounBatch
+from mutatis.mediation.steering import record_nouns
 from mutatis.models.families import family_of
 from mutatis.models.loading import ModelSpec
 from tests.agreement import both
@@ -51,29 +52,59 @@ def plain_outcome(model, text, noun, layer, step):
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "gpt2", "gpt_neox", "llama"])
 @torch.no_grad()
-def test_a_batch_that_starts_at_its_layer_equals_whole_passes(kind, pairs):
+def test_a_move_that_starts_at_its_layer_equals_whole_passes(kind, pairs):
     model = tiny_model(kind, num_hidden_layers=3)
     tests = make_clozes(model, pairs, None, 0).balanced(0).tests[:6]
-    rows = [(k, *each) for k, t in enumerate(tests) for each in zip(t.passes, t.nouns, strict=True)]
-    assert {len(here) == len(there) for *_, (here, there) in rows} == {True, False}
-    batch, steps = NounBatch(model, tests, range(3)), torch.randn(len(rows), 2, 32)
-    for layer in range(3):
-        expected = np.zeros((len(tests), 3))
-        for (test, run, nouns), own in zip(rows, steps, strict=True):
-            states = (
+    assert {len(here) == len(there) for t in tests for here, there in t.nouns} == {True, False}
+    engines = (
+        record_nouns(each(model), tests, range(3))[0] for each in (FastEngine, ReferenceEngine)
+    )
+    for test, *nouns in zip(tests, *engines, strict=True):
+        steps = torch.randn(2, 1 if model.is_decoder else len(test.passes), 32)
+        expected = np.zeros((3, 3))
+        for row, (run, places) in enumerate(zip(test.passes, test.nouns, strict=True)):
+            runs = [
                 model.network(torch.tensor([t.ids]), output_hidden_states=True) for t in run[:2]
-            )
-            here, there = (
-                state.hidden_states[layer][0, noun.start : noun.stop]
-                for state, noun in zip(states, nouns, strict=True)
-            )
-            whole = there - here if len(here) == len(there) else there.mean(0) - here.mean(0)
-            moves = (*own, whole)
-            expected[test] += [
-                plain_outcome(model, run.original, nouns[0], layer, s) for s in moves
             ]
-        found = np.column_stack([batch.steered(layer, steps), batch.patched(layer)])
-        np.testing.assert_allclose(found, expected, atol=1e-3)
+            for layer in range(3):
+                here, there = (
+                    x.hidden_states[layer][0, at] for x, at in zip(runs, places, strict=True)
+                )
+                whole = there - here if len(here) == len(there) else there.mean(0) - here.mean(0)
+                moves = (*steps[:, row % steps.shape[1]], whole)
+                expected[layer] += [
+                    plain_outcome(model, run.original, places[0], layer, x) for x in moves
+                ]
+        for noun in nouns:
+            edits = {n: torch.cat([noun.stepping(n, steps), noun.replacing(n)]) for n in range(3)}
+            np.testing.assert_allclose(noun.outcomes(edits), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["bert", "llama"])
+def test_the_engines_give_one_gradient_of_a_move(kind, pairs):
+    model, found = tiny_model(kind, num_hidden_layers=3), []
+    tests = make_clozes(model, pairs, None, 0).tests[:1]
+    for engine in (FastEngine, ReferenceEngine):
+        ((noun,), _), step = (
+            record_nouns(engine(model), tests, [0, 2]),
+            torch.ones(1, 1, 32).cumsum(2) / 99,
+        )
+        step.requires_grad_()
+        outcome = noun.outcomes({n: noun.stepping(n, step) for n in (0, 2)}).sum()
+        found += torch.autograd.grad(outcome, step)
+    assert found[0].norm() > 0.01
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
+
+
+def test_steering_resumes(tiny_gpt2, monkeypatch):
+    settings = {"model": tiny_gpt2, "corpus": "sample", "feature": "number", "max_pairs": 60}
+    settings |= {"max_examples": 4, "das_steps": 1, "selectivity": False}
+    first = mutatis.run("steering", **settings)
+    assert first.provenance["engine"] == "fast"
+    other = mutatis.run("steering", strength=2, **settings)
+    assert not np.allclose(other.arrays["log_odds_paired"], first.arrays["log_odds_paired"])
+    monkeypatch.setattr(FastEngine, "moved", lambda *_: pytest.fail("it was run again"))
+    assert mutatis.run("steering", **settings).metrics == first.metrics
 
 
 @torch.no_grad()

@@ -1,15 +1,19 @@
 import re
 import signal
+from types import SimpleNamespace
 
 import pytest
 import torch
 from transformers import AutoConfig
 
+from mutatis.corpus.pairs import Pair
+from mutatis.data.features import extract, words_at
 from mutatis.encoding.encoder import TOO_LONG, FrozenEncoder, Word
 from mutatis.errors import MutatisError
 from mutatis.mediation import Site, intervene
 from mutatis.models.alignment import tokenize
 from mutatis.models.loading import ModelSpec
+from tests.mediation.models import build
 from tests.tiny import save_tiny, tiny_model
 
 TEXTS = ["La vecina llegó.", "El vecino llegó.", "Ayer mi vecina compró un extraordinario sofá."]
@@ -71,7 +75,7 @@ def test_edited_weights_get_vectors_of_their_own(tmp_path, tiny_bert):
 
 def test_a_request_to_stop_is_not_put_off(tmp_path, tiny_bert):
     encoder, seen = FrozenEncoder(ModelSpec(str(tiny_bert)).load(), cache=tmp_path), []
-    encoder._fill = lambda _: seen.append(signal.getsignal(signal.SIGTERM))
+    encoder._fill = lambda *_: seen.append(signal.getsignal(signal.SIGTERM))
     encoder.encode(WORDS)
     assert set(seen) == {signal.getsignal(signal.SIGTERM)}
 
@@ -161,3 +165,66 @@ def test_a_folder_with_no_tokenizer_is_refused(tmp_path, kind):
     AutoConfig.for_model(kind).save_pretrained(tmp_path)
     with pytest.raises(MutatisError, match="no tokenizer files"):
         ModelSpec(str(tmp_path)).load(seq2seq=True)
+
+
+def counted(encoder):
+    """The tokens that each later forward pass gets."""
+    counts, forward = [], encoder.network.forward
+    encoder.network.forward = lambda **x: counts.append(x["input_ids"].numel()) or forward(**x)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("family", "changes", "layout"),
+    [
+        ("gpt2", {}, "tree"),
+        ("gpt_neox", {}, "tree"),
+        ("mistral", {"sliding_window": 9, "num_key_value_heads": 2}, "tree"),
+        ("bloom", {}, "padded"),
+        ("xlnet", {}, "padded"),
+        ("bert", {}, "padded"),
+        ("fnet", {}, "plain"),
+    ],
+)
+def test_every_layout_gives_the_vectors_of_whole_sentences(tmp_path, family, changes, layout):
+    model = build(family, **changes)
+    texts = [f"{a} vecina {b} que la casa era de un niño" for a in ("La", "Ayer mi") for b in "yo"]
+    texts += [f"{texts[0]}{' y' * count}" for count in (1, 2)]
+    words = [Word(text, x.span()) for text in texts for x in re.finditer("vecina|casa|niño", text)]
+    encoder = FrozenEncoder(model, cache=tmp_path, batch_tokens=64)
+    expected = torch.stack([plain_vectors(model, word) for word in words], dim=1)
+    torch.testing.assert_close(encoder.vectors(words, "all"), expected, atol=2e-5, rtol=0)
+    assert encoder._layout == layout
+
+
+def test_a_decoder_encodes_a_shared_opening_once_and_nothing_after_the_word(tmp_path):
+    model, opening = tiny_model("gpt2"), "Ayer dijo que"
+    encoder = FrozenEncoder(model, cache=tmp_path)
+    encoder.encode(WORDS[:1])
+    counts = counted(encoder)
+    encoder.encode(Word(f"{opening} {word} de la casa", (14, 16)) for word in ("el", "la"))
+    assert counts == [len(model.tokenizer.encode(opening)) + 2]
+
+
+@pytest.mark.parametrize("limit", [3, 4])
+def test_a_large_run_stores_only_what_it_asked_for(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr("mutatis.data.features.LARGE_RUN", limit)
+    pairs = [Pair.from_texts(f"Y {x} dijo", f"Y {x}s dijo", feature="f") for x in "aeio"]
+    encoder = FrozenEncoder(tiny_model("bert"), cache=tmp_path)
+    (features,) = extract(encoder, [pairs], "focus", layers=[1])
+    noun, whole = (words_at(pairs[0], at)[0] for at in ("focus", "cls"))
+    assert encoder.cache.has(noun.key, [1])
+    assert encoder.cache.has(noun.key, [2]) == encoder.cache.has(whole.key, [1]) == (limit == 4)
+    for layer in (1, 2):
+        expected = plain_vectors(encoder.model, noun)[layer]
+        torch.testing.assert_close(features.vectors(layer)[0, 0], expected, atol=2e-5, rtol=0)
+
+
+def test_the_cost_is_said_first_and_a_full_disk_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("mutatis.encoding.cost._LARGE_ROWS", 1)
+    encoder = FrozenEncoder(tiny_model("bert"), cache=tmp_path)
+    encoder.encode(WORDS[:2])
+    assert re.search(r"will take about \d+ min, and [\d.]+ GB of disk", capsys.readouterr().err)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=100))
+    with pytest.raises(MutatisError, match="GB free"):
+        encoder.encode(WORDS)

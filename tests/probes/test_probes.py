@@ -14,6 +14,7 @@ from mutatis.data.modules import (
     OriginalDataModule,
     PairBatch,
 )
+from mutatis.errors import MutatisWarning
 from mutatis.probes.classifiers import PROBES
 from mutatis.probes.controls import online_code_bits
 from mutatis.probes.metrics import pair_scores
@@ -102,3 +103,30 @@ def test_only_a_real_signal_compresses_the_labels(name):
 
     assert bits_per_label(signal=0) > 0.99
     assert bits_per_label(signal=6) < 0.3
+
+
+@pytest.mark.parametrize("C", [1.0, 0.03])
+def test_the_large_logistic_solver_finds_the_same_probe(monkeypatch, C):
+    monkeypatch.setattr("mutatis.probes.large.LARGE", 100)
+    (vectors, labels, _), probe = batch(3000, 0, signal=3), PROBES["logreg"](C)
+    vectors, labels = vectors[:, 0] * torch.logspace(-1, 2, 12), labels[:, 0]
+    probe.learn(vectors, labels)
+    oracle = LogisticRegression(C=C, class_weight="balanced", tol=1e-12, solver="newton-cholesky")
+    expected = oracle.fit(vectors.double(), labels).decision_function(vectors.double())
+    np.testing.assert_allclose(probe(vectors), expected, atol=5e-3)
+
+
+def test_a_large_svm_is_approximate_says_so_and_is_near_the_exact_one(monkeypatch):
+    monkeypatch.setattr("mutatis.probes.large.LARGE", 1000)
+    monkeypatch.setattr("mutatis.probes.large.LANDMARKS", 400)
+    vectors = batch(3000, 0).vectors.flatten(0, 1)
+    labels = ((vectors[:, 0] - 2) * (vectors[:, 1] - 2) > 0).long()  # which no line separates
+    near, exact = PROBES["svm"](), PROBES["svm"](exact=True)
+    with pytest.warns(MutatisWarning, match="probe.exact=true"):
+        near.learn(vectors[:1600], labels[:1600])
+    exact.learn(vectors[:1600], labels[:1600])
+    assert near.is_approximate
+    assert not exact.is_approximate
+    right = [((x(vectors[1600:]) > 0) == labels[1600:]).double().mean() for x in (near, exact)]
+    assert right[1] > 0.8
+    assert abs(right[0] - right[1]) < 0.01

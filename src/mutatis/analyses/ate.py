@@ -65,7 +65,8 @@ class TreatmentEffects(Evaluator):
         ]
         encoder = inputs.load_encoder()
         layers = encoder.select_layers(self.layer)
-        features, *compared = extract(encoder, [s.train for s in (splits, *others)], self.position)
+        parts = [each.train for each in (splits, *others)]
+        features, *compared = extract(encoder, parts, self.position, False, layers, _WORD_POSITIONS)
         features.require("training pair")
         # One numbering for every position and corpus, since they may share sentences.
         sentences = sentence_ids([pair for each in (splits, *others) for pair in each.train])
@@ -78,7 +79,9 @@ class TreatmentEffects(Evaluator):
         self.others = list(zip(others, compared, theirs, strict=True))
         for other, words, _ in self.others:
             words.require(f"pair of {other.corpus}")
-        self.words = {at: extract(encoder, [splits.train], at)[0] for at in _WORD_POSITIONS}
+        self.words = {
+            at: extract(encoder, [splits.train], at, layers=layers)[0] for at in _WORD_POSITIONS
+        }
         return {"Estimating": layers}
 
     def measure(self, stage: str, layer: int) -> tuple[dict[str, Interval], np.ndarray]:

@@ -40,7 +40,7 @@ class Geometry(Evaluator):
         splits.require("train")
         encoder = inputs.load_encoder()
         layers = encoder.select_layers(self.layer)
-        (features,) = extract(encoder, [splits.train], self.position)
+        (features,) = extract(encoder, [splits.train], self.position, layers=layers)
         features.require("training pair")
         self.splits, self.features, self.layers = splits, features, layers
         return {"Fitting": layers}

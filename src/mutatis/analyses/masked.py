@@ -41,7 +41,9 @@ class MaskedPredictions(MaskedAnalysis):
             warn(splits.lacks_variation("the naive estimate, which is null,"))
         encoder = self.load_encoder(inputs)
         self.parts: dict[str, list[PairFeatures]] = {
-            position: extract(encoder, [splits.train, splits.test], position, masked=True)
+            position: extract(
+                encoder, [splits.train, splits.test], position, True, encoder.layers[-1:]
+            )
             for position in _POSITIONS
         }
         usable = {at: both for at, both in self.parts.items() if all(each.pairs for each in both)}

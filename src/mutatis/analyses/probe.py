@@ -62,7 +62,7 @@ class ProbeEvaluation(Analysis):
         stored.check_encoder(encoder)
         if self.layer is not None and encoder.select_layers(self.layer) != [stored.layer]:
             raise MutatisError(f"the probe has layer={stored.layer}, not {self.layer}")
-        self.features, skipped = extract_splits(encoder, unseen, stored.position)
+        self.features, skipped = extract_splits(encoder, unseen, stored.position, [stored.layer])
         seen = sum(map(len, parts.values())) - sum(map(len, unseen.values()))
         inputs.notes.skipped["features"] = skipped
         inputs.notes.skipped["checkpoint"] = {"the probe was trained on it": seen}

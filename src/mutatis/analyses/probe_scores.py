@@ -21,10 +21,14 @@ KINDS = {"original": "correlational", "augmented": "causal", "balanced": "balanc
 
 
 def extract_splits(
-    encoder: FrozenEncoder, parts: Mapping[str, Sequence[Pair]], position: Position
+    encoder: FrozenEncoder,
+    parts: Mapping[str, Sequence[Pair]],
+    position: Position,
+    layers: Sequence[int],
 ) -> tuple[dict[str, PairFeatures], Counter[str]]:
     """The features of each split that has any, and why the other pairs have none."""
-    extracted = dict(zip(parts, extract(encoder, list(parts.values()), position), strict=True))
+    found = extract(encoder, list(parts.values()), position, layers=layers)
+    extracted = dict(zip(parts, found, strict=True))
     for split, features in extracted.items():
         if split != "val":
             features.require(f"{split} pair")

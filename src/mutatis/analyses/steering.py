@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Literal
 
@@ -24,12 +25,13 @@ from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.mediation.cloze import Cloze
-from mutatis.mediation.steering import NounBatch, alignment_search
+from mutatis.mediation.engines import EngineName
+from mutatis.mediation.steering import Noun, alignment_search, record_nouns
 from mutatis.results.record import Result
 
 _OWN, _OTHER = "Steering", "Selectivity"  # tests of the steered feature, and of the other
 _DAS_BATCH = 8
-_BATCH_TESTS = 4  # each is run once for every direction, and more would only add padding
+_BATCH_TESTS = 4  # recorded together, and saved together
 
 
 class Steering(SweepAnalysis):
@@ -49,8 +51,10 @@ class Steering(SweepAnalysis):
         selectivity: bool = True,
         memory_mb: PositiveFloat = 256,
         relation: Relations = None,
+        engine: EngineName = "auto",
+        resume: bool = True,
     ) -> None:
-        super().__init__("reference", memory_mb, resume=False)
+        super().__init__(engine, memory_mb, resume)
         self.layer, self.strength, self.C = layer, strength, C
         self.context, self.mask_phrase = context, mask_phrase
         self.das_steps, self.selectivity, self.relation = das_steps, selectivity, relation
@@ -89,7 +93,7 @@ class Steering(SweepAnalysis):
             train = clozes(splits.train).require("training pair, which analysis.das_steps needs,")
             skipped["das"] = train.skipped
             self.das_batches = _training_batches(train.balanced(seed), self.das_steps, seed)
-        (features,) = extract(encoder, [splits.train], "focus")
+        (features,) = extract(encoder, [splits.train], "focus", layers=layers)
         features.require("training pair")
         replace(splits, train=features.pairs).require("train", both_values=True)
         self.fitted = {
@@ -108,13 +112,7 @@ class Steering(SweepAnalysis):
         return self.batches
 
     def _batches(self, data: Clozes) -> list[np.ndarray]:
-        lengths = [test.length for test in data.tests]
-        order = np.argsort(lengths, kind="stable")
-        passes = max(len(test.passes) for test in data.tests)
-        edits = len(next(iter(self.fitted.values())).directions) + bool(self.das_steps) + 2
-        size = min(
-            _BATCH_TESTS, max(1, self.runner.engine.batch_size(max(lengths)) // edits // passes)
-        )
+        order, size = np.argsort([test.length for test in data.tests], kind="stable"), _BATCH_TESTS
         return [order[start : start + size] for start in range(0, len(order), size)]
 
     @torch.inference_mode(False)
@@ -124,30 +122,45 @@ class Steering(SweepAnalysis):
         if self.das_steps:
             layers = list(self.fitted)[self.global_rank :: self.trainer.world_size]
             starts = {layer: self.fitted[layer].directions["paired"] for layer in layers}
-            batches = progress(self.das_batches, description="DAS", disable=self.global_rank > 0)
-            found = alignment_search(self.runner.engine.model, batches, self.das_steps, starts)
-            for layer, direction in chain(*self.from_every_process(found.items())):
-                self.fitted[layer].directions["das"] = direction
+
+            def search() -> np.ndarray:
+                batches = progress(
+                    self.das_batches, description="DAS", disable=self.global_rank > 0
+                )
+                found = alignment_search(self.runner.engine, batches, self.das_steps, starts)
+                return np.array([each.numpy() for each in found.values()])
+
+            tests = [[_key(test) for test in batch] for batch in self.das_batches]
+            units = self.runner.kept("das", [tests, layers, *starts.values()], search)
+            for layer, unit in chain(*self.from_every_process(zip(layers, units, strict=True))):
+                self.fitted[layer].directions["das"] = torch.from_numpy(unit)
 
     def measure(self, stage: str, rows: np.ndarray) -> list[np.ndarray]:
-        tests, is_own = [self.tests[stage].tests[row] for row in rows], stage == _OWN
-        batch = NounBatch(self.runner.engine.model, tests, self.fitted)
-        labels, after, right = torch.tensor([test.label for test in tests]), [], []
+        tests, engine = [self.tests[stage].tests[row] for row in rows], self.runner.engine
+        nouns, totals = record_nouns(engine, tests, self.fitted)
+        after, right = zip(*map(partial(self._steered, stage), rows, nouns), strict=True)
+        return [totals.numpy(), np.stack(after), np.stack(right)]
+
+    def _steered(self, stage: str, row: int, noun: Noun) -> tuple[np.ndarray, np.ndarray]:
+        """The outcomes [layer, edit], and which nouns are read rightly [layer, probe, side]."""
+        label, moves, right = noun.test.label, {}, []
         for layer, fit in self.fitted.items():
-            vectors = batch.vectors(layer)
-            read = {k: probe(vectors[batch.first_rows]) > 0 for k, probe in fit.probes.items()}
+            vectors = noun.vectors(layer)
+            read = {name: (probe(vectors[0]) > 0).numpy() for name, probe in fit.probes.items()}
+            right.append([each == (label, 1 - label) for each in read.values()])
             # A test of the other feature does not say which value of this one its noun has.
-            signs = 1 - 2 * (labels if is_own else read["causal"][:, 0].long())
-            units = torch.stack([*fit.directions.values()]).expand(len(rows), -1, -1)
-            steps = torch.cat([units, self.random[stage][rows, None]], dim=1) * signs[:, None, None]
-            steps = steps[batch.test_of_row] * self.strength * fit.length
-            moves = [steps, fit.erasure(vectors[:, 0])[:, None]]
-            outcomes = [batch.steered(layer, torch.cat(moves, dim=1))]
-            outcomes += [batch.patched(layer)[:, None]] if is_own else []
-            after.append(torch.cat(outcomes, dim=1))
-            truth = torch.stack([labels, 1 - labels], dim=1)
-            right.append(torch.stack([each == truth for each in read.values()], dim=1))
-        return [t.numpy() for t in (batch.totals, torch.stack(after, 1), torch.stack(right, 1))]
+            sign = 1 - 2 * (label if stage == _OWN else int(read["causal"][0]))
+            units = torch.stack([*fit.directions.values(), self.random[stage][row]])
+            steps = (
+                units[:, None] * sign * self.strength * fit.length,
+                fit.erasure(vectors[:, 0])[None],
+            )
+            edits = [noun.stepping(layer, each) for each in steps]
+            moves[layer] = torch.cat(edits + [noun.replacing(layer)] * (stage == _OWN))
+        key = [_key(noun.test), list(moves), *moves.values()]
+        return self.runner.kept("steering", key, lambda: noun.outcomes(moves).numpy()), np.array(
+            right
+        )
 
     def summarise(self, measured: Measured) -> Result:
         inputs, fitted, tests = self.inputs, list(self.fitted.values()), self.tests[_OWN].tests
@@ -174,6 +187,10 @@ class Steering(SweepAnalysis):
             after=dict(zip(edits, np.moveaxis(after, 2, 0), strict=True)),
             read=read if stage == _OWN else {},
         )
+
+
+def _key(test: Cloze) -> tuple:
+    return test.passes, test.nouns
 
 
 def _unseen_pairs(inputs: Inputs, feature: Feature, train: Sequence[Pair]) -> list[Pair]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -51,10 +52,12 @@ class ProbeTraining(Analysis):
         C: float = 1.0,
         match_size: bool = False,
         controls: bool = False,
+        exact: bool = False,
     ) -> None:
         super().__init__()
         self.probe, self.data, self.position, self.layer = probe, data, position, layer
         self.C, self.match_size, self.controls = C, match_size, controls
+        self.exact = exact
 
     def labels(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in ("probe", "data", "position", "layer")}
@@ -65,7 +68,7 @@ class ProbeTraining(Analysis):
             raise MutatisError("a probe reads one layer; name it, or use mutatis.run for all")
         _, _, (layer,), features = self._load(inputs)
         batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
-        return PROBES[self.probe](self.C, inputs.seed), self._datamodule(batches, inputs.seed)
+        return self._probe(inputs.seed), self._datamodule(batches, inputs.seed)
 
     def _load(
         self, inputs: Inputs
@@ -77,7 +80,7 @@ class ProbeTraining(Analysis):
         splits.require("test")
         encoder = inputs.load_encoder()
         layers = encoder.select_layers(self.layer)
-        features, skipped = extract_splits(encoder, splits.parts, self.position)
+        features, skipped = extract_splits(encoder, splits.parts, self.position, layers)
         inputs.notes.skipped["features"] = skipped
         return splits, encoder, layers, features
 
@@ -85,18 +88,7 @@ class ProbeTraining(Analysis):
         splits, encoder, layers, features = self._load(inputs)
         by_layer, scores = {}, {}
         for layer in progress(layers, description="Probing", unit=" layers"):
-            batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
-            data = self._datamodule(batches, inputs.seed)
-            if _is_constant(data.training_examples().vectors):
-                warn(
-                    f"at position={self.position} in layer {layer} every training sentence has the"
-                    " same vector: the features are constant, so no probe can read anything there"
-                )
-            probe = self._fit(data, inputs.seed)
-            by_layer[layer] = probe.score(data)
-            scores[layer] = probe(batches["test"].vectors).numpy()
-            if self.controls:
-                by_layer[layer] |= self._control_metrics(probe, data, features)
+            probe, by_layer[layer], scores[layer], count = self._at(layer, features, inputs.seed)
 
         model = inputs.notes.provenance["model"]
         checkpoint = Checkpoint(
@@ -111,7 +103,8 @@ class ProbeTraining(Analysis):
             training_texts=frozenset(text_key(t) for p in features["train"].pairs for t in p.texts),
         )
         result = scored_result(checkpoint, features, by_layer[layer], scores)
-        result.metrics["examples/train"] = len(data.training_examples().labels)
+        result.metrics["examples/train"] = count
+        result.provenance["approximate_kernel"] = probe.is_approximate
         result.artifacts[FILE_NAME] = Artifact("probe", checkpoint.save)
         result.provenance["sentences_encoded"] = encoder.sentences_encoded
         if self.controls:
@@ -120,6 +113,29 @@ class ProbeTraining(Analysis):
         if self.layer == "all":
             _add_layers(result, by_layer, describe(checkpoint))
         return result
+
+    def _at(
+        self, layer: int, features: Mapping[str, PairFeatures], seed: int
+    ) -> tuple[Probe, dict[str, float], np.ndarray, int]:
+        """One layer's probe, its metrics, its scores on the test pairs, and its examples' count."""
+        batches = {split: PairBatch.of(part, layer) for split, part in features.items()}
+        data = self._datamodule(batches, seed)
+        if _is_constant(data.training_examples().vectors):
+            warn(
+                f"at position={self.position} in layer {layer} every training sentence has the"
+                " same vector: the features are constant, so no probe can read anything there"
+            )
+        probe = self._fit(data, seed)
+        metrics = probe.score(data)
+        if self.controls:
+            metrics |= self._control_metrics(probe, data, features)
+        scores = torch.cat([probe(each) for each in batches["test"].vectors.split(512)]).numpy()
+        count = len(data.training_examples().labels)
+        data.splits = {}  # a Trainer is a cycle of references, so it is freed late
+        return probe, metrics, scores, count
+
+    def _probe(self, seed: int) -> Probe:
+        return PROBES[self.probe](self.C, seed, self.exact)
 
     def _datamodule(self, batches: Mapping[str, PairBatch], seed: int) -> PairsDataModule:
         if self.data == "original":
@@ -131,7 +147,7 @@ class ProbeTraining(Analysis):
     def _fit(self, data: PairsDataModule, seed: int, task: str = "probe") -> Probe:
         if len(data.training_examples().labels.unique()) < 2:
             raise MutatisError(f"the {task}'s training examples at {self.position} have one class")
-        return PROBES[self.probe](self.C, seed).fit(data)
+        return self._probe(seed).fit(data)
 
     def _control_metrics(
         self, probe: Probe, data: PairsDataModule, features: Mapping[str, PairFeatures]
@@ -154,7 +170,7 @@ class ProbeTraining(Analysis):
             metrics |= proportion(own, groups).metrics(f"test/{name}/control_accuracy")
             metrics |= proportion_difference(real - own, groups).metrics(f"test/{name}/selectivity")
 
-        bits = online_code_bits(lambda: PROBES[self.probe](self.C, seed), examples, seed)
+        bits = online_code_bits(lambda: self._probe(seed), examples, seed)
         per_label = mean_interval(bits, examples.sentences, seed)
         metrics |= {"mdl/bits": float(bits.sum()), "mdl/compression": 1 / per_label.value}
         return metrics | per_label.metrics("mdl/bits_per_label")
@@ -162,7 +178,8 @@ class ProbeTraining(Analysis):
 
 def _is_constant(vectors: torch.Tensor) -> bool:
     """But for rounding, which differs between batches."""
-    return bool((vectors - vectors[0]).abs().max() <= 1e-5 * vectors.abs().max())
+    least, most = vectors.aminmax(dim=0)
+    return bool((most - least).max() <= 2e-5 * max(most.max(), -least.min()))
 
 
 def _add_layers(result: Result, by_layer: Mapping[int, Mapping[str, float]], title: str) -> None:

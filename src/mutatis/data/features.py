@@ -16,6 +16,7 @@ from mutatis.encoding.encoder import FrozenEncoder, Word
 from mutatis.errors import MutatisError
 
 POSITIONS: tuple[Position, ...] = ("focus", "cls", "det", "adj")
+LARGE_RUN = 2000  # pairs
 _BATCH_PAIRS = 1024
 
 
@@ -53,10 +54,16 @@ class PairFeatures:
             reasons = ", ".join(f"{reason}: {count}" for reason, count in self.skipped.items())
             raise MutatisError(f"no {what} is usable at position={self.position} ({reasons})")
 
+    @cached_property
+    def _words(self) -> tuple[list[Word], list[str]]:
+        words = [w for pair in self.pairs for w in words_at(pair, self.position, self.masked)]
+        return words, [word.key for word in words]
+
     def vectors(self, layer: int, rows: slice = slice(None)) -> Tensor:
         """[pair, side, width], with the original first."""
-        words = [w for pair in self.pairs[rows] for w in words_at(pair, self.position, self.masked)]
-        return self.encoder.vectors(words, layer).unflatten(0, (-1, 2))
+        places = [2 * row + side for row in range(len(self.pairs))[rows] for side in (0, 1)]
+        words, keys = ([each[place] for place in places] for each in self._words)
+        return self.encoder.vectors(words, layer, keys).unflatten(0, (-1, 2))  # type: ignore[arg-type]
 
     def batches(self, layer: int, size: int = _BATCH_PAIRS) -> Iterator[Tensor]:
         for start in range(0, len(self.pairs), size):
@@ -73,29 +80,46 @@ def extract(
     pair_lists: Sequence[Sequence[Pair]],
     position: Position,
     masked: bool = False,
+    layers: Sequence[int] | None = None,
+    also: Sequence[Position] = (),
 ) -> list[PairFeatures]:
     """Features for each list of pairs, without (and counting) the pairs that have none.
 
-    One pass over a sentence serves every position, so all are stored for later runs. A mask
-    changes the input, so masked words are encoded only as asked.
+    A large run stores only this position, those it will `also` read, and its `layers`. A small one
+    keeps for later runs all that its passes give anyway.
     """
-    refused = encoder.encode(
-        word
-        for pairs in pair_lists
-        for pair in pairs
-        for stored in ((position,) if masked else POSITIONS)
-        for word in words_at(pair, stored, masked)
-    )
+    is_large = sum(map(len, pair_lists)) > LARGE_RUN
+
+    def stored(pair: Pair) -> list[Word]:
+        asked = [word for each in (position, *also) for word in words_at(pair, each, masked)]
+        is_stored = (encoder.cache.has(word.key, layers or encoder.layers) for word in asked)
+        if is_large or masked or all(is_stored):  # a mask changes the input
+            return asked
+        words = [word for each in POSITIONS for word in words_at(pair, each)]
+        if encoder.model.is_decoder:
+            reach = {
+                text: max((_end(x) for x in asked if x.text == text), default=0)
+                for text in pair.texts
+            }
+            return [word for word in words if _end(word) <= reach[word.text]]
+        return words
+
+    words = (word for pairs in pair_lists for pair in pairs for word in stored(pair))
+    refused = encoder.encode(words, layers if is_large else None)
     extracted = []
     for pairs in pair_lists:
         features = PairFeatures(encoder, [], position, masked)
         for row, pair in enumerate(pairs):
-            words = words_at(pair, position, masked)
-            reasons = [refused[word] for word in words if word in refused]
-            if not words or reasons:
-                features.skipped[reasons[0] if words else f"no {position} on both sides"] += 1
+            both = words_at(pair, position, masked)
+            reasons = [refused[word] for word in both if word in refused]
+            if not both or reasons:
+                features.skipped[reasons[0] if both else f"no {position} on both sides"] += 1
             else:
                 features.pairs.append(pair)
                 features.rows.append(row)
         extracted.append(features)
     return extracted
+
+
+def _end(word: Word) -> int:
+    return word.span[1] if word.span else len(word.text) + 1

@@ -4,7 +4,6 @@ import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +14,12 @@ from torch import Tensor
 
 from mutatis.console import progress
 from mutatis.corpus.pairs import Span
+from mutatis.encoding.cost import announce
+from mutatis.encoding.packing import Batch, Input, Layout, pack
 from mutatis.encoding.trainers import drive, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.locations import cache_folder
+from mutatis.mediation.engines.fast.kernels import quick_activations
 from mutatis.models.alignment import Tokens, tokenize
 from mutatis.models.cache import CacheMissError, FeatureCache
 from mutatis.models.loading import LanguageModel
@@ -51,14 +53,6 @@ class Word(NamedTuple):
         return xxhash.xxh3_128_hexdigest(json.dumps(word if word.masked else word[:3]).encode())
 
 
-@dataclass
-class _Input:
-    """One token sequence, and which of its tokens to average for each cache key."""
-
-    ids: tuple[int, ...]
-    tokens_of: dict[str, range] = field(default_factory=dict)
-
-
 class FrozenEncoder(LightningModule):
     """A word's vector is the mean of its subwords'. A sentence's is its first token's, or a
     decoder's last. Layer 0 is the embedding."""
@@ -79,6 +73,7 @@ class FrozenEncoder(LightningModule):
         self.cache = FeatureCache(self._folder, fingerprint or self.model.fingerprint)
         self.batch_tokens = batch_tokens
         self.sentences_encoded = 0
+        self._layout: Layout | None = None
         self._runner = trainer or make_trainer()
         if self._runner.precision != "32-true":
             raise MutatisError("set the precision with ModelSpec's dtype, not on the Trainer")
@@ -100,52 +95,70 @@ class FrozenEncoder(LightningModule):
             )
         return [self.layers[layer]]
 
-    def encode(self, words: Iterable[Word]) -> dict[Word, str]:
-        """Put every layer of these words in the cache. Returns the others, with the reason."""
+    def encode(self, words: Iterable[Word], layers: Sequence[int] | None = None) -> dict[Word, str]:
+        """Put these words in the cache, by default at every layer.
+
+        Returns the others, with the reason.
+        """
         self._follow_model()
         self.cache.refresh()
-        batches, refused = self._plan(words)
-        runner = self._runner
-        if batches or runner.world_size > 1:  # every process must join, even with nothing to do
-            total = sum(len(batch) * len(batch[0].ids) for batch in batches) // runner.world_size
-            with progress(description="Encoding", total=total, unit=" tokens") as self._bar:
-                drive(runner.predict, self, iter(batches or [[]]), return_predictions=False)
+        self._stored = layers = layers or self.layers
+        inputs, refused = self._plan(words, layers)
+        runner, world = self._runner, self._runner.world_size
+        if inputs or world > 1:  # every process must join, even with nothing to do
+            # Each input has one owner, whatever each process found cached.
+            lots = [[x for x in inputs if hash(x.ids[:3]) % world == n] for n in range(world)]
+            self._lots = [self._packed(each) for each in lots]
+            tokens = sum(batch.tokens for lot in self._lots for batch in lot) // world
+            rows = sum(len(each.tokens_of) for each in inputs)
+            announce(
+                self.network,
+                runner.strategy.root_device,
+                tokens,
+                rows,
+                len(layers),
+                self.cache.folder,
+            )
+            steps = iter(range(max(1, *map(len, self._lots))))
+            with progress(description="Encoding", total=tokens, unit=" tokens") as self._bar:
+                drive(runner.predict, self, steps, return_predictions=False)
             runner.strategy.barrier()
             self.cache.refresh()
         return refused
 
-    def vectors(self, words: Sequence[Word], layer: int | str = -1) -> Tensor:
+    def vectors(
+        self, words: Sequence[Word], layer: int | str = -1, keys: Sequence[str] | None = None
+    ) -> Tensor:
         """[word, width] in float32, or for "all" [layer, word, width].
 
-        What is absent or damaged is encoded in this process.
+        What is absent or damaged is encoded in this process. `keys` are the words', if known.
         """
         if isinstance(words, Word) or not all(isinstance(w, Word) for w in words):
             raise MutatisError("vectors takes a list of mutatis.Word(text, (start, end))")
         if layer == "all":
             return torch.stack([self.vectors(words, each) for each in self.layers])
         self._follow_model()
-        keys, (layer,) = [word.key for word in words], self.select_layers(layer)
+        keys, (layer,) = keys or [word.key for word in words], self.select_layers(layer)
         if not keys:
             return torch.zeros(0, self.network.config.hidden_size)
         try:
             return torch.from_numpy(self.cache.read(keys, layer))
         except CacheMissError:
-            batches, refused = self._plan(words)
+            inputs, refused = self._plan(words, [layer])
         for word, reason in refused.items():
             raise MutatisError(f"cannot encode {word.text[:60]!r}: {reason}")
-        for batch in progress(batches, description="Encoding", unit=" batches"):
-            self._fill(batch)
-        return self.vectors(words, layer)
+        for batch in progress(self._packed(inputs), description="Encoding", unit=" batches"):
+            self._fill(batch, self.layers)
+        return self.vectors(words, layer, keys)
 
-    def predict_step(self, batch: list[_Input], batch_idx: int = 0) -> int:
-        # Sharing out by length gives each sentence one owner, whatever each process found cached.
-        if batch and len(batch[0].ids) % self.trainer.world_size == self.global_rank:
-            self._fill(batch)
-            self._bar.update(len(batch) * len(batch[0].ids))
-        return len(batch)
+    def predict_step(self, number: int, batch_idx: int = 0) -> int:
+        for batch in self._lots[self.global_rank][number : number + 1]:
+            self._fill(batch, self._stored)
+            self._bar.update(batch.tokens)
+        return number
 
     def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
-        return batch  # `_fill` moves only what is still missing
+        return batch  # which is a number
 
     def _follow_model(self) -> None:
         """The cache is keyed by the weights, so nothing else may shape the vectors."""
@@ -157,34 +170,55 @@ class FrozenEncoder(LightningModule):
         if self._stamps != (stamps := _weight_stamps(self.network)):
             self._stamps, self.cache = stamps, FeatureCache(self._folder, self.model.fingerprint)
 
-    def _plan(self, words: Iterable[Word]) -> tuple[list[list[_Input]], dict[Word, str]]:
-        """Batch the missing words. A batch holds one length, so there is never any padding."""
-        by_text: dict[str, list[Word]] = defaultdict(list)
+    def _plan(
+        self, words: Iterable[Word], layers: Sequence[int]
+    ) -> tuple[list[Input], dict[Word, str]]:
+        """The inputs that the missing words need."""
+        by_text: dict[str, list[tuple[Word, str]]] = defaultdict(list)
         for word in dict.fromkeys(words):
-            if word.key not in self.cache:
-                by_text[word.composed.text].append(word)
-        inputs: dict[tuple[int, ...], _Input] = {}
+            if not self.cache.has(key := word.key, layers):
+                by_text[word.composed.text].append((word, key))
+        inputs: dict[tuple[int, ...], Input] = {}
         refused: dict[Word, str] = {}
         limit, tokenizer = self.model.max_tokens, self.model.tokenizer
+        most_characters = self.model.max_characters
         for text, its_words in by_text.items():
-            if len(text) > self.model.max_characters:
-                refused |= dict.fromkeys(its_words, TOO_LONG)
+            if len(text) > most_characters:
+                refused |= {word: TOO_LONG for word, _ in its_words}
                 continue
             (plain,) = tokenize(tokenizer, [text])
-            for word in its_words:
+            for word, key in its_words:
                 ids, place = self._locate(word.composed, plain)
                 if len(ids) > limit or not place:
                     refused[word] = TOO_LONG if place else NO_TOKEN
                 else:
-                    inputs.setdefault(ids, _Input(ids)).tokens_of[word.key] = place
-        by_length: dict[int, list[_Input]] = defaultdict(list)
-        for ids, item in inputs.items():
-            by_length[len(ids)].append(item)
-        batches = []
-        for length, items in sorted(by_length.items(), reverse=True):
-            count = min(len(items), -(-length * len(items) // self.batch_tokens))
-            batches += [items[start::count] for start in range(count)]
-        return batches, refused
+                    inputs.setdefault(ids, Input(ids)).tokens_of[key] = place
+        return list(inputs.values()), refused
+
+    def _packed(self, inputs: Sequence[Input]) -> list[Batch]:
+        if inputs and self._layout is None:
+            quicker: list[Layout] = ["tree", "padded"] if self.model.is_decoder else ["padded"]
+            self._layout = next((way for way in quicker if self._is_exact(way)), "plain")
+        return pack(inputs, self._layout or "plain", self.batch_tokens, self.network.config)
+
+    @torch.inference_mode()
+    def _is_exact(self, layout: Layout) -> bool:
+        """On a trial. Some models ignore a mask or positions, or read later tokens too."""
+        texts = [(5, 6, 7, *range(start, 20)) for start in (8, 9, 9)]
+        texts[2] = (5, 6, *texts[2][:1:-1])
+        inputs = [Input(ids, {str(k): range(3, 6)}) for k, ids in enumerate(texts)]
+
+        def vectors(way: Layout) -> Tensor:
+            found: dict[str, Tensor] = {}
+            for batch in pack(inputs, way, 256, self.network.config):
+                found |= dict(zip(*self._pooled(batch, self.layers[-1:]), strict=True))
+            return torch.stack([found[key] for key in sorted(found)])
+
+        expected, tolerance = vectors("plain"), max(1e-3, 8 * torch.finfo(self.network.dtype).eps)
+        try:
+            return bool(torch.dist(vectors(layout), expected) <= tolerance * expected.norm())
+        except Exception:  # each refuses a tree's mask in its own way
+            return False
 
     def _locate(self, word: Word, tokens: Tokens) -> tuple[tuple[int, ...], range]:
         """The model's input for a word, and the word's tokens in it."""
@@ -198,35 +232,50 @@ class FrozenEncoder(LightningModule):
         return tuple(tokens.ids), tokens.of(word.span)[index : index + 1]
 
     @torch.inference_mode()
-    def _fill(self, batch: list[_Input]) -> None:
-        with self.cache.claim(f"length-{len(batch[0].ids)}"):
-            batch = [item for item in batch if any(k not in self.cache for k in item.tokens_of)]
-            if not batch:
+    def _fill(self, batch: Batch, layers: Sequence[int]) -> None:
+        keys = [key for each in batch.inputs for key in each.tokens_of]
+        with self.cache.claim(keys[0][:2]):
+            if all(self.cache.has(key, layers) for key in keys):
                 return
-            states = self(torch.tensor([item.ids for item in batch], device=self.network.device))
-            rows = {
-                key: states[:, row, tokens.start : tokens.stop].float().mean(dim=1)
-                for row, item in enumerate(batch)
-                for key, tokens in item.tokens_of.items()
-            }
-            vectors = torch.stack(list(rows.values()), dim=1)
+            vectors = self._pooled(batch, layers)[1]
             if not vectors.isfinite().all():
                 raise MutatisError(
                     f"{self.model.name} gave NaN or infinite features; try trainer.precision=32"
                 )
-            self.cache.write(list(rows), vectors.cpu().numpy())
-            self.sentences_encoded += len(batch)
+            with self.cache.claim("writing"):  # another process may have made some in its own batch
+                if new := [k for k, key in enumerate(keys) if not self.cache.has(key, layers)]:
+                    by_layer = zip(layers, vectors[new].transpose(0, 1).cpu().numpy(), strict=True)
+                    self.cache.write([keys[k] for k in new], dict(by_layer))
+                    self.sentences_encoded += len(batch.inputs)
+
+    def _pooled(self, batch: Batch, layers: Sequence[int]) -> tuple[list[str], Tensor]:
+        """The batch's keys, and their vectors [key, layer, width]."""
+        arguments, keys, tokens, starts = batch.arguments(self.network), [], list[int](), []
+        width = arguments["input_ids"].shape[1]
+        for each, (row, places) in zip(batch.inputs, batch.places, strict=True):
+            for key, wanted in each.tokens_of.items():
+                keys.append(key)
+                starts.append(len(tokens))
+                tokens += [row * width + places[token] for token in wanted]
+        states = self._hidden_states(arguments)
+        read = torch.stack([states[layer].flatten(0, 1)[tokens] for layer in layers], 1).float()
+        return keys, torch.stack([each.mean(0) for each in read.tensor_split(starts[1:])])
 
     def forward(self, ids: Tensor) -> Tensor:
-        """[layer, sentence, token, width], with dropout off even if someone called `train()`."""
+        """[layer, sentence, token, width]"""
+        arguments = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+        return torch.stack(self._hidden_states(arguments))
+
+    def _hidden_states(self, arguments: dict[str, Any]) -> tuple[Tensor, ...]:
+        """With dropout off, even if someone called `train()`."""
         was_training = self.network.training
+        options = {"use_cache": False} if getattr(self.network.config, "use_cache", False) else {}
         try:
-            output = self.network.eval()(
-                ids, attention_mask=torch.ones_like(ids), output_hidden_states=True
-            )
+            with quick_activations(self.network):
+                output = self.network.eval()(**arguments, **options, output_hidden_states=True)
         finally:
             self.network.train(was_training)
-        return torch.stack(output.hidden_states)
+        return output.hidden_states
 
 
 def _weight_stamps(network: torch.nn.Module) -> list[tuple[int, torch.dtype, int]]:

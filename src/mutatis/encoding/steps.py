@@ -86,7 +86,8 @@ class Columns(Gathering):
     def compute(self) -> Any:
         places, *columns = self.joined()
         rows = np.unique(places, return_index=True)[1]
-        return [column[rows] for column in columns]
+        is_as_given = np.array_equal(rows, np.arange(len(places)))  # and then no copy is needed
+        return columns if is_as_given else [column[rows] for column in columns]
 
 
 class Measurements(Gathering):

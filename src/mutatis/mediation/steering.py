@@ -1,83 +1,84 @@
 """Move a noun's vector at one layer, and read the model's agreement from there on."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, softplus
 
 from mutatis.mediation.cloze import Cloze
-from mutatis.mediation.hooks import intervene, record, swapped
-from mutatis.mediation.scoring import log_odds
+from mutatis.mediation.engines import ReferenceEngine
+from mutatis.mediation.hooks import record
+from mutatis.mediation.scoring import evaluating, log_odds
 from mutatis.mediation.sites import Site
-from mutatis.models.families import family_of
-from mutatis.models.loading import LanguageModel
 
 _DAS_STRIDE = 0.15  # roughly the first update's length, for a direction of length 1
 
 
-class NounBatch:
-    """Some tests with their residual streams recorded, so that an edit starts at its own layer.
+class Noun:
+    """One test's noun, with its subwords' vectors in both texts.
 
-    A noun's vector is the mean of its subwords', and a step moves all of them alike. A row is one
-    pass of a test, and the test's outcome is the sum of its rows'.
+    A noun's vector is the mean of its subwords', and a step moves all of them alike. The test's
+    outcome is the sum over its passes.
     """
 
-    @torch.no_grad()
-    def __init__(self, model: LanguageModel, tests: Sequence[Cloze], layers: Iterable[int]) -> None:
-        self.model, self.runs = model, [run for test in tests for run in test.passes]
-        self.places = [nouns for test in tests for nouns in test.nouns]
-        sizes = torch.tensor([len(test.passes) for test in tests])
-        self.test_of_row, self.first_rows = torch.repeat_interleave(sizes), sizes.cumsum(0) - sizes
-        sites = [Site("residual", layer) for layer in layers]
-        with record(model, sites) as seen:
-            outcomes = log_odds(model, [text for run in self.runs for text in run[:2]])
-        self.totals = self._by_test(outcomes.unflatten(0, (-1, 2)))
-        self._states = {site.layer: seen[site].unflatten(0, (-1, 2)) for site in sites}
-        self._nouns = torch.zeros(seen[sites[0]].shape[:2], device=model.network.device)
-        for row, noun in enumerate(noun for nouns in self.places for noun in nouns):
-            self._nouns[row, noun.start : noun.stop] = 1
-        self._nouns = self._nouns.unflatten(0, (-1, 2))[..., None]
+    def __init__(self, engine: ReferenceEngine, test: Cloze, states: Mapping[int, Tensor]) -> None:
+        """`states` are by layer, [pass, side, token, width]."""
+        self.engine, self.test = engine, test
+        self._subwords = {
+            layer: [
+                torch.stack(
+                    [each[side, at[side]] for each, at in zip(passes, test.nouns, strict=True)]
+                )
+                .float()
+                .cpu()
+                for side in (0, 1)
+            ]
+            for layer, passes in states.items()
+        }
 
     def vectors(self, layer: int) -> Tensor:
-        """[row, side, width] in float32, on the CPU."""
-        return ((self._states[layer].float() * self._nouns).sum(2) / self._nouns.sum(2)).cpu()
+        """[pass, side, width]"""
+        return torch.stack([each.mean(1) for each in self._subwords[layer]], 1)
 
-    def steered(self, layer: int, steps: Tensor) -> Tensor:
-        """[test, step]: the first text's outcome after each of `steps` [row, step, width]."""
-        moves = steps.to(self._nouns)[:, :, None] * self._nouns[:, :1]
-        return self._resume(layer, self._states[layer][:, :1] + moves)
+    def stepping(self, layer: int, steps: Tensor) -> Tensor:
+        """The moves that take `steps` [step, pass or 1, width]."""
+        return steps[:, :, None].expand(-1, *self._subwords[layer][0].shape)
 
-    def patched(self, layer: int) -> Tensor:
-        """[test]: the outcome with the second text's noun, subword for subword.
+    def replacing(self, layer: int) -> Tensor:
+        """The move to the second text's noun: subword for subword, or else by their means."""
+        own, other = self._subwords[layer]
+        if own.shape == other.shape:
+            return (other - own)[None]
+        return self.stepping(layer, (other.mean(1) - own.mean(1))[None])
 
-        Where their numbers of subwords differ, the noun's mean vector becomes the other's.
-        """
-        states, vectors = self._states[layer], self.vectors(layer).to(self._nouns)
-        patched = states[:, 0] + (vectors[:, 1] - vectors[:, 0])[:, None] * self._nouns[:, 0]
-        for row, (here, there) in enumerate(self.places):
-            if len(here) == len(there):
-                patched[row, here.start : here.stop] = states[row, 1, there.start : there.stop]
-        return self._resume(layer, patched[:, None])[:, 0]
+    def outcomes(self, moves: Mapping[int, Tensor]) -> Tensor:
+        """[layer, move]: the first text's outcome after each move."""
+        texts = [run.original for run in self.test.passes]
+        return self.engine.moved(texts, [here for here, _ in self.test.nouns], moves)
 
-    def _by_test(self, rows: Tensor) -> Tensor:
-        totals = rows.new_zeros(len(self.first_rows), *rows.shape[1:])
-        return totals.index_add(0, self.test_of_row, rows)
 
-    def _resume(self, layer: int, states: Tensor) -> Tensor:
-        network, shape = self.model.network, states.shape[:2]
-        texts = [run.original for run in self.runs for _ in range(shape[1])]
-        edit = {Site("residual", layer): lambda h: states.flatten(0, 1)[:, : h.shape[1]].to(h)}
-        with ExitStack() as stack:
-            for block in network.get_submodule(family_of(network).blocks)[:layer]:
-                stack.enter_context(swapped(block, "forward", lambda hidden, *_, **__: hidden))
-            with intervene(self.model, edit):
-                return self._by_test(log_odds(self.model, texts).reshape(shape))
+@torch.no_grad()
+def record_nouns(
+    engine: ReferenceEngine, tests: Sequence[Cloze], layers: Iterable[int]
+) -> tuple[list[Noun], Tensor]:
+    """With the outcomes [test, side]."""
+    model, sizes = engine.model, [len(test.passes) for test in tests]
+    with evaluating(model), record(model, [Site("residual", n) for n in layers]) as seen:
+        found = log_odds(model, [text for test in tests for run in test.passes for text in run[:2]])
+    states = {site.layer: each.unflatten(0, (-1, 2)).split(sizes) for site, each in seen.items()}
+    nouns = [
+        Noun(engine, test, {layer: each[row] for layer, each in states.items()})
+        for row, test in enumerate(tests)
+    ]
+    return nouns, torch.stack([each.sum(0) for each in found.view(-1, 2).split(sizes)])
 
 
 def alignment_search(
-    model: LanguageModel, batches: Iterable[Sequence[Cloze]], steps: int, starts: dict[int, Tensor]
+    engine: ReferenceEngine,
+    batches: Iterable[Sequence[Cloze]],
+    steps: int,
+    starts: dict[int, Tensor],
 ) -> dict[int, Tensor]:
     """Distributed alignment search in one dimension, at each layer of `starts`, one step a batch.
 
@@ -89,17 +90,20 @@ def alignment_search(
     directions = {
         n: normalize(start.float(), dim=0).requires_grad_() for n, start in starts.items()
     }
-    rate = _DAS_STRIDE / model.network.config.hidden_size**0.5
+    rate = _DAS_STRIDE / engine.model.network.config.hidden_size**0.5
     optimizer = torch.optim.Adam(directions.values(), lr=rate)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=steps)
     for tests in batches:
-        batch = NounBatch(model, tests, directions)
-        for layer, direction in directions.items():
+        optimizer.zero_grad()
+        for noun in record_nouns(engine, tests, directions)[0]:
             with torch.enable_grad():
-                unit = normalize(direction, dim=0)
-                gaps = batch.vectors(layer).diff(dim=1) @ unit
-                loss = softplus(-batch.steered(layer, gaps[..., None] * unit)).mean()
-                (direction.grad,) = torch.autograd.grad(loss, direction)
+                moves = {}
+                for layer, direction in directions.items():
+                    unit = normalize(direction, dim=0)
+                    gaps = noun.vectors(layer).diff(dim=1)[:, 0] @ unit
+                    moves[layer] = noun.stepping(layer, gaps[None, :, None] * unit)
+                loss = softplus(-noun.outcomes(moves)).sum() / len(tests)
+                loss.backward(inputs=list(directions.values()))
         optimizer.step()
         schedule.step()
     units = {layer: normalize(each.detach(), dim=0) for layer, each in directions.items()}

@@ -1,6 +1,6 @@
-"""The feature cache: vectors of every layer, in immutable memory-mapped shards.
+"""The feature cache: vectors by layer, in immutable memory-mapped shards.
 
-A shard is one safetensors file, written atomically, with a [row, width] tensor for each layer.
+A shard is one safetensors file, written atomically, with a [row, width] tensor for some layers.
 Its header names the rows and holds checksums. So there is no index to keep sound: a killed
 process loses only its batch, and a damaged shard is dropped and made again.
 """
@@ -8,7 +8,7 @@ process loses only its batch, and a damaged shard is dropped and made again.
 import json
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -40,22 +40,24 @@ class FeatureCache:
             raise MutatisError(
                 f"cannot write the cache in {root} ({error.strerror}); set MUTATIS_CACHE"
             ) from error
-        self._rows: dict[str, tuple[Path, int]] = {}
+        # By the layers that a shard holds, and then by key.
+        self._rows: dict[frozenset[int], dict[str, tuple[Path, int]]] = defaultdict(dict)
         self._shards: set[Path] = set()
         self.refresh()
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._rows
+    def has(self, key: str, layers: Sequence[int]) -> bool:
+        held = (stored for stored, rows in self._rows.items() if key in rows)
+        return frozenset[int]().union(*held).issuperset(layers)
 
     def refresh(self) -> None:
         """Take in the shards that other processes have written."""
         for shard in sorted(set(self.folder.glob("*.safetensors")) - self._shards):
             try:
                 with safe_open(shard, "numpy") as stored:
-                    header = stored.metadata()
+                    header, layers = stored.metadata(), [*map(int, stored.keys())]
                 if _checksum(header["keys"].encode()) != header["keys_checksum"]:
                     raise ValueError("the row names are damaged")
-                self._index(shard, json.loads(header["keys"]))
+                self._index(shard, json.loads(header["keys"]), layers)
             except _DAMAGE:
                 self._discard(shard)
 
@@ -66,46 +68,50 @@ class FeatureCache:
             self.refresh()
             yield
 
-    def write(self, keys: Sequence[str], vectors: np.ndarray) -> None:
-        """Store `vectors` [layer, row, width]."""
-        layers = {str(i): np.ascontiguousarray(layer) for i, layer in enumerate(vectors)}
+    def write(self, keys: Sequence[str], vectors: Mapping[int, np.ndarray]) -> None:
+        """Store, by layer, `vectors` [row, width]."""
+        layers = {str(i): np.ascontiguousarray(layer) for i, layer in vectors.items()}
         names = json.dumps(list(keys))
         header = {name: _checksum(layer) for name, layer in layers.items()}
         header |= {"keys": names, "keys_checksum": _checksum(names.encode())}
         shard = self.folder / f"{uuid.uuid4().hex}.safetensors"
         with atomic_path(shard) as scratch:
             scratch.write_bytes(save(layers, header))
-        self._index(shard, keys)
+        self._index(shard, keys, list(vectors))
 
     def read(self, keys: Sequence[str], layer: int) -> np.ndarray:
         """One layer's vectors [key, width]. Only that layer's pages are touched."""
         wanted: dict[Path, list[tuple[int, int]]] = defaultdict(list)
+        indexes = [rows for layers, rows in self._rows.items() if layer in layers]
         for place, key in enumerate(keys):
-            if key not in self._rows:
+            if not (where := next((rows[key] for rows in indexes if key in rows), None)):
                 raise CacheMissError
-            shard, row = self._rows[key]
-            wanted[shard].append((place, row))
-        places, parts = [], []
-        for shard, rows in wanted.items():
+            wanted[where[0]].append((place, where[1]))
+        found, is_whole = np.empty(0), True
+        for shard, members in wanted.items():
             try:
                 with safe_open(shard, "numpy") as stored:
                     vectors = stored.get_tensor(str(layer))
                     if _checksum(vectors) != stored.metadata()[str(layer)]:
                         raise ValueError("the vectors are damaged")
-                parts.append(vectors[[row for _, row in rows]])
-                places += [place for place, _ in rows]
+                if not found.size:
+                    found = np.empty((len(keys), vectors.shape[1]), vectors.dtype)
+                places, rows = np.array(members).T
+                found[places] = vectors[rows]
             except _DAMAGE:
                 self._discard(shard)
-        if len(places) < len(keys):
+                is_whole = False
+        if not is_whole:
             raise CacheMissError
-        return np.concatenate(parts)[np.argsort(places)]
+        return found
 
-    def _index(self, shard: Path, keys: Sequence[str]) -> None:
+    def _index(self, shard: Path, keys: Sequence[str], layers: Sequence[int]) -> None:
         self._shards.add(shard)
-        self._rows.update((key, (shard, row)) for row, key in enumerate(keys))
+        self._rows[frozenset(layers)].update((key, (shard, row)) for row, key in enumerate(keys))
 
     def _discard(self, shard: Path) -> None:
-        self._rows = {key: place for key, place in self._rows.items() if place[0] != shard}
+        for layers, rows in self._rows.items():
+            self._rows[layers] = {key: place for key, place in rows.items() if place[0] != shard}
         self._shards.add(shard)
         with suppress(OSError):
             shard.unlink()

@@ -13,10 +13,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from torch import Tensor
 
+from mutatis.console import warn
 from mutatis.data.modules import PairsDataModule
 from mutatis.encoding.steps import Columns, Step, Stepwise
 from mutatis.encoding.trainers import drive, make_trainer
 from mutatis.errors import MutatisError
+from mutatis.probes import large
 from mutatis.probes.metrics import PairScores
 
 
@@ -26,9 +28,10 @@ class Probe(Stepwise):
     name: ClassVar[str]
     gives_log_odds: ClassVar[bool] = False
 
-    def __init__(self, C: float = 1.0, seed: int = 0) -> None:
+    def __init__(self, C: float = 1.0, seed: int = 0, exact: bool = False) -> None:
         super().__init__()
-        self.C, self.seed = C, seed
+        self.C, self.seed, self.exact = C, seed, exact
+        self.is_approximate = False
         self.automatic_optimization = False
         self.examples, self.scores = Columns("vectors", "labels"), PairScores()
         self.metrics: dict[str, float] = {}
@@ -38,6 +41,10 @@ class Probe(Stepwise):
         """The buffers that `forward` needs."""
         raise NotImplementedError
 
+    def solve_large(self, vectors: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+        """The same, for more than `large.LARGE` examples, in the dtype in which they came."""
+        return self.solve(vectors.astype(float), labels)
+
     def set_solution(self, solution: Mapping[str, Any]) -> None:
         for name, value in solution.items():
             self.register_buffer(name, torch.as_tensor(value, dtype=torch.float64).contiguous())
@@ -45,7 +52,11 @@ class Probe(Stepwise):
     def learn(self, vectors: Any, labels: Any) -> None:
         if len(np.unique(labels)) < 2:
             raise MutatisError("the probe's training examples have one class")
-        self.set_solution(self.solve(np.asarray(vectors).astype(float), np.asarray(labels)))
+        vectors, labels = np.asarray(vectors), np.asarray(labels)
+        if len(labels) > large.LARGE and not self.exact:
+            self.set_solution(self.solve_large(vectors, labels.astype(int)))
+        else:
+            self.set_solution(self.solve(vectors.astype(float), labels))
 
     def training_step(self, step: Step, batch_idx: int) -> None:
         self.examples.update(step.number, step.batch.vectors, step.batch.labels)
@@ -112,6 +123,9 @@ class LogisticProbe(LinearProbe):
         ).fit(vectors, labels)
         return {"weight": solver.coef_[0], "bias": solver.intercept_[0]}
 
+    def solve_large(self, vectors: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+        return large.logistic(vectors, labels, self.C)
+
 
 class LinearSVMProbe(LinearProbe):
     """Squared hinge loss on standardised inputs, with the scaling folded into the weights."""
@@ -139,7 +153,7 @@ class KernelSVMProbe(Probe):
         scaler = StandardScaler().fit(vectors)
         points = torch.from_numpy(scaler.transform(vectors))
         # One matrix product is many times faster than libsvm's kernel, while the matrix fits.
-        if len(points) <= 8000:
+        if len(points) <= large.LARGE:
             solver = SVC(C=self.C, kernel="precomputed").fit(_rbf(points, points).numpy(), labels)
         else:
             solver = SVC(C=self.C, gamma="auto", cache_size=500).fit(points.numpy(), labels)
@@ -150,6 +164,14 @@ class KernelSVMProbe(Probe):
             "coefficients": solver.dual_coef_[0],
             "bias": solver.intercept_[0],
         }
+
+    def solve_large(self, vectors: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+        self.is_approximate = True
+        warn(
+            f"with more than {large.LARGE:,} training examples, the SVM's kernel is approximated"
+            f" (Nystroem, {large.LANDMARKS:,} landmarks); probe.exact=true solves it exactly"
+        )
+        return large.nystroem_svm(vectors, labels, self.C, self.seed)
 
     def forward(self, vectors: Tensor) -> Tensor:
         points = ((vectors.to(self.mean) - self.mean) / self.scale).reshape(-1, len(self.mean))

@@ -4,7 +4,7 @@ trees.py packs inputs so that shared tokens run once, and recorded.py runs a bat
 one recorded pass. kernels.py and denominators.py quicken the arithmetic on a CPU.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -17,14 +17,15 @@ from mutatis.mediation.engines.fast.kernels import Derived, quick_kernels
 from mutatis.mediation.engines.fast.recorded import RecordedTree
 from mutatis.mediation.engines.fast.trees import plan
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.examples import Example, InputPair, effective_pairs
+from mutatis.mediation.examples import Example, InputPair, Term, Text, effective_pairs
 from mutatis.mediation.hooks import open_attention
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.scoring import evaluating
+from mutatis.mediation.scoring import evaluating, finite, head_features, outcome_by_place
 from mutatis.models.families import family_of
 
 # Attention grows as the square of a tree, and past this it costs more than sharing saves.
 _TREE_INPUTS = 32
+_MOVED_TOKENS = 1536  # more at once no longer fit the processor's cache
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,43 @@ class FastEngine(ReferenceEngine):
                     found = recorded.shifts(patches[chunk], starts[chunk])
                     shifts[owners[:, None], chunk] += found.T
         return shifts
+
+    def moved(
+        self, texts: Sequence[Text], tokens: Sequence[range], moves: Mapping[int, Tensor]
+    ) -> Tensor:
+        model, count = self.model, len(tokens[0])
+        causal = family_of(model.network).objective == "causal"
+        # Each moved token is paired with its move, as it would be with a donor's token.
+        stand_in, runs = Text((-1,) * count * len(texts), ()), []
+        for row, (text, places) in enumerate(zip(texts, tokens, strict=True)):
+            first = count * row * (not causal)
+            pairs = tuple((place, first + k) for k, place in enumerate(places))
+            runs.append(InputPair(text, stand_in, pairs, pairs))
+        none = Patches.of(model, [])
+        if self.objection([Example(tuple(runs))], none):
+            return super().moved(texts, tokens, moves)
+        packed = plan([(0, run) for run in runs], ["residual"], causal)
+        sources, size = packed.sources["residual"], len(packed.target.tokens)
+        readings = zip(packed.tokens.tolist(), packed.weights[:, 0].tolist(), strict=True)
+        terms = [Term(0, token, weight) for token, weight in readings]
+        edits = len(next(iter(moves.values())))
+        rows = min(
+            self.batch_size(size - packed.fixed, size), _MOVED_TOKENS // (size - packed.fixed)
+        )
+        with evaluating(model), open_attention(model), quick_kernels(model, self._packed):
+            with torch.no_grad():
+                recorded = RecordedTree(model, packed, [], none)
+            found = []
+            for part in torch.arange(edits).split(max(1, rows // len(moves))):
+                spread = {
+                    layer: (each[part].flatten(1, 2)[:, sources] * (sources >= 0)[:, None]).to(
+                        recorded.mask
+                    )
+                    for layer, each in sorted(moves.items())
+                }
+                found.append(recorded.final_states(spread).unflatten(0, (len(moves), -1)))
+            features = head_features(model, torch.cat(found, 1))
+            return finite(outcome_by_place(model, features, terms, packed.rows).sum(-1))
 
 
 def _trees(

@@ -1,0 +1,1 @@
+name: EleutherAI/pythia-70m

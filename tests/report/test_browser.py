@@ -33,6 +33,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:some intervals rest on fewer")
 SCRIPT = "😀</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'> "
 MARKUP = "<a href='x'>%{x}<br>"
 OWN = ("file:", "blob:", "data:", "about:")
+FEW = "#feature=number"  # a view with few charts, since drawing them is most of these tests' time
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -86,17 +87,17 @@ def watched(browser, report):
     page.on("console", lambda m: m.type in ("error", "warning") and complaints.append(m.text))
     page.on("pageerror", lambda error: complaints.append(str(error)))
     page.on("request", lambda r: r.url.startswith(OWN) or complaints.append(r.url))
-    page.goto(report.as_uri())
+    page.goto(report.as_uri() + FEW)
     return page, complaints
 
 
 @pytest.fixture
-def page(watched):
+def page(watched, report, request):
     """Whatever a test does in it, the page may log no error and ask for no other file."""
     page, complaints = watched
+    page.goto(report.as_uri() + getattr(request, "param", "#"))
+    page.evaluate("new Promise(done => setTimeout(done))")  # after the event of the new address
     yield page
-    if page.is_enabled("#clear"):
-        page.click("#clear")
     assert complaints == []
 
 
@@ -123,6 +124,23 @@ def figure(page, section, title):
 
 def strongest_cell(page):
     return page.locator("#mediation .chart").first.evaluate("chart => chart.data[0].z[1][2]")
+
+
+@pytest.mark.parametrize("page", [FEW], indirect=True)
+def test_a_link_opens_its_view_and_after_back_the_controls_and_the_content_agree(page):
+    feature, rows = (
+        page.get_by_label("Feature", exact=True),
+        page.locator("#accuracies [data-runs]:visible"),
+    )
+    page.get_by_role("radio", name="delta · winogender").check()
+    page.goto("about:blank")
+    page.go_back()
+    assert page.get_by_role("radio", name="delta · winogender").is_checked()
+    assert (strongest_cell(page), feature.input_value(), rows.count()) == (0.4, "number", 1)
+
+    page.evaluate("new Promise(done => (onhashchange = done, history.back()))")
+    assert page.get_by_role("radio", name="gamma · winobias").is_checked()
+    assert (strongest_cell(page), feature.input_value(), rows.count()) == (0.1234, "number", 1)
 
 
 def test_it_opens_on_figure_8_and_the_filters_reach_every_section(page):
@@ -157,22 +175,6 @@ def test_causal_minus_correlational_is_shown_with_its_paired_interval(page, repo
     shown = f"+0.125{row.low:+.3f} to {row.high:+.3f}"
     assert set(page.locator("#accuracies .difference").all_text_contents()) == {shown, "–"}
     assert [each["x"] for each in traces(page, "#differences")] == [[0.125]]
-
-
-def test_after_back_from_another_page_the_controls_and_the_content_agree(page):
-    page.get_by_role("radio", name="delta · winogender").check()
-    choose(page, "Position", "cls")
-    page.goto("about:blank")
-    page.go_back()
-    assert page.get_by_role("radio", name="delta · winogender").is_checked()
-    assert strongest_cell(page) == 0.4
-    assert page.get_by_label("Position", exact=True).input_value() == "cls"
-    assert page.locator("#accuracies [data-runs]:visible").count() == 2
-
-    page.evaluate("new Promise(done => (onhashchange = done, history.go(-2)))")
-    assert page.get_by_role("radio", name="gamma · winobias").is_checked()
-    assert strongest_cell(page) == 0.1234
-    assert page.get_by_label("Position", exact=True).input_value() == ""
 
 
 def test_the_view_lives_in_the_url_and_one_control_clears_it(page):
@@ -338,6 +340,7 @@ def test_other_analyses_get_their_charts_rankings_figures_and_metrics(page):
     assert "mutatis heads output_dir=heads" in page.inner_text("#runs")
 
 
+@pytest.mark.parametrize("page", [FEW], indirect=True)
 def test_a_phone_shows_a_row_s_name_with_all_its_figures(page):
     """It comes last, since it leaves the page narrow."""
     page.set_viewport_size({"width": 390, "height": 700})
@@ -346,6 +349,6 @@ def test_a_phone_shows_a_row_s_name_with_all_its_figures(page):
     assert page.locator("#probes .nsewdrag").first.bounding_box()["width"] > 150
     boxes = "rows => rows.map(row => row.getBoundingClientRect().toJSON())"
     shown = page.locator("tbody td:visible").evaluate_all(boxes)
-    assert len(shown) > 100
+    assert len(shown) > 60
     assert all(box["left"] >= 0 and box["right"] <= 390 for box in shown)
     assert max(box["height"] for box in page.locator("tbody tr:visible").evaluate_all(boxes)) < 350

@@ -3,9 +3,8 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 
+import grimp
 import pytest
 
 from mutatis.cli.main import main
@@ -218,5 +217,6 @@ def test_bad_arguments_get_one_line(tmp_path, monkeypatch, capsys, arguments, me
 
 
 def test_the_report_imports_neither_torch_nor_wandb():
-    code = "import sys, mutatis.cli.report; print({'torch', 'wandb'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    graph = grimp.build_graph("mutatis", include_external_packages=True, cache_dir=None)
+    needed = graph.find_upstream_modules("mutatis.cli.report")
+    assert needed & {"torch", "wandb", "plotly"} == {"plotly"}

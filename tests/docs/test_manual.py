@@ -3,16 +3,19 @@
 import re
 import shlex
 import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import nbclient
 import nbformat
 import pytest
+import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
 from benchmarks.rewriting.rules import page as rules_page
+from docs import make_reference
 from mutatis.analyses.base import Inputs
 from mutatis.cli import launch
 from mutatis.cli.main import main
@@ -49,6 +52,8 @@ def workspace(tmp_path_factory, tiny_bert):
     """A folder with the files that the manual supposes a reader to have."""
     folder = tmp_path_factory.mktemp("reader")
     shutil.copy(SAMPLE, folder / "my.conllu")
+    # A folder of that name comes before the hub's model, which takes most of a minute.
+    shutil.copytree(tiny_bert, folder / "google-bert/bert-base-multilingual-cased")
     settings = ["corpus=sample", f"model.name={tiny_bert}", "max_pairs=40", "wandb.mode=disabled"]
     main(["train", *settings, f"output_dir={folder}/outputs/my-run"])
     return folder
@@ -131,3 +136,19 @@ def test_the_tutorial_runs_and_shows_its_results(tiny_gpt2, tmp_path, monkeypatc
 
 def test_the_list_of_rules_is_current():
     assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == rules_page()
+
+
+def test_the_settings_reference_is_current():
+    stored = make_reference.PAGE.read_text(encoding="utf-8")
+    assert stored == make_reference.page(), "run python docs/make_reference.py"
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text()))
+    assert linked == {page.name for page in PAGES[1:]}
+
+
+def test_the_citation_is_of_this_version_and_both_papers():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text())
+    assert citation["version"] == version("mutatis")
+    assert len(citation["references"]) == 2

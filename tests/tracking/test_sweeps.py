@@ -13,6 +13,7 @@ from mutatis.cli.launch import CONFIGS
 from mutatis.cli.main import main
 from mutatis.jobs.job import build_job
 from mutatis.jobs.settings import Settings, validated
+from tests.tracking.forks import RECORDER, replay_together
 from tests.tracking.offline import read_run
 from tests.tracking.standin import grid
 
@@ -53,7 +54,8 @@ def test_the_search_optimises_a_metric_that_runs_log(run, small):
 
 
 def test_two_real_agents_share_a_sweep_and_a_cache(tmp_path, server, tiny_bert, run, small):
-    sweep = SWEEPS["probes"] | {"program": str(ROOT / "train.py")}
+    (tmp_path / "record.py").write_text(RECORDER)
+    sweep = SWEEPS["probes"] | {"program": "record.py"}
     sweep["parameters"] = {
         "corpus": {"value": "sample"},
         "model.name": {"value": str(tiny_bert)},
@@ -76,6 +78,7 @@ def test_two_real_agents_share_a_sweep_and_a_cache(tmp_path, server, tiny_bert, 
     finally:
         for agent in agents:
             agent.kill()
+    assert replay_together(ROOT / SWEEPS["probes"]["program"], tmp_path) == [0, 0]
 
     folders = {read_run(f).info.run_id: f for f in tmp_path.glob("outputs/*/*")}
     assert sorted(folders) == ["run0", "run1"]

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+import mutatis
 from mutatis.corpus.pair_files import read_pairs, write_pairs
 from mutatis.errors import MutatisError
 from tests.pairs import gender_pair, many_pairs
@@ -102,3 +103,17 @@ def test_the_released_files_survive_our_format(shared, tmp_path):
             assert len(pairs) + skipped.total() == rows
             write_pairs(tmp_path / "copy.jsonl", pairs)
             assert read_pairs(tmp_path / "copy.jsonl") == pairs
+
+
+def test_a_noun_that_a_treebank_joins_to_another_word_is_read_back(tmp_path):
+    (tmp_path / "joined.conllu").write_text(
+        "# text = The sheepdog barks\n"
+        "1\tThe\tthe\tDET\t_\tDefinite=Def|PronType=Art\t3\tdet\t_\t_\n"
+        "2\tsheep\tsheep\tNOUN\t_\tNumber=Sing\t3\tcompound\t_\tSpaceAfter=No\n"
+        "3\tdog\tdog\tNOUN\t_\tNumber=Sing\t4\tnsubj\t_\t_\n"
+        "4\tbarks\tbark\tVERB\t_\tMood=Ind|Number=Sing|Person=3|Tense=Pres|VerbForm=Fin"
+        "\t0\troot\t_\t_\n\n"
+    )
+    (pair,) = mutatis.augment(tmp_path / "joined.conllu", "number", language="en")
+    assert pair.counterfactual == "The sheepdogs bark"
+    assert read(tmp_path, json.dumps(pair.to_dict()), "pairs.jsonl") == [pair]

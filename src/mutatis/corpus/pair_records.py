@@ -52,9 +52,17 @@ class _Stored(BaseModel, extra="allow", coerce_numbers_to_str=True):
                 is_cut = (
                     name == "focus" and around.lower() != around.upper() and word[-1:] not in "'’"
                 )
-                if name and (not word or word != word.strip() or is_cut):
+                if name and (not word or word != word.strip() or (is_cut and self._is_edited())):
                     raise ValueError(f"the {name} span holds {word!r}, which is not a whole word")
         return self
+
+    def _is_edited(self) -> bool:
+        """If not, a focus inside a word is the treebank's own, as in "cocker|spaniel"."""
+        rests = []
+        for text, side in ((self.text, "before"), (self.counterfactual, "after")):
+            ends = [0, *sorted(end for x in self.changes for end in getattr(x, side)), len(text)]
+            rests.append([text[a:b] for a, b in zip(ends[::2], ends[1::2], strict=True)])
+        return rests[0] != rests[1]
 
 
 def stored_pair(record: Mapping[str, Any]) -> Pair:

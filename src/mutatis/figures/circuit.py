@@ -103,9 +103,11 @@ def edge_screen(table: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     for column, label, colour in (("top", "Kept edges", PURPLE), ("audit", "Random ones", GREY)):
         rows = table[table[column]]
         axes.scatter(rows["exact"], rows["estimated"], s=12, color=colour, lw=0, label=label)
-    axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
+    span = 1.5 * table[["exact", "estimated"]].abs().to_numpy().max() or 1
+    axes.plot([-span, span], [-span, span], color=GREY, linestyle="--", linewidth=0.8)
+    for scale in (axes.set_xscale, axes.set_yscale):  # a few edges dwarf the rest
+        scale("symlog", linthresh=10 ** (np.floor(np.log10(span)) - 2))
     axes.set(xlabel="Exact effect of the edge alone", ylabel="Its score")
-    axes.locator_params(nbins=6)
     axes.set_title("Scores against exact effects")
     axes.legend()
     return figure, table

@@ -33,6 +33,8 @@ analysis:
       No edge: all/empty
       Faithfulness: all/faithfulness
       Faithfulness, held out: held_out/faithfulness
+    rankings:
+      Strongest edge: {table: edges, name: "{sender} → {receiver}", value: score, quantity: Estimated effect}
     panels:
       The circuit: [figures/circuit]
       Faithfulness by size: [figures/faithfulness]

@@ -24,5 +24,7 @@ analysis:
       Top head’s layer: all/top/layer
       Top head: all/top/head
       Its effect along the path: all/top/nie
+    rankings:
+      Strongest head: {table: paths, name: "{layer}.{head}", value: nie, quantity: Effect along the path}
     panels:
       Path-specific effects: [figures/paths]

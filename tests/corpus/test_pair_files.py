@@ -117,3 +117,10 @@ def test_a_noun_that_a_treebank_joins_to_another_word_is_read_back(tmp_path):
     (pair,) = mutatis.augment(tmp_path / "joined.conllu", "number", language="en")
     assert pair.counterfactual == "The sheepdogs bark"
     assert read(tmp_path, json.dumps(pair.to_dict()), "pairs.jsonl") == [pair]
+
+    shifted = pair.to_dict() | {
+        "text": f"A {pair.text}",
+        "counterfactual": f"A {pair.counterfactual}",
+    }
+    with pytest.raises(MutatisError, match="not a whole word"):
+        read(tmp_path, json.dumps(shifted), "shifted.jsonl")

@@ -79,6 +79,20 @@ def test_held_out_prompts_choose_no_edge_and_a_run_resumes(monkeypatch, tmp_path
     assert mutatis.run("circuit", prompts=rows, **settings).metrics == result.metrics
 
 
+def test_what_chose_the_edges_is_not_held_out_in_reverse_or_at_second_hand(tmp_path):
+    rows, settings = prompts("Ayer", "Hoy"), {"model": tiny("gpt2"), "edges": 60, **SMALL}
+    mirrored = [(b, a, candidates[::-1]) for a, b, candidates in rows]
+    first = mutatis.run("circuit", prompts=rows + mirrored, **settings)
+    held_out = first.arrays["held_out"].reshape(2, -1)
+    np.testing.assert_array_equal(*held_out)
+    second = mutatis.run(
+        "circuit", prompts=mirrored, edges_from=first.save(tmp_path / "a"), **settings
+    )
+    np.testing.assert_array_equal(second.arrays["held_out"], held_out[0])
+    with pytest.raises(MutatisError, match="took its edges from another run"):
+        mutatis.run("circuit", prompts=rows, edges_from=second.save(tmp_path / "b"), **settings)
+
+
 @pytest.mark.parametrize(("edges", "same", "share"), [(10**6, "full", 1), (0, "empty", 0)])
 def test_all_edges_and_none(edges, same, share):
     settings = {"model": tiny("gpt_neox"), "prompts": prompts("Ayer")}

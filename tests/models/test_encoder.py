@@ -183,6 +183,7 @@ def counted(encoder):
         ("bloom", {}, "padded"),
         ("xlnet", {}, "padded"),
         ("bert", {}, "padded"),
+        ("convbert", {"embedding_size": 32}, "plain"),
         ("fnet", {}, "plain"),
     ],
 )

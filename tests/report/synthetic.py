@@ -50,6 +50,7 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
     """`changes` are to the labels, or to one of the options here."""
     options = {"checksum": "aa", "weights": "w", "pairs": "p", "max_pairs": 800, "C": 1.0}
     options |= {"match_size": False, "validation": None, "examples": [example()], "depth": 12}
+    options["approximate"] = False
     options = {key: changes.pop(key, value) for key, value in options.items()}
     labels = {"job": "train", "corpus": "ancora", "feature": "gender", "model": "alpha"}
     labels |= {"probe": "logreg", "kind": kind, "position": "focus", "layer": 12, "seed": 0}
@@ -62,6 +63,7 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
         provenance={
             "data": {str(folder): options["checksum"]},
             "model": {"fingerprint": options["weights"], "dtype": "float32"},
+            "approximate_kernel": options["approximate"],
         },
     )
     if result.examples:

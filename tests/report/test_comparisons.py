@@ -71,6 +71,13 @@ def test_a_causal_probe_of_matched_size_meets_the_same_correlational_one(tmp_pat
     assert "matched size" in matched.label
 
 
+def test_an_approximate_kernel_is_named(tmp_path):
+    probe_run(tmp_path / "a", "correlational", augmented=0.6)
+    probe_run(tmp_path / "b", augmented=0.7, approximate=True)
+    probe_run(tmp_path / "c", augmented=0.8)
+    assert [row.variant for row in rows_of(tmp_path)] == ["", "approximate kernel"]
+
+
 def test_a_search_shows_the_best_on_validation_not_on_test(tmp_path):
     trials = {0.01: (0.6, 0.95), 0.1: (0.9, 0.7), 1.0: (0.8, 0.8), 10.0: (0.7, 0.9)}
     for C, (validation, test) in trials.items():

@@ -23,6 +23,7 @@ from mutatis.effects.intervals import Resamples
 from mutatis.encoding.steps import Stages, Step
 from mutatis.errors import MutatisError
 from mutatis.figures import circuit as figures
+from mutatis.figures.screen import screen
 from mutatis.mediation.batch import Batch
 from mutatis.mediation.edges import circuit_outcome, edge_effects, edge_scores
 from mutatis.mediation.encoding import Scheme
@@ -171,7 +172,7 @@ class Circuit(TracingAnalysis):
             errors = estimate_errors(estimated[:, where].ravel(), exact[:, where].ravel())
             result.metrics |= {f"screen/{name}/{key}": value for key, value in errors.items()}
         result.tables["screen"] = table.assign(estimated=estimated.mean(0), exact=exact.mean(0))
-        result.figures["screen"] = figures.edge_screen(result.tables["screen"])
+        result.figures["screen"] = screen(result.tables["screen"], "edges")
 
     def _scores(self, rows: np.ndarray) -> list[Work]:
         what = partial(edge_scores, integrated=self.method == "eap_ig")
@@ -192,6 +193,10 @@ class Circuit(TracingAnalysis):
         scores = earlier.arrays.get("scores")
         if earlier.labels.get("job") != "circuit" or scores is None:
             raise MutatisError(f"analysis.edges_from: {self.edges_from} is no run of circuit")
+        if "edges_from" in earlier.labels:  # it does not know which examples chose its edges
+            raise MutatisError(
+                f"analysis.edges_from: {self.edges_from} took its edges from another run; name that"
+            )
         if len(scores) != self.graph.edges.sum():
             raise MutatisError(f"analysis.edges_from: {self.edges_from} is of another architecture")
         if (
@@ -200,15 +205,17 @@ class Circuit(TracingAnalysis):
         ):
             warn("the edges were chosen on other weights")
         both = zip(earlier.examples, earlier.arrays["held_out"], strict=True)
-        used = {_text(record) for record, is_held_out in both if not is_held_out}
-        self.is_held_out = ~np.isin(
-            self.groups, self.groups[[_text(x) in used for x in self.records]]
-        )
+        used = {text for record, is_held_out in both if not is_held_out for text in _texts(record)}
+        is_used = [not used.isdisjoint(_texts(record)) for record in self.records]
+        self.is_held_out = ~np.isin(self.groups, self.groups[is_used])
         source = earlier.labels.get("prompts") or earlier.labels.get("corpus")
         inputs.notes.labels |= {"method": earlier.labels["method"], "edges_from": source}
         inputs.note_files({"edges_from": xxhash.xxh3_128_hexdigest(scores.tobytes())})
         return np.asarray(scores)
 
 
-def _text(record: dict) -> str:
-    return record.get("prompt") or record["text"]
+def _texts(record: dict) -> set[str]:
+    """A sentence is the same whichever noun is flipped, and a prompt is its mirror image."""
+    if "prompt" in record:
+        return {repr(sorted((record["prompt"], record["counterfactual"])))}
+    return {record["text"], record["counterfactual"]}

@@ -5,7 +5,7 @@ import pandas as pd
 
 from mutatis.data.prompts import sample
 from mutatis.effects.intervals import Interval, Resamples
-from mutatis.figures import neurons as figures
+from mutatis.figures.screen import screen
 from mutatis.mediation.neurons import NeuronSweep
 from mutatis.mediation.selection import masks_of
 from mutatis.results.record import Result
@@ -43,7 +43,7 @@ def audit_screen(
     table = pd.DataFrame({"layer": layer, "neuron": neuron, "top": in_top, "audit": in_audit})
     table = table.assign(estimated=estimated.mean(0), exact=exact.mean(0))
     return Result(
-        metrics=metrics, tables={"screen": table}, figures={"screen": figures.screen(table)}
+        metrics=metrics, tables={"screen": table}, figures={"screen": screen(table, "neurons")}
     )
 
 

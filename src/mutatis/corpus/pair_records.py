@@ -1,5 +1,6 @@
 """One record of a file as a pair: stored whole, or as two texts among other columns."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -52,17 +53,24 @@ class _Stored(BaseModel, extra="allow", coerce_numbers_to_str=True):
                 is_cut = (
                     name == "focus" and around.lower() != around.upper() and word[-1:] not in "'’"
                 )
-                if name and (not word or word != word.strip() or (is_cut and self._is_edited())):
+                if name and (
+                    not word or word != word.strip() or (is_cut and not self._is_joined())
+                ):
                     raise ValueError(f"the {name} span holds {word!r}, which is not a whole word")
         return self
 
-    def _is_edited(self) -> bool:
-        """If not, a focus inside a word is the treebank's own, as in "cocker|spaniel"."""
+    def _is_joined(self) -> bool:
+        """Whether a focus inside a word is the treebank's own, as in "cocker|spaniel".
+
+        After an edit, the texts would differ outside the changes, or the span hold a word's edge.
+        """
+        both = zip((self.text, self.counterfactual), self.spans["focus"] or (), strict=True)
+        is_word = all(re.fullmatch(r"\w+(-\w+)*", text[slice(*span)]) for text, span in both)
         rests = []
         for text, side in ((self.text, "before"), (self.counterfactual, "after")):
             ends = [0, *sorted(end for x in self.changes for end in getattr(x, side)), len(text)]
             rests.append([text[a:b] for a, b in zip(ends[::2], ends[1::2], strict=True)])
-        return rests[0] != rests[1]
+        return is_word and rests[0] == rests[1]
 
 
 def stored_pair(record: Mapping[str, Any]) -> Pair:

@@ -29,10 +29,10 @@ class Encoded:
 
     @property
     def groups(self) -> np.ndarray:
-        """A number for each prompt. Those of one `group`, or with the same texts, share theirs."""
+        """A number for each prompt. Those of one `group`, or of the same two texts, share it."""
         numbers: dict[str, int] = {}
         names = (
-            repr((each.prompt, each.counterfactual) if group in (None, "") else group)
+            repr(sorted((each.prompt, each.counterfactual)) if group in (None, "") else group)
             for each in self.prompts
             for group in [each.extra.get("group")]
         )

@@ -207,6 +207,7 @@ class FrozenEncoder(LightningModule):
         texts = [(5, 6, 7, *range(start, 20)) for start in (8, 9, 9)]
         texts[2] = (5, 6, *texts[2][:1:-1])
         inputs = [Input(ids, {str(k): range(3, 6)}) for k, ids in enumerate(texts)]
+        inputs[1].tokens_of["beside the padding"] = range(len(texts[1]))[-1:]
 
         def vectors(way: Layout) -> Tensor:
             found: dict[str, Tensor] = {}
@@ -216,7 +217,8 @@ class FrozenEncoder(LightningModule):
 
         expected, tolerance = vectors("plain"), max(1e-3, 8 * torch.finfo(self.network.dtype).eps)
         try:
-            return bool(torch.dist(vectors(layout), expected) <= tolerance * expected.norm())
+            errors = (vectors(layout) - expected).flatten(1).norm(dim=1)
+            return bool((errors <= tolerance * expected.flatten(1).norm(dim=1)).all())
         except Exception:  # each refuses a tree's mask in its own way
             return False
 

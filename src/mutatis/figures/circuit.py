@@ -95,19 +95,3 @@ def faithfulness(curve: pd.DataFrame, is_held_out: bool) -> tuple[Figure, pd.Dat
     axes.set_title(f"Faithfulness on {curve['n'].iloc[0]:,} examples {which}")
     axes.legend()
     return figure, curve
-
-
-@styled
-def edge_screen(table: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    figure, axes = canvas(4.4, 4)
-    for column, label, colour in (("top", "Kept edges", PURPLE), ("audit", "Random ones", GREY)):
-        rows = table[table[column]]
-        axes.scatter(rows["exact"], rows["estimated"], s=12, color=colour, lw=0, label=label)
-    span = 1.5 * table[["exact", "estimated"]].abs().to_numpy().max() or 1
-    axes.plot([-span, span], [-span, span], color=GREY, linestyle="--", linewidth=0.8)
-    for scale in (axes.set_xscale, axes.set_yscale):  # a few edges dwarf the rest
-        scale("symlog", linthresh=10 ** (np.floor(np.log10(span)) - 2))
-    axes.set(xlabel="Exact effect of the edge alone", ylabel="Its score")
-    axes.set_title("Scores against exact effects")
-    axes.legend()
-    return figure, table

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mutatis.figures.style import BLUE, DIVERGING, GREY, ORANGE, canvas, draw_curve, styled
+from mutatis.figures.style import BLUE, DIVERGING, GREY, canvas, draw_curve, styled
 
 _LAYER = "Layer (0 is the word embedding)"
 
@@ -57,20 +57,6 @@ def stripes(counts: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
     axes.xaxis.set_major_locator(MaxNLocator(14, integer=True))
     figure.legend(loc="outside lower center", ncols=2)
     return figure, counts
-
-
-@styled
-def screen(table: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    figure, axes = canvas(4.4, 4)
-    for column, label, colour in (("top", "Top neurons", BLUE), ("audit", "Random ones", ORANGE)):
-        rows = table[table[column]]
-        axes.scatter(rows["exact"], rows["estimated"], s=8, color=colour, lw=0, label=label)
-    axes.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=0.8)
-    axes.set(xlabel="Exact indirect effect", ylabel="Estimate from the gradient")
-    axes.locator_params(nbins=6)
-    axes.set_title("The screen, on the prompts measured exactly")
-    axes.legend()
-    return figure, table
 
 
 def _curve(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -63,6 +63,8 @@ def build_job(
     `model` and `target` replace those named. `given` names the settings that the user chose.
     """
     config = settings.model_dump(exclude_unset=True)
+    if settings.probe and not settings.probe.exact:
+        config["probe"].pop("exact", None)  # so that it pools and groups with runs that lack it
     headline = (config.get("analysis") or {}).pop("headline", {})
     analysis = _analysis(settings, dict(config.get("analysis") or {}), target)
     options = dict(settings.trainer)

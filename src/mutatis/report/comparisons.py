@@ -68,7 +68,7 @@ class Score:
     setup: Setup
     kind: str
     layer: int
-    match_size: bool
+    marks: tuple[str, ...]  # how it was trained, where its twin need not have been
     tests: Mapping[str, Accuracy]
     validation: float | None
     is_headline: bool  # the layer that the run's metrics and predictions are for
@@ -202,13 +202,17 @@ def _scores(run: Run) -> list[Score]:
         by_layer[last] = run.metrics
     else:
         by_layer = {int(labels["layer"]): run.metrics}
+    marks = {
+        "matched size": (config.get("data") or {}).get("match_size"),
+        "approximate kernel": run.provenance.get("approximate_kernel"),
+    }
     return [
         Score(
             run=run,
             setup=setup,
             kind=labels["kind"],
             layer=layer,
-            match_size=bool((config.get("data") or {}).get("match_size")),
+            marks=tuple(name for name, applies in marks.items() if applies),
             tests={name: _accuracy(metrics, name) for name in TEST_SETS},
             validation=_validation(metrics, labels["kind"]),
             is_headline=metrics is run.metrics,
@@ -244,7 +248,7 @@ def _tuned(scores: list[Score]) -> list[Score]:
         if not is_search or any(score.validation is None for score in group):
             kept += group
             continue
-        for trials in grouped(group, lambda score: (score.kind, score.layer, score.match_size)):
+        for trials in grouped(group, lambda score: (score.kind, score.layer, score.marks)):
             best = max(trials, key=lambda score: score.validation or 0)
             tuning = f"{best.kind} C={best.setup.C:.3g}" + f" (best of {len(trials)})" * (
                 len(trials) > 1
@@ -257,18 +261,16 @@ def _compared(scores: Iterable[Score]) -> list[Comparison]:
     rows = []
     for group in grouped(scores, lambda score: (score.setup, score.layer)):
         # A repeat with the same numbers counts once. One with other numbers gets a row of its own.
-        distinct = {(s.kind, s.match_size, _rounded(s)): s for s in group}.values()
-        sides = grouped(sorted(distinct, key=lambda s: s.match_size), lambda score: score.kind)
+        distinct = {(s.kind, s.marks, _rounded(s)): s for s in group}.values()
+        sides = grouped(sorted(distinct, key=lambda s: s.marks), lambda score: score.kind)
         chosen = [
             {side[0].kind: side[min(index, len(side) - 1)] for side in sides}
             for index in range(max(map(len, sides)))
         ]
+        marks = [sorted({mark for s in both.values() for mark in s.marks}) for both in chosen]
         for index, both in enumerate(chosen):
-            is_matched = any(score.match_size for score in both.values())
-            repeats = sum(
-                any(s.match_size for s in e.values()) == is_matched for e in chosen[:index]
-            )
-            variant = joined("matched size" * is_matched, f"rerun {repeats}" * bool(repeats))
+            repeats = marks[:index].count(marks[index])
+            variant = joined(*marks[index], f"rerun {repeats}" * bool(repeats))
             rows.append(Comparison(group[0].setup, group[0].layer, both, variant))
     return rows
 

@@ -37,7 +37,7 @@ class Items:
             else:
                 texts, group = (each["prompt"], each["counterfactual"]), each.get("group")
                 key = json.dumps([*texts, each.get("candidates")])
-                own = [repr(texts if group in (None, "") else group)]
+                own = [repr(sorted(texts) if group in (None, "") else group)]
             seen[key] += 1
             links[f"{key}{seen[key]}"] = frozenset(own)
         return cls(links)

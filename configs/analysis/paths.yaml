@@ -21,9 +21,7 @@ analysis:
     columns:
       Examples: all/n
       Total effect: all/te
-      Top head’s layer: all/top/layer
-      Top head: all/top/head
-      Its effect along the path: all/top/nie
+      The strongest head’s effect: all/top/nie
     rankings:
       Strongest head: {table: paths, name: "{layer}.{head}", value: nie, quantity: Effect along the path}
     panels:

@@ -35,6 +35,16 @@ def command(source, out, *options, feature="gender"):
     return out.read_text(encoding="utf-8")
 
 
+def test_a_sentence_s_labels_pass_to_its_counterfactuals(tmp_path):
+    comments = "# newdoc id = d\n# label = pos\n# text_en = I spoke of the mother.\n"
+    (source := tmp_path / "in.conllu").write_text(comments + conllu(MOTHER, "b"), encoding="utf-8")
+    _, flipped = oracle.parse(command(source, tmp_path / "out.conllu"))
+    assert flipped.metadata["label"] == "pos"
+    assert flipped.metadata.keys().isdisjoint({"newdoc id", "text_en"})
+    rows = command(source, tmp_path / "out.jsonl", "--corpus").splitlines()
+    assert [json.loads(row)["label"] for row in rows] == ["pos", "pos"]
+
+
 def test_a_pair_locates_its_words_and_changes():
     pair = intervene(*parse(TEACHER), "gender")
     assert (pair.source, pair.target, pair.focus, pair.lemma) == ("Masc", "Fem", 3, "profesor")

@@ -153,13 +153,18 @@ def test_the_command_writes_three_formats_in_which_names_stay_text(tmp_path, cap
         main([*job, "--metrics", ORIGINAL, "--out", f"{tmp_path}/t.{suffix}"])
     with open(tmp_path / "t.csv", newline="") as stream:
         assert [row["run"] for row in csv.DictReader(stream)] == [f"'{name}"]
-    line = (tmp_path / "t.md").read_text().splitlines()[2]
-    assert line.startswith(r"| =a_b\|50% \& \$x\$ \<i\>\\input{y} | test/")
+    line = (tmp_path / "t.md").read_text().splitlines()[0]
+    assert line.startswith(r"| Metric | base | =a_b\|50% \& \$x\$ \<i\>\\input{y} | Difference")
     latex = [x for x in (tmp_path / "t.tex").read_text().splitlines() if not x.startswith("%")]
-    assert latex[:2] == [r"\begin{tabular}{llrrrrrrl}", r"\toprule"]
-    assert latex[4].startswith(r"=a\_b\textbar{}50\% \& \$x\$ \textless{}i\textgreater{}\textback")
-    assert [len(re.findall(r"(?<!\\)&", latex[row])) for row in (2, 4)] == [8, 8]
+    assert latex[:2] == [r"\begin{tabular}{lrrrrrrl}", r"\toprule"]
+    assert r"base & =a\_b\textbar{}50\% \& \$x\$ \textless{}i\textgreater{}\textback" in latex[2]
+    assert [len(re.findall(r"(?<!\\)&", latex[row])) for row in (2, 4)] == [7, 7]
     assert f"${table['difference'][0]:+.3f}$" in latex[4]
+
+    main(["compare", f"{tmp_path}/grid", "--names", *"abc", "--out", f"{tmp_path}/t.md"])
+    lines = (tmp_path / "t.md").read_text().splitlines()
+    assert lines[0].startswith("| Run | Metric | a | Value |")
+    assert {line[2] for line in lines[2:] if line.startswith("|")} == {"b", "c"}
 
 
 def test_bad_input_is_refused_by_name(tmp_path):

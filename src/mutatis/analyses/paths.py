@@ -51,6 +51,8 @@ class Paths(TracingAnalysis):
         self.named = ", ".join(self.graph.receivers[each] for each in receivers)
         if not self.graph.edges[receivers, 1].any():
             raise MutatisError(f"no head comes before {self.named}, so no path leads there")
+        first_heads = [self.graph.senders_in(layer).start for layer in range(self.graph.layers)]
+        self.is_sender = self.graph.edges[receivers][:, first_heads].sum(0) > 0
         inputs.notes.labels |= {"receiver": self.named, "mlps": self.mlps}
 
         def sweep(batch: Batch) -> torch.Tensor:
@@ -83,7 +85,7 @@ class Paths(TracingAnalysis):
             metrics=metrics,
             summary=strongest,
             tables={"paths": heads},
-            figures={"paths": path_map(heads, self.named, self.metric)},
+            figures={"paths": path_map(heads[self.is_sender[layer]], self.named, self.metric)},
             arrays={"te": te, "nie": nie.reshape(len(te), -1, graph.heads), outcome: totals},
             examples=self.records,
         )

@@ -121,7 +121,7 @@ class _Job:
     def sentences_as_rows(self) -> Iterator[tuple[Row, Rewritten]]:
         for sentence, rewrites in self.sentences():
             pairs = [each.pair for each in rewrites]
-            row = {"sent_id": sentence.sent_id, "text": sentence.text}
+            row = {"sent_id": sentence.sent_id, "text": sentence.text, **sentence.labels}
             yield row, Rewritten(pairs, [pair.counterfactual for pair in pairs], [])
 
     def rows(self) -> tuple[str, Iterator[tuple[Row, Rewritten]]]:

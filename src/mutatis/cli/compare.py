@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="only these, where * stands for anything, as in 'layers/*/test/augmented/accuracy'",
     )
     parser.add_argument(
-        "--names", nargs="+", metavar="NAME", help="one for each RUN, in place of its path"
+        "--names", nargs="+", metavar="NAME", help="one for each run, in place of its path"
     )
     parser.add_argument(
         "--pool-seeds", action="store_true", help="average runs that differ only in seed, by item"
@@ -36,10 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mutatis.results.comparison import compare  # slow to import, and --help need not wait
     from mutatis.results.comparison_formats import as_text
+    from mutatis.results.comparison_runs import named_runs
 
-    if args.names and not len(args.runs) == len(args.names) == len(set(args.names)):
-        raise MutatisError(f"--names needs {len(args.runs)} different names, one for each run")
-    runs = dict(zip(args.names, args.runs, strict=True)) if args.names else args.runs
+    runs = args.runs
+    if args.names:
+        if len(args.names) != len(runs):  # one for each job of a grid
+            runs = list(named_runs(runs, []).values())
+        if not len(runs) == len(args.names) == len(set(args.names)):
+            raise MutatisError(f"--names needs {len(runs)} different names, one for each run")
+        runs = dict(zip(args.names, runs, strict=True))
     options = ("metrics", "pool_seeds", "shared_items", "seed", "out")
     with collected_warnings():
         table = compare(runs, **{name: getattr(args, name) for name in options})

@@ -161,7 +161,10 @@ def _one_line(error: Exception, arguments: list[str]) -> str:
     for each in _parsed(arguments):
         name = each.key_or_group
         if each.is_sweep_override() and {"-m", "--multirun"}.isdisjoint(arguments) and not missing:
-            return f"{each.input_line} has several values: add -m to run each, or quote the value"
+            return (
+                f"{each.input_line} has several values: add -m to run each, write a list as"
+                " '[a,b]', or quote the value"
+            )
         if missing and f"{name}.".startswith(f"{missing}."):
             return unknown_setting(name, setting_names())
     for each in _parsed(arguments):

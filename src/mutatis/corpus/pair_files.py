@@ -13,9 +13,9 @@ from mutatis.corpus.pairs import Feature, Pair
 from mutatis.corpus.released import COLUMNS, read_released
 from mutatis.corpus.tables import Records, column_key, read_table
 from mutatis.errors import MutatisError
-from mutatis.files import read_lines
+from mutatis.files import WORKBOOKS, read_lines
 
-_TABLES = (".csv", ".tsv", ".txt")
+_TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 
 
 def is_pairs_file(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -100,7 +101,8 @@ def _load(model: str, entities: bool) -> Any:
         pipeline = spacy.load(model, exclude=[] if entities else ["ner"])
     except OSError:
         raise MutatisError(
-            f"spaCy has no pipeline {model!r}; install it with: python -m spacy download NAME"
+            f"spaCy has no pipeline {model!r}; install it with:"
+            f" python -m spacy download {shlex.quote(str(model))}"
         ) from None
     if not pipeline.has_pipe("parser"):
         raise MutatisError(f"the spaCy pipeline {model!r} has no dependency parser")

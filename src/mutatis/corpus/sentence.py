@@ -1,8 +1,14 @@
 """A sentence with its dependency tree, and the place of each token in its text."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+# Marks of a place in the file, renderings of the text, and a counterfactual's own marks.
+_NO_LABEL = re.compile(
+    r"new(doc|par)|global\.|parallel_id|text[_\[]|translit|(counterfactual_of|feature|focus)$"
+)
 
 
 class Word(NamedTuple):
@@ -42,6 +48,12 @@ class Sentence:
     def comment(self, key: str) -> str | None:
         """The value of the comment `# key = value`."""
         return find_comment(self.comments, key)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The comments `# key = value` that still hold if a word changes."""
+        parts = (map(str.strip, comment.partition("=")) for comment in self.comments)
+        return {key: value for key, equals, value in parts if equals and not _NO_LABEL.match(key)}
 
 
 def find_comment(comments: Iterable[str], key: str) -> str | None:

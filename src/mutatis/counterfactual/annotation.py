@@ -52,6 +52,7 @@ def annotate(surface: Surface, language: Language, original_id: str) -> Sentence
         for row in original.empty_nodes
     )
     comments = (
+        *(f"{key} = {value}" for key, value in original.labels.items()),
         f"{ORIGINAL_COMMENT} = {original_id}",
         f"feature = {draft.feature}",
         f"{FOCUS_COMMENT} = {focus}",

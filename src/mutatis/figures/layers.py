@@ -17,15 +17,14 @@ def layer_curves(
 ) -> tuple[Figure, pd.DataFrame]:
     """One curve for each value of the column `series`, from `layer`, `value`, `low` and `high`.
 
-    `baseline` names a column to draw as a dashed line, for the first series.
+    `baseline` names a column to draw as a dashed line, for the first series and the last.
     """
     figure, axes = canvas(width=6.2)
     for index, (name, curve) in enumerate(rows.groupby(series, sort=False)):
         draw_curve(axes, curve["layer"], curve, str(name), index, _colour(str(name)))
-        if baseline and index == 0:
-            axes.plot(
-                curve["layer"], curve[baseline], "--", color=GREY, label=f"{baseline}, {name}"
-            )
+        if baseline and index in (0, rows[series].nunique() - 1):
+            dashes, label = "--" if index else ":", f"{baseline}, {name}"
+            axes.plot(curve["layer"], curve[baseline], dashes, color=GREY, label=label)
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.set(xlabel="Layer (0 is the embedding)", ylabel=quantity, title=title)
     axes.grid(axis="y")

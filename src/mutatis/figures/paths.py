@@ -14,11 +14,12 @@ _MOST_LABELLED = 16  # heads in a layer
 
 @styled
 def path_map(heads: pd.DataFrame, receivers: str, metric: str) -> tuple[Figure, pd.DataFrame]:
+    """`heads` are those that come before a receiver."""
     values = heads.pivot(index="layer", columns="head", values="nie").to_numpy(float)
     figure, axes = canvas(5.2, 4.4)
     span = np.abs(values).max() or 1
     image = axes.imshow(values, DIVERGING, vmin=-span, vmax=span, origin="lower", aspect="auto")
-    figure.colorbar(image, label=f"Mean effect along the path ({metric})")
+    figure.colorbar(image, label=f"Mean effect along the path ({metric.replace('_', ' ')})")
     large = heads[heads["nie"].abs() >= span / 20]
     for each in large.itertuples() if values.shape[1] <= _MOST_LABELLED else ():
         colour = "white" if abs(each.nie) > 0.6 * span else "black"

@@ -12,17 +12,6 @@ from mutatis.errors import MutatisError
 from mutatis.files import write_text
 from mutatis.results.tables import write_csv
 
-_HEADINGS = [
-    "Run",
-    "Metric",
-    "First",
-    "Value",
-    "Difference",
-    "95% interval",
-    "p",
-    "p (Holm)",
-    "Test",
-]
 _ALIGNMENT = "llrrrrrrl"
 _LATEX = str.maketrans(
     {each: f"\\{each}" for each in "&%$#_{}"}
@@ -47,31 +36,35 @@ def write_comparison(path: Path, table: pd.DataFrame) -> None:
 
 
 def as_text(table: pd.DataFrame) -> str:
-    rows = pd.DataFrame(_cells(table, str, str), columns=_HEADINGS)
-    return rows.drop(columns=["Run"] * (rows["Run"].nunique() == 1)).to_string(index=False)
+    head, *body = _cells(table, str, str)
+    return pd.DataFrame(body, columns=head).to_string(index=False)
 
 
 def as_markdown(table: pd.DataFrame) -> str:
-    rule = ["---" if each == "l" else "--:" for each in _ALIGNMENT]
-    lines = [f"| {' | '.join(row)} |" for row in (_HEADINGS, rule, *_cells(table, _markdown, str))]
+    head, *body = _cells(table, _markdown, str)
+    rule = ["---" if each == "l" else "--:" for each in _ALIGNMENT[-len(head) :]]
+    lines = [f"| {' | '.join(row)} |" for row in (head, rule, *body)]
     return "\n".join([*lines, "", *(f"- {_markdown(note)}" for note in table.attrs["notes"]), ""])
 
 
 def as_latex(table: pd.DataFrame) -> str:
     """A `tabular` for \\input. The notes are comments, since the caption is the author's."""
-    rows = [[*map(_latex, _HEADINGS)], *_cells(table, _latex, "${}$".format)]
+    rows = _cells(table, _latex, "${}$".format)
     head, *body = (" & ".join(row) + r" \\" for row in rows)
     comments = [
         f"% {_one_line(note)}" for note in (r"Needs \usepackage{booktabs}.", *table.attrs["notes"])
     ]
-    start = [rf"\begin{{tabular}}{{{_ALIGNMENT}}}", r"\toprule", head, r"\midrule"]
+    start = [rf"\begin{{tabular}}{{{_ALIGNMENT[-len(rows[0]) :]}}}", r"\toprule", head, r"\midrule"]
     return "\n".join([*comments, *start, *body, r"\bottomrule", r"\end{tabular}", ""])
 
 
 def _cells(
     table: pd.DataFrame, text: Callable[[str], str], number: Callable[[str], str]
 ) -> list[list[str]]:
-    rows = []
+    """The headings first. A lone later run heads its figures, and needs no column of names."""
+    is_lone, top = table["run"].nunique() == 1, table.iloc[0]
+    names = ["Run", "Metric", top["against"], top["run"] if is_lone else "Value", "Difference"]
+    rows = [[*map(text, (*names, "95% interval", "p", "p (Holm)", "Test"))]]
     for row in table.itertuples():
         # Three decimals, or as many as two figures of the difference or its bounds need.
         size = max(
@@ -85,7 +78,7 @@ def _cells(
         shown += [f"{row.p:.4f}", f"{row.p_holm:.4f}"]
         numbers = ["n/a" if "nan" in each else number(each) for each in shown]
         rows.append([text(row.run), text(row.metric), *numbers, "un" * (not row.paired) + "paired"])
-    return rows
+    return [row[is_lone:] for row in rows]
 
 
 def _one_line(text: str) -> str:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 LARGE = 8000  # training examples; an exact kernel matrix of more passes half a gigabyte
 LANDMARKS = 2000
-_ROWS = 2048
+_ROWS = 512
 _FLAT = 1e-4  # an example with less curvature than this is left out of a Newton step's matrix
 _CORNER = 0.1  # the hinge is rounded over this much of the margin, so that it has a gradient
 
@@ -27,9 +27,10 @@ def logistic(vectors: np.ndarray, labels: np.ndarray, C: float) -> dict[str, Any
     penalised = np.append(np.ones(len(mean)), 0)
     margins: dict[bytes, np.ndarray] = {}
 
-    def design(rows: Any) -> np.ndarray:
-        found = np.ones((len(part := vectors[rows]), len(penalised)))
-        np.subtract(part, mean, out=found[:, :-1])
+    def design(rows: Any, dtype: type = float) -> np.ndarray:
+        found: np.ndarray = np.empty((len(part := vectors[rows]), len(penalised)), dtype)
+        np.subtract(part, mean.astype(dtype), out=found[:, :-1])
+        found[:, -1] = 1
         return found
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -46,7 +47,8 @@ def logistic(vectors: np.ndarray, labels: np.ndarray, C: float) -> dict[str, Any
         bends = (chance := expit(margins.pop(weights.tobytes()))) * (1 - chance)
         bent, total = np.flatnonzero(bends > _FLAT * bends.mean()), np.diag(penalised)
         for rows in map(bent.__getitem__, _chunks(len(bent))):
-            part = design(rows) * np.sqrt(costs[rows] * bends[rows])[:, None]
+            part = design(rows, np.float32)  # the gradient alone decides where it stops
+            part *= np.sqrt(costs[rows] * bends[rows], dtype=np.float32)[:, None]
             total += part.T @ part
         return total
 

@@ -94,16 +94,16 @@ class TransformerLens:
     def one_pass_a_path(self, text, own, donors, layer):
         """To the logits: one head from the counterfactual, with all other heads and MLPs held."""
 
-        def hold(value, hook, head):
-            value[:] = own[hook.name]
-            if hook.name == f"blocks.{layer}.attn.hook_z":
-                value[:, :, head] = donors[hook.name][:, :, head]
+        def hold(value, hook, name, head):
+            value[:] = own[name]
+            if name == f"blocks.{layer}.attn.hook_z":
+                value[:, :, head] = donors[name][:, :, head]
             return value
 
         found, ids = [], torch.tensor([text.ids])
         names = [f"blocks.{n}.{x}" for n in range(self.model.cfg.n_layers) for x in _HELD]
         for head in range(self.model.cfg.n_heads):
-            hooks = [(name, partial(hold, head=head)) for name in names]
+            hooks = [(name, partial(hold, name=name, head=head)) for name in names]
             logits = self.model.run_with_hooks(ids, fwd_hooks=hooks, logits_to_keep=1)
             found.append(outcomes(logits[:, -1:], text, len(text.ids) - 1))
         return torch.cat(found)

@@ -7,8 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.yardstick import clock
+from mutatis.probes import large
 
 ROOT = Path(__file__).parents[1]
 ENGLISH = ["corpus=english_ewt", "feature=number"]
@@ -72,19 +78,61 @@ def cold(scratch: Path, _: Path) -> None:
 
 def _tenfold(scratch: Path, *settings) -> list[Cost]:
     """Each runs twice, and the second, with warm features, counts."""
-    sizes = ("max_pairs=1500", "max_pairs=15000")
+    sizes, settings = ("max_pairs=1500", "max_pairs=15000"), (*settings, "val_fraction=0")
     runs = [job(scratch, "train.py", *ENGLISH, PYTHIA, *settings, n) for n in sizes for _ in "ab"]
+    say("training pairs", *(each.metrics()["pairs/train"] for each in runs[1::2]), "pairs")
     return runs[1::2]
 
 
 def svm(scratch: Path, _: Path) -> None:
-    """`probe=svm` on pythia-70m, from 1,500 training pairs to 15,000"""
+    """`probe=svm` on pythia-70m, from 1,500 training pairs to all of English EWT"""
     say("time", *(each.seconds for each in _tenfold(scratch, "probe=svm")))
 
 
 def memory(scratch: Path, _: Path) -> None:
-    """`layer=all` on pythia-70m, from 1,500 training pairs to 15,000"""
+    """`layer=all` on pythia-70m, from 1,500 training pairs to all of English EWT"""
     say("peak memory", *(each.gigabytes for each in _tenfold(scratch, "layer=all")), "GB")
+
+
+def linear(*_: Path) -> None:
+    """The large solvers alone, on random vectors of width 768, from 10,000 pairs to 100,000"""
+    random = np.random.default_rng(0)
+    vectors = random.standard_normal((200_000, 768), dtype=np.float32)
+    labels = np.arange(len(vectors)) % 2
+    vectors[:, 0] += 4 * labels
+    solvers = {"logreg": large.logistic, "svm": partial(large.nystroem_svm, seed=0)}
+    for name, solve in solvers.items():
+        seconds = []
+        for rows in (20_000, 200_000):
+            start = clock()
+            solve(vectors[:rows], labels[:rows], 1.0)
+            seconds.append(clock() - start)
+        say(name, *seconds)
+
+
+def _accuracies(what: str, *runs: Cost) -> None:
+    found = (f"{each.metrics()['test/augmented/accuracy']:.4f}" for each in runs)
+    print(f"  {what}: accuracy {' and '.join(found)}")
+
+
+def kernel(scratch: Path, _: Path) -> None:
+    """The approximate SVM and the exact one, on pythia-70m and 4,400 training pairs"""
+    for position in ("focus", "cls"):
+        both = (*ENGLISH, PYTHIA, "probe=svm", "max_pairs=4400", "val_fraction=0")
+        ways = ((f"position={position}", f"probe.exact={x}") for x in ("false", "true"))
+        _accuracies(position, *(job(scratch, "train.py", *both, *way) for way in ways))
+
+
+def bfloat16(scratch: Path, _: Path) -> None:
+    """`train` in float32 and in bfloat16, on 400 pairs a split and an empty cache"""
+    for model in ("model=gpt2", PYTHIA):
+        both = *ENGLISH, model, "max_pairs=400", "val_fraction=0"
+        runs = [
+            job(scratch, "train.py", *both, f"trainer.precision={x}", MUTATIS_CACHE=str(scratch))
+            for x in ("32", "bf16")
+        ]
+        _accuracies(model, *runs)
+        say("time", *(each.seconds for each in runs))
 
 
 def warm(scratch: Path, before: Path) -> None:
@@ -107,7 +155,9 @@ def steering(scratch: Path, before: Path) -> None:
     print(f"  their mean shifts differ by at most {gap:.1e}")
 
 
-WORKS = {work.__name__: work for work in (cold, svm, memory, warm, steering)}
+WORKS = {
+    work.__name__: work for work in (cold, svm, linear, kernel, memory, bfloat16, warm, steering)
+}
 
 
 def main() -> None:

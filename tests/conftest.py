@@ -1,4 +1,7 @@
+import gc
 import os
+import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,26 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when the hub client is imported
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the frameworks' million objects, which every full collection would scan
+
+
+@pytest.fixture(autouse=True)
+def _figures(request, monkeypatch):
+    """Rendering is most of a tiny run's time, so its folder gets blank pictures unless `drawn`."""
+    if "mutatis.results.folder" in sys.modules and not request.node.get_closest_marker("drawn"):
+        monkeypatch.setattr("mutatis.results.folder.images", lambda _: _blank())
+
+
+@cache
+def _blank():
+    from matplotlib.figure import Figure
+
+    from mutatis.results.plot import images
+
+    return images(Figure(figsize=(1, 1)))
 
 
 @pytest.fixture(scope="session", autouse=True)

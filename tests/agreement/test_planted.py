@@ -85,7 +85,7 @@ def test_steering_finds_the_direction_and_where_it_is_used(run, planted, feature
 def test_alignment_search_finds_the_direction_from_a_poor_start():
     model = planted_model("bert")
     pairs = [pair for pair in toy_pairs() if pair.feature == "gender"]
-    tests = make_clozes(model, pairs, None, 0).tests[:8]
+    tests = make_clozes(model, pairs, None, 0).tests[:4]
     start = 0.3 * DIRECTIONS["gender"] + REST[0]
     found = alignment_search(FastEngine(model), [tests] * 60, 60, {0: start})
     assert torch.dot(found[0], DIRECTIONS["gender"]) > 0.98

@@ -84,6 +84,7 @@ def test_ate_and_geometry_equal_the_plain_computation(evaluate, model):
     assert metrics["pc1/variance"] == pytest.approx(spectrum[0] / spectrum.sum(), abs=1e-4)
 
 
+@pytest.mark.drawn
 def test_a_layer_where_nothing_differs_is_undefined_not_zero(evaluate):
     for analysis, quantity in (("ate", "cosine/paired_naive"), ("geometry", "pc1/variance")):
         folder, _, _ = evaluate(f"analysis={analysis}", "position=cls", "layer=all")

@@ -47,9 +47,9 @@ def test_each_half_equals_the_plain_formulas_whatever_the_batches():
     for half, rows in enumerate(halved[:, groups]):
         x, y = outcomes[rows].numpy(), labels[rows].numpy() == 1
         effects = np.where(y[:, None], x[:, 0] - x[:, 1], x[:, 1] - x[:, 0])
-        np.testing.assert_allclose(estimates.paired.on_halves[half], effects.mean(0))
+        np.testing.assert_allclose(on_half(estimates.paired, half), effects.mean(0))
         naive = x[y, 0].mean(0) - x[~y, 0].mean(0)
-        np.testing.assert_allclose(estimates.naive.on_halves[half], naive)
+        np.testing.assert_allclose(on_half(estimates.naive, half), naive)
         across = (effects @ effects.T)[groups[rows][:, None] != groups[rows]]
         assert estimates.paired.dot(estimates.paired)[half] == pytest.approx(across.mean())
 
@@ -100,3 +100,7 @@ def test_any_function_of_a_sentence_can_be_the_outcome():
     assert [interval.value for interval in vector.paired] == pytest.approx([-1, 0])
     with pytest.raises(MutatisError, match="not finite"):
         mutatis.treatment_effect(pairs, lambda text: float("nan"))
+
+
+def on_half(found, half):
+    return sum(sign * m.totals[half] / (m.halves[half] @ m.sizes) for sign, m in found.terms)

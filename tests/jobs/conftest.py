@@ -23,12 +23,3 @@ def prompt_rows():
 def prompts_file(tmp_path, prompt_rows):
     (path := tmp_path / "prompts.jsonl").write_text("\n".join(map(json.dumps, prompt_rows)))
     return path
-
-
-@pytest.fixture
-def quick_figures(monkeypatch):
-    """Rendering is most of a tiny job's time."""
-    from tests.report.synthetic import picture
-
-    stored = picture().stored
-    monkeypatch.setattr("mutatis.results.folder.images", lambda figure: stored)

@@ -25,7 +25,6 @@ from tests.conftest import ROOT
 from tests.jobs import two_processes
 from tests.tiny import save_tiny, tiny_model
 
-pytestmark = pytest.mark.usefixtures("quick_figures")
 NATURAL = {"feature": "number", "max_pairs": 30}
 # The shared settings of each job, and its own.
 JOBS = {

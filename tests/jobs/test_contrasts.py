@@ -10,8 +10,6 @@ from mutatis.data.corpora import CorpusSpec
 from mutatis.data.splits import load_splits
 from tests.jobs.conftest import VERBS, WHO
 
-pytestmark = pytest.mark.usefixtures("quick_figures")
-
 
 @pytest.fixture
 def table(tense_rows):

@@ -13,8 +13,6 @@ from mutatis.cli.main import main
 from mutatis.data.corpora import SAMPLE
 from mutatis.results import ownership
 
-pytestmark = pytest.mark.usefixtures("quick_figures")
-
 
 @pytest.fixture
 def small(tiny_bert, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ def released(shared):
     return sorted(path.parent for path in (shared / "released").glob("*/*/run.json"))
 
 
-def test_everything_opens_whole(released, shared, tmp_path, capsys, quick_figures):
+def test_everything_opens_whole(released, shared, tmp_path, capsys):
     from mutatis.corpus.prompts_files import read_prompts
 
     assert released
@@ -39,7 +39,7 @@ def test_a_stored_probe_repeats_its_predictions(released):
         assert probe.predict(row["text"], tuple(row["spans"]["focus"][0])) == row["predicted"]
 
 
-def test_a_rerun_gives_the_same_estimates(released, tmp_path, monkeypatch, quick_figures):
+def test_a_rerun_gives_the_same_estimates(released, tmp_path, monkeypatch):
     """The intervals have since been corrected, and another processor rounds differently."""
     monkeypatch.chdir(tmp_path)
     for folder in released:

@@ -59,12 +59,6 @@ def evaluate(run, tiny_gpt2, tmp_path, monkeypatch):
     return job
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Rendering is most of a tiny run's time."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
-
-
 def alone(folder, prompt, **options):
     model = ModelSpec(str(folder)).load(head=True)
     texts = (prompt[key] for key in ("prompt", "counterfactual", "candidates"))
@@ -105,132 +99,136 @@ def test_heads_gives_each_prompt_its_own_effects_and_counts_the_rest(evaluate, t
     assert len(list(folder.glob("figures/*.png"))) == 7
 
 
-@pytest.mark.usefixtures("no_figures")
-class TestWithoutFigures:
-    def test_another_metric_needs_no_model_pass(self, evaluate, monkeypatch):
-        _, first, _ = evaluate("heads")
-        monkeypatch.setattr(Runner, "_fresh", None)
-        _, second, _ = evaluate("heads", "analysis.metric=total_variation")
-        expected = effect("total_variation", first["log_odds"][:, 0], first["log_odds_indirect"])
-        np.testing.assert_array_equal(second["nie_all"], expected[:, -1])
+def test_another_metric_needs_no_model_pass(evaluate, monkeypatch):
+    _, first, _ = evaluate("heads")
+    monkeypatch.setattr(Runner, "_fresh", None)
+    _, second, _ = evaluate("heads", "analysis.metric=total_variation")
+    expected = effect("total_variation", first["log_odds"][:, 0], first["log_odds_indirect"])
+    np.testing.assert_array_equal(second["nie_all"], expected[:, -1])
 
-    def test_one_uneven_prompt_runs_on_a_masked_models_outputs(self, evaluate, tiny_bert):
-        settings = "analysis.site=output", "analysis.scheme=5"
-        metrics, arrays, _ = evaluate("heads", *settings, prompts=[UNEVEN], model=tiny_bert)
-        assert (metrics["all/n"], metrics["filtered/n"], metrics["filtered/te"]) == (1, 0, None)
-        expected = alone(tiny_bert, UNEVEN, scheme=5).indirect("output")
-        np.testing.assert_allclose(arrays["nie"][0], expected, atol=1e-4)
 
-    def test_other_weights_never_get_saved_effects(self, evaluate, tmp_path):
-        folder = save_tiny("gpt2", tmp_path / "model", seed=7)
-        variants = [(), ("model.random=true",), ("model.random=true", "seed=1")]
-        variants += [("trainer.precision=bf16-true",)]
-        runs = [evaluate("heads", *each, prompts=PROMPTS[:1], model=folder) for each in variants]
-        runs.append(evaluate("heads", prompts=PROMPTS[:1], model=save_tiny("gpt2", folder, seed=8)))
-        assert len({arrays["nie"].tobytes() for _, arrays, _ in runs}) == 5
-        assert all(0 <= metrics["noise_floor"] < 0.1 for metrics, _, _ in runs)
+def test_one_uneven_prompt_runs_on_a_masked_models_outputs(evaluate, tiny_bert):
+    settings = "analysis.site=output", "analysis.scheme=5"
+    metrics, arrays, _ = evaluate("heads", *settings, prompts=[UNEVEN], model=tiny_bert)
+    assert (metrics["all/n"], metrics["filtered/n"], metrics["filtered/te"]) == (1, 0, None)
+    expected = alone(tiny_bert, UNEVEN, scheme=5).indirect("output")
+    np.testing.assert_allclose(arrays["nie"][0], expected, atol=1e-4)
 
-    def test_a_killed_run_resumes_with_the_same_results(self, evaluate, monkeypatch, tmp_path):
-        _, whole, _ = evaluate("heads", "analysis.resume=false")
-        sweep, calls = FastEngine.sweep, []
 
-        def dying(*arguments):
-            calls.append(None)
-            if len(calls) == 5:
-                raise KeyboardInterrupt
-            return sweep(*arguments)
+def test_other_weights_never_get_saved_effects(evaluate, tmp_path):
+    folder = save_tiny("gpt2", tmp_path / "model", seed=7)
+    variants = [(), ("model.random=true",), ("model.random=true", "seed=1")]
+    variants += [("trainer.precision=bf16-true",)]
+    runs = [evaluate("heads", *each, prompts=PROMPTS[:1], model=folder) for each in variants]
+    runs.append(evaluate("heads", prompts=PROMPTS[:1], model=save_tiny("gpt2", folder, seed=8)))
+    assert len({arrays["nie"].tobytes() for _, arrays, _ in runs}) == 5
+    assert all(0 <= metrics["noise_floor"] < 0.1 for metrics, _, _ in runs)
 
-        monkeypatch.setattr(FastEngine, "sweep", dying)
-        with pytest.raises(SystemExit):
-            evaluate("heads")
-        next(tmp_path.glob("cache/mediation/*/*totals/*.npz")).write_bytes(b"\x93NUM")
-        _, resumed, _ = evaluate("heads")
-        assert (
-            len(calls) == 6 + 6 + 2 + 1 + 2
-        )  # both ways, the noise floor, the killed one, 2 trials
-        for name, values in whole.items():
-            np.testing.assert_array_equal(resumed[name], values)
 
-    def test_exchanged_candidates_reuse_saved_results(self, evaluate, monkeypatch):
-        _, first, _ = evaluate("heads", "analysis.metric=log_odds")
-        monkeypatch.setattr(Runner, "_fresh", None)
-        exchanged = [{**each, "candidates": each["candidates"][::-1]} for each in PROMPTS]
-        _, second, _ = evaluate("heads", "analysis.metric=log_odds", prompts=exchanged)
-        np.testing.assert_allclose(second["nie"], -first["nie"])
+def test_a_killed_run_resumes_with_the_same_results(evaluate, monkeypatch, tmp_path):
+    _, whole, _ = evaluate("heads", "analysis.resume=false")
+    sweep, calls = FastEngine.sweep, []
 
-    def test_screened_neurons_are_exact_just_where_marked(self, evaluate):
-        _, exact, _ = evaluate("neurons")
-        settings = "method=screened", "exact_examples=3", "audit_neurons=10"
-        metrics, found, _ = evaluate("neurons", *(f"analysis.{each}" for each in settings))
-        marked = found["exact_examples"][:, None, None] & found["exact_neurons"]
-        assert found["exact_examples"].sum() == 3
-        assert metrics["exact_share"] == pytest.approx(marked.mean())
-        for name in ("nie", "nde"):
-            np.testing.assert_allclose(found[name][marked], exact[name][marked], atol=1e-4)
-            assert np.abs(found[name] - exact[name]).max() > 1e-3
-        assert metrics["screen/audit/correlation"] > 0.8
+    def dying(*arguments):
+        calls.append(None)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return sweep(*arguments)
 
-    def test_the_audit_gives_the_screens_error_in_the_sum(self, evaluate):
-        exact, _, _ = evaluate("neurons")
-        plain, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.exact_examples=0")
-        truth, key = plain["all/nie_sum"] - exact["all/nie_sum"], "screen/nie_sum_error"
-        assert abs(truth) > 1e-3
-        whole, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.audit_neurons=96")
-        assert whole[key] == pytest.approx(truth, abs=1e-4)
-        part, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.audit_neurons=40")
-        assert part[f"{key}_low"] < truth < part[f"{key}_high"]
-        assert 0 < part["screen/direct/relative_error"] < 1
+    monkeypatch.setattr(FastEngine, "sweep", dying)
+    with pytest.raises(SystemExit):
+        evaluate("heads")
+    next(tmp_path.glob("cache/mediation/*/*totals/*.npz")).write_bytes(b"\x93NUM")
+    _, resumed, _ = evaluate("heads")
+    assert len(calls) == 6 + 6 + 2 + 1 + 2  # both ways, the noise floor, the killed one, 2 trials
+    for name, values in whole.items():
+        np.testing.assert_array_equal(resumed[name], values)
 
-    def test_profession_totals_follow_their_rules(self, evaluate, public_data):
-        settings = "max_examples=40", "analysis.exact_examples=0", "analysis.metric=log_odds"
-        for edit in ("ratings", "preference"):
-            metrics, arrays, _ = evaluate(
-                "neurons", *settings, f"prompts.edit={edit}", prompts=None
-            )
-            assert metrics["stereotype/all/te"] == pytest.approx(
-                metrics[f"stereotype/all/te_by_{edit}"], abs=1e-4
-            )
-        assert (arrays["log_odds"][:, 0] < 0).all()  # against the model's preference
 
-    def test_greedy_takes_the_best_next_head(self, evaluate, tiny_gpt2):
-        settings = "analysis.greedy=3", "analysis.holdout=0.4"
-        metrics, arrays, folder = evaluate("subsets", *settings, prompts=PROMPTS[:5])
-        assert (metrics["all/n"], metrics["held_out/all/n"]) == (3, 2)
-        ones = [alone(tiny_gpt2, each) for each in PROMPTS[:5]]
-        choosing = [one for one, held in zip(ones, arrays["held_out"], strict=True) if not held]
-        heads = [Unit("attention", layer, head) for layer in range(2) for head in range(4)]
+def test_exchanged_candidates_reuse_saved_results(evaluate, monkeypatch):
+    _, first, _ = evaluate("heads", "analysis.metric=log_odds")
+    monkeypatch.setattr(Runner, "_fresh", None)
+    exchanged = [{**each, "candidates": each["candidates"][::-1]} for each in PROMPTS]
+    _, second, _ = evaluate("heads", "analysis.metric=log_odds", prompts=exchanged)
+    np.testing.assert_allclose(second["nie"], -first["nie"])
 
-        def value(units):
-            return np.mean([one.through(*units) for one in choosing])
 
-        sign, chosen = np.sign(value(heads)), []
-        for _ in range(3):
-            rest = [head for head in heads if head not in chosen]
-            chosen.append(max(rest, key=lambda head: sign * value([*chosen, head])))
-        order = read_csv(folder / "tables/order.csv").query("method == 'greedy'")
-        assert list(zip(order["layer"], order["unit"], strict=True)) == [u[1:] for u in chosen]
-        expected = [one.through(*chosen) for one in ones]
-        np.testing.assert_allclose(arrays["greedy"][:, -1], expected, atol=1e-4)
-        curve = sign * arrays["top_k"][~arrays["held_out"]].mean(0)
-        assert metrics["all/top_k/reach"] == 1 + np.argmax(curve >= curve[-1] - 1e-6)
+def test_screened_neurons_are_exact_just_where_marked(evaluate):
+    _, exact, _ = evaluate("neurons")
+    settings = "method=screened", "exact_examples=3", "audit_neurons=10"
+    metrics, found, _ = evaluate("neurons", *(f"analysis.{each}" for each in settings))
+    marked = found["exact_examples"][:, None, None] & found["exact_neurons"]
+    assert found["exact_examples"].sum() == 3
+    assert metrics["exact_share"] == pytest.approx(marked.mean())
+    for name in ("nie", "nde"):
+        np.testing.assert_allclose(found[name][marked], exact[name][marked], atol=1e-4)
+        assert np.abs(found[name] - exact[name]).max() > 1e-3
+    assert metrics["screen/audit/correlation"] > 0.8
 
-    def test_subsets_are_scored_on_another_file(self, evaluate, tmp_path):
-        other = write(tmp_path / "other.jsonl", PROMPTS[5:])
-        settings = "analysis.greedy=0", f"analysis.holdout={other}"
-        _, arrays, _ = evaluate("subsets", *settings, prompts=PROMPTS[:5])
-        assert arrays["held_out"].tolist() == [False] * 5 + [True] * 2
 
-    def test_two_processes_share_the_examples(self, evaluate, tiny_gpt2, tmp_path):
-        _, expected, _ = evaluate("heads", "analysis.resume=false")
-        command = [sys.executable, str(ROOT / "evaluate.py"), "analysis=heads"]
-        command += [f"model.name={tiny_gpt2}", f"prompts.path={tmp_path / 'prompts.jsonl'}"]
-        command += ["trainer.accelerator=cpu", "trainer.devices=2", "trainer.strategy=ddp"]
-        command += [f"output_dir={tmp_path / 'ddp'}", "wandb.mode=disabled"]
-        environment = os.environ | {"PYTHONPATH": str(ROOT / "src"), "OMP_NUM_THREADS": "1"}
-        subprocess.run(command, check=True, cwd=tmp_path, env=environment, timeout=600)
-        with np.load(tmp_path / "ddp/effects.npz") as found:
-            for name, values in expected.items():
-                np.testing.assert_allclose(found[name], values, atol=1e-5, err_msg=name)
+def test_the_audit_gives_the_screens_error_in_the_sum(evaluate):
+    exact, _, _ = evaluate("neurons")
+    plain, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.exact_examples=0")
+    truth, key = plain["all/nie_sum"] - exact["all/nie_sum"], "screen/nie_sum_error"
+    assert abs(truth) > 1e-3
+    whole, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.audit_neurons=96")
+    assert whole[key] == pytest.approx(truth, abs=1e-4)
+    part, _, _ = evaluate("neurons", "analysis.method=screened", "analysis.audit_neurons=40")
+    assert part[f"{key}_low"] < truth < part[f"{key}_high"]
+    assert 0 < part["screen/direct/relative_error"] < 1
+
+
+def test_profession_totals_follow_their_rules(evaluate, public_data):
+    settings = "max_examples=40", "analysis.exact_examples=0", "analysis.metric=log_odds"
+    for edit in ("ratings", "preference"):
+        metrics, arrays, _ = evaluate("neurons", *settings, f"prompts.edit={edit}", prompts=None)
+        assert metrics["stereotype/all/te"] == pytest.approx(
+            metrics[f"stereotype/all/te_by_{edit}"], abs=1e-4
+        )
+    assert (arrays["log_odds"][:, 0] < 0).all()  # against the model's preference
+
+
+def test_greedy_takes_the_best_next_head(evaluate, tiny_gpt2):
+    settings = "analysis.greedy=3", "analysis.holdout=0.4"
+    metrics, arrays, folder = evaluate("subsets", *settings, prompts=PROMPTS[:5])
+    assert (metrics["all/n"], metrics["held_out/all/n"]) == (3, 2)
+    ones = [alone(tiny_gpt2, each) for each in PROMPTS[:5]]
+    choosing = [one for one, held in zip(ones, arrays["held_out"], strict=True) if not held]
+    heads = [Unit("attention", layer, head) for layer in range(2) for head in range(4)]
+
+    def value(units):
+        return np.mean([one.through(*units) for one in choosing])
+
+    sign, chosen = np.sign(value(heads)), []
+    for _ in range(3):
+        rest = [head for head in heads if head not in chosen]
+        chosen.append(max(rest, key=lambda head: sign * value([*chosen, head])))
+    order = read_csv(folder / "tables/order.csv").query("method == 'greedy'")
+    assert list(zip(order["layer"], order["unit"], strict=True)) == [u[1:] for u in chosen]
+    expected = [one.through(*chosen) for one in ones]
+    np.testing.assert_allclose(arrays["greedy"][:, -1], expected, atol=1e-4)
+    curve = sign * arrays["top_k"][~arrays["held_out"]].mean(0)
+    assert metrics["all/top_k/reach"] == 1 + np.argmax(curve >= curve[-1] - 1e-6)
+
+
+def test_subsets_are_scored_on_another_file(evaluate, tmp_path):
+    other = write(tmp_path / "other.jsonl", PROMPTS[5:])
+    settings = "analysis.greedy=0", f"analysis.holdout={other}"
+    _, arrays, _ = evaluate("subsets", *settings, prompts=PROMPTS[:5])
+    assert arrays["held_out"].tolist() == [False] * 5 + [True] * 2
+
+
+def test_two_processes_share_the_examples(evaluate, tiny_gpt2, tmp_path):
+    _, expected, _ = evaluate("heads", "analysis.resume=false")
+    command = [sys.executable, str(ROOT / "evaluate.py"), "analysis=heads"]
+    command += [f"model.name={tiny_gpt2}", f"prompts.path={tmp_path / 'prompts.jsonl'}"]
+    command += ["trainer.accelerator=cpu", "trainer.devices=2", "trainer.strategy=ddp"]
+    command += [f"output_dir={tmp_path / 'ddp'}", "wandb.mode=disabled"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "src"), "OMP_NUM_THREADS": "1"}
+    subprocess.run(command, check=True, cwd=tmp_path, env=environment, timeout=600)
+    with np.load(tmp_path / "ddp/effects.npz") as found:
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, atol=1e-5, err_msg=name)
 
 
 def test_exact_neurons(evaluate, tiny_gpt2):
@@ -272,6 +270,7 @@ def test_prompts_that_all_fail_say_why(evaluate, capsys):
     assert "1 because the text is past the model's limit" in capsys.readouterr().err
 
 
+@pytest.mark.drawn
 def test_one_group_has_no_interval(evaluate, capsys):
     metrics, _, _ = evaluate("heads", "layer=1", prompts=[p | {"group": "all"} for p in PROMPTS])
     assert metrics["all/te"] is not None
@@ -281,7 +280,6 @@ def test_one_group_has_no_interval(evaluate, capsys):
     assert "layer will have no effect" in notices
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_held_out_prompts_exclude_those_that_choose(evaluate, tmp_path):
     held = write(tmp_path / "held.jsonl", PROMPTS[3:])
     settings = [f"analysis.holdout={held}", "analysis.greedy=0"]
@@ -289,7 +287,6 @@ def test_held_out_prompts_exclude_those_that_choose(evaluate, tmp_path):
     assert (metrics["held_out/all/n"], metrics["skipped/held_out"]) == (2, 2)
 
 
-@pytest.mark.usefixtures("no_figures")
 def test_a_prompt_with_its_own_mask_is_left_out(evaluate, tiny_bert):
     mask = ModelSpec(str(tiny_bert)).load().tokenizer.mask_token
     masked = PROMPTS[0] | {"prompt": f"el {mask} de", "counterfactual": f"la {mask} de"}

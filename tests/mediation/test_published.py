@@ -27,7 +27,16 @@ NAMES = {
 }
 MASKED = {"bert": (1, 5), "distilbert": range(1, 7), "roberta": (1, 4)}
 FILES = [
-    *((name, f"winobias-dev-filtered-scheme{n}", n) for name, each in MASKED.items() for n in each),
+    *(
+        pytest.param(
+            name,
+            f"winobias-dev-filtered-scheme{n}",
+            n,
+            marks=[pytest.mark.slow] * (name != "distilbert"),
+        )
+        for name, each in MASKED.items()
+        for n in each
+    ),
     *(
         (name, data, 1)
         for name in ("distilgpt2", "gpt2")

@@ -121,6 +121,7 @@ def test_a_probe_refuses_another_encoder_or_feature(run, tmp_path, capsys):
     assert "does not have the weights" in capsys.readouterr().err
 
 
+@pytest.mark.drawn
 def test_a_formula_in_a_sentence_stays_text(run, tiny_bert, tmp_path):
     pairs = [
         gender_pair(f"pagó $x^{i}$ <script>", masculine=i % 2, sent_id="=SUM(A1)")

@@ -21,6 +21,8 @@ from mutatis.results.record import Result
 from mutatis.results.tables import read_csv
 from tests.report.synthetic import heads_run, picture, probe_run, steering_run, tokens_run
 
+pytestmark = pytest.mark.drawn
+
 
 def contents_of(folder):
     return Contents(find_runs([folder]))

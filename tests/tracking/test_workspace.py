@@ -38,6 +38,7 @@ def test_a_second_call_updates_the_view_and_keeps_its_search(server, capsys):
     assert updated.endswith("/ent/proj?nw=mutatis")
 
 
+@pytest.mark.drawn
 def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
     server, run, small, tiny_gpt2, tmp_path
 ):
@@ -49,6 +50,7 @@ def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
     prompts.write_text("\n".join(map(json.dumps, lines)))
     natural = [*small, "feature=number", "max_examples=4"]
     prompted = [f"model.name={tiny_gpt2}", f"prompts.path={prompts}"]
+    lined_up = [f"model.name={tiny_gpt2}", "corpus=sample", "feature=number", "max_examples=4"]
     analyses = {
         "ate": [*small, "layer=all"],
         "geometry": small,
@@ -57,6 +59,13 @@ def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
         "neurons": [f"model.name={tiny_gpt2}", f"prompts.path={prompts}"],
         "subsets": [*prompted, "analysis.greedy=1", "analysis.site=output"],
         "tokens": prompted,
+        "paths": lined_up,
+        "circuit": [
+            *lined_up,
+            "analysis.edges=40",
+            "analysis.sizes=[20]",
+            "analysis.audit_edges=2",
+        ],
         "masked": small,
         "heads": [*prompted, "analysis.site=output"],
         "agreement": [*natural, "analysis.trace_multiple=1"],

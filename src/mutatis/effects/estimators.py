@@ -29,15 +29,20 @@ class Mean:
     @cached_property
     def totals(self) -> Tensor:
         """[half, width]"""
-        return self.halves @ self.sums
+        own = self.sizes > 0  # most groups are another class's, or another corpus's
+        return self.halves[:, own] @ self.sums[own]
 
     def dot(self, other: "Mean") -> Tensor:
         """[half], unbiased: a group's product with itself, which holds the noise, is left out."""
-        same = self.halves @ (self.sums * other.sums).sum(dim=1)
+        same = self.halves @ _row_products(self.sums, other.sums)
         products = (self.halves @ self.sizes) * (self.halves @ other.sizes)
         products -= self.halves @ (self.sizes * other.sizes)
-        total = (self.totals * other.totals).sum(dim=1) - same
+        total = _row_products(self.totals, other.totals) - same
         return (total / products).where(products > 0, torch.nan)
+
+
+def _row_products(a: Tensor, b: Tensor) -> Tensor:
+    return torch.from_numpy(np.einsum("ij,ij->i", a.numpy(), b.numpy()))
 
 
 @dataclass(frozen=True)
@@ -47,14 +52,10 @@ class Estimate:
     terms: tuple[tuple[int, Mean], ...]
 
     @property
-    def on_halves(self) -> Tensor:
-        """[half, width]; NaN where a class is absent."""
-        means = [sign * m.totals / (m.halves @ m.sizes)[:, None] for sign, m in self.terms]
-        return torch.stack(means).sum(dim=0)
-
-    @property
     def vector(self) -> Tensor:
-        return self.on_halves[0]
+        """NaN if a class is absent."""
+        means = [sign * m.sums.sum(dim=0) / m.sizes.sum() for sign, m in self.terms]
+        return torch.stack(means).sum(dim=0)
 
     @property
     def groups(self) -> int:

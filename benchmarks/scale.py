@@ -136,8 +136,10 @@ def bfloat16(scratch: Path, _: Path) -> None:
 
 
 def warm(scratch: Path, before: Path) -> None:
-    """`train` with its features cached: the best of three"""
-    runs = [[job(scratch, "train.py", checkout=each)[0] for each in (ROOT, before)] for _ in "abc"]
+    """`train` with its features cached: the best of five"""
+    runs = [
+        [job(scratch, "train.py", checkout=each)[0] for each in (ROOT, before)] for _ in range(5)
+    ]
     ours, theirs = map(min, zip(*runs, strict=True))
     bare = timed("-c", "import torch, lightning, sklearn.linear_model").seconds
     say("now and before", ours, theirs)

@@ -1,8 +1,8 @@
 """What a large extraction will cost, said before it starts."""
 
 import shutil
-import time
 from pathlib import Path
+from timeit import repeat
 from typing import Any
 
 import torch
@@ -39,10 +39,7 @@ def announce(
 
 
 def _speed(device: torch.device, dtype: torch.dtype) -> float:
-    """Operations a second, in the second of two products."""
+    """Operations a second, in the quickest of a few products."""
     size = 1024 if device.type == "cpu" else 8192
     factor = torch.ones(size, size, dtype=dtype, device=device)
-    for _ in range(2):
-        start = time.perf_counter()
-        (factor @ factor)[0, 0].item()
-    return 2 * size**3 / (time.perf_counter() - start)
+    return 2 * size**3 / min(repeat(lambda: (factor @ factor)[0, 0].item(), number=1, repeat=6))

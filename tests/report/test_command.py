@@ -12,7 +12,7 @@ from mutatis.errors import MutatisError
 from mutatis.report import pairs
 from mutatis.results.comparison import compare
 from mutatis.results.folder import load_result, write_status
-from tests.report.synthetic import cut_last_lines, example, heads_run, picture, probe_run
+from tests.report.synthetic import cut_last_lines, example, heads_run, probe_run
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +34,6 @@ def problems(page):
 def test_real_runs_reach_the_page_and_its_command_repeats_one(
     tmp_path, monkeypatch, run, tiny_bert
 ):
-    monkeypatch.setattr("mutatis.results.folder.images", lambda figure: picture().stored)
     monkeypatch.chdir(tmp_path)
     settings = "corpus=sample", f"model.name={tiny_bert}", "max_pairs=40", "layer=all"
     folders = [run("train", *settings, f"data={data}") for data in ("original", "augmented")]

@@ -2,10 +2,8 @@ import threading
 
 import pytest
 import wandb
-from matplotlib.figure import Figure
 
 from mutatis.tracking.runs import Tracker
-from tests.report.synthetic import picture
 from tests.tracking.standin import StandIn
 
 
@@ -17,13 +15,6 @@ def _fresh_client(monkeypatch):
     wandb.teardown()
     yield
     wandb.teardown()
-
-
-@pytest.fixture(autouse=True)
-def _blank_figures(monkeypatch):
-    """Rendering is most of a tiny job's time, and these tests only count the figures."""
-    png = picture().stored["png"]
-    monkeypatch.setattr(Figure, "savefig", lambda figure, stream, **options: stream.write(png))
 
 
 @pytest.fixture

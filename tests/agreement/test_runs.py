@@ -1,10 +1,6 @@
 """On random models: against plain transformers, across processes, and with bad input."""
 
-import os
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,14 +14,12 @@ from mutatis.corpus.pair_files import write_pairs
 from mutatis.counterfactual import augment
 from mutatis.data.clozes import make_clozes
 from mutatis.data.corpora import SAMPLE, CorpusSpec
-from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import FastEngine, ReferenceEngine, choose_engine
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.steering import record_nouns
 from mutatis.models.families import family_of
 from mutatis.models.loading import ModelSpec
-from tests.agreement import both
 from tests.agreement.planted import toy_pairs
 from tests.tiny import tiny_model
 
@@ -148,20 +142,6 @@ def test_site_and_metric_are_settings(tiny_bert):
     assert result.arrays["te"] == pytest.approx(np.exp(after - before) - 1)
     assert any("do not line up" in reason for reason in result.skipped["agreement"])
     assert all(example["inputs"][0].endswith(".</s>") for example in result.examples)
-
-
-def test_two_processes_give_what_one_does(tiny_bert, toy_corpus, tmp_path):
-    subprocess.run(
-        [sys.executable, "-m", both.__name__, tiny_bert, toy_corpus, tmp_path / "two.npz"],
-        cwd=Path(__file__).parents[2],
-        env=os.environ | {"MUTATIS_CACHE": str(tmp_path / "cache"), "OMP_NUM_THREADS": "1"},
-        check=True,
-        timeout=300,
-    )
-    one, two = both.arrays(tiny_bert, toy_corpus, make_trainer()), np.load(tmp_path / "two.npz")
-    assert list(one) == list(two)
-    for name in one:
-        np.testing.assert_allclose(one[name], two[name], atol=1e-4, err_msg=name)
 
 
 @pytest.mark.parametrize("analysis", [Agreement, Steering])

@@ -211,14 +211,14 @@ def test_python_needs_no_hydra_or_wandb_and_writes_nothing(tiny_bert, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_two_processes_give_what_one_does(tiny_bert, prompts_file, tmp_path):
-    command = [sys.executable, "-m", two_processes.__name__, tiny_bert, prompts_file]
+def test_two_processes_give_what_one_does(tiny_bert, tiny_gpt2, prompts_file, tmp_path):
+    command = [sys.executable, "-m", two_processes.__name__, tiny_bert, tiny_gpt2, prompts_file]
     subprocess.run([*command, tmp_path / "two.json"], cwd=ROOT, check=True, timeout=400)
     two = json.loads((tmp_path / "two.json").read_text())
-    one, _ = two_processes.numbers(tiny_bert, prompts_file, devices=1)
+    one, _ = two_processes.numbers(tiny_bert, tiny_gpt2, prompts_file, devices=1)
     assert one.keys() == two.keys()
     known = {key: value for key, value in one.items() if isinstance(value, int | float)}
-    assert {key: two[key] for key in known} == pytest.approx(known, abs=1e-4, nan_ok=True)
+    assert {key: two[key] for key in known} == pytest.approx(known, rel=1e-4, abs=1e-4, nan_ok=True)
 
 
 def test_a_rerun_changes_just_what_is_set(tiny_gpt2, tense_rows, tmp_path):

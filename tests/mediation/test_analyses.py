@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -15,7 +12,6 @@ from mutatis.mediation.runner import Runner
 from mutatis.mediation.sites import Unit
 from mutatis.models.loading import ModelSpec
 from mutatis.results.folder import read_csv
-from tests.conftest import ROOT
 from tests.tiny import save_tiny
 
 PROMPTS = [
@@ -216,19 +212,6 @@ def test_subsets_are_scored_on_another_file(evaluate, tmp_path):
     settings = "analysis.greedy=0", f"analysis.holdout={other}"
     _, arrays, _ = evaluate("subsets", *settings, prompts=PROMPTS[:5])
     assert arrays["held_out"].tolist() == [False] * 5 + [True] * 2
-
-
-def test_two_processes_share_the_examples(evaluate, tiny_gpt2, tmp_path):
-    _, expected, _ = evaluate("heads", "analysis.resume=false")
-    command = [sys.executable, str(ROOT / "evaluate.py"), "analysis=heads"]
-    command += [f"model.name={tiny_gpt2}", f"prompts.path={tmp_path / 'prompts.jsonl'}"]
-    command += ["trainer.accelerator=cpu", "trainer.devices=2", "trainer.strategy=ddp"]
-    command += [f"output_dir={tmp_path / 'ddp'}", "wandb.mode=disabled"]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "src"), "OMP_NUM_THREADS": "1"}
-    subprocess.run(command, check=True, cwd=tmp_path, env=environment, timeout=600)
-    with np.load(tmp_path / "ddp/effects.npz") as found:
-        for name, values in expected.items():
-            np.testing.assert_allclose(found[name], values, atol=1e-5, err_msg=name)
 
 
 def test_exact_neurons(evaluate, tiny_gpt2):

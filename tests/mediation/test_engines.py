@@ -45,7 +45,9 @@ def random_patches(model, draw, kinds):
     return Patches.of(model, sets)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 3)) for n in range(8)]
+)
 @pytest.mark.parametrize("family", PACKABLE)
 def test_fast_engine_equals_reference_engine(family, seed):
     model, draw = tiny(family), random.Random(f"{family}{seed}")

@@ -1,30 +1,41 @@
 """Several processes on one cache."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import time
 
 import pytest
+import torch
 from safetensors import safe_open
 
-from tests.conftest import ROOT
-
-# Stops for good inside its third batch, with that batch's lock held and its shard half written.
-STUCK = """
-import sys, time, pathlib
 from mutatis.cli.main import main
 from mutatis.models.cache import FeatureCache
-write, calls = FeatureCache.write, []
-def stuck(self, keys, vectors):
-    if len(calls) == 2:
-        (self.folder / ".half.part").write_bytes(b"half")
-        time.sleep(600)
-    calls.append(write(self, keys, vectors))
-FeatureCache.write = stuck
-main(["train", *sys.argv[1:]])
-"""
+from tests.conftest import ROOT
+
+
+def train(cache, folder, job, gets_stuck=False):
+    """In a fork, which need not import torch again."""
+
+    def work():
+        torch.set_num_threads(1)  # the parent's pool of threads is not inherited
+        os.environ["MUTATIS_CACHE"] = str(cache)
+        write, calls = FeatureCache.write, []
+
+        def stuck(self, keys, vectors):
+            """Stops in its third batch, with that batch's lock held and its shard half written."""
+            if len(calls) == 2:
+                (self.folder / ".half.part").write_bytes(b"half")
+                time.sleep(600)
+            calls.append(write(self, keys, vectors))
+
+        FeatureCache.write = stuck if gets_stuck else write
+        main(["train", *job, f"output_dir={folder}", "wandb.mode=disabled"])
+
+    (process := multiprocessing.get_context("fork").Process(target=work)).start()
+    return process
 
 
 def start(cache, folder, *arguments):
@@ -52,19 +63,17 @@ def job(tiny_bert):
 
 def test_four_processes_one_killed_leave_right_results_and_no_repeats(tmp_path, job, run):
     cache = tmp_path / "cache"
-    victim = start(cache, tmp_path / "victim", "-c", STUCK, *job)
-    # The others import at the same time, but leave the victim its three batches.
-    late = "import time, pathlib, sys, mutatis.cli.job, mutatis.cli.main\n"
-    late += f"while not list(pathlib.Path({str(cache)!r}).rglob('.half.part')): time.sleep(0.1)\n"
-    late += "mutatis.cli.main.main(['train', *sys.argv[1:]])"
-    others = [start(cache, tmp_path / f"other{i}", "-c", late, *job) for i in range(3)]
+    victim, others = train(cache, tmp_path / "victim", job, gets_stuck=True), []
     try:
         while not list(cache.rglob(".half.part")):
-            assert victim.poll() is None
+            assert victim.is_alive()
             time.sleep(0.1)
-        time.sleep(2)
+        others = [train(cache, tmp_path / f"other{i}", job) for i in range(3)]
+        time.sleep(6)  # for them to reach its lock
         victim.kill()
-        assert [process.wait(300) for process in others] == [0, 0, 0]
+        for process in others:
+            process.join(300)
+        assert [process.exitcode for process in others] == [0, 0, 0]
     finally:
         for process in [victim, *others]:
             process.kill()

@@ -80,7 +80,7 @@ def _tenfold(scratch: Path, *settings) -> list[Cost]:
     """Each runs twice, and the second, with warm features, counts."""
     sizes, settings = ("max_pairs=1500", "max_pairs=15000"), (*settings, "val_fraction=0")
     runs = [job(scratch, "train.py", *ENGLISH, PYTHIA, *settings, n) for n in sizes for _ in "ab"]
-    say("training pairs", *(each.metrics()["pairs/train"] for each in runs[1::2]), "pairs")
+    print("  training pairs:", *(each.metrics()["pairs/train"] for each in runs[1::2]))
     return runs[1::2]
 
 

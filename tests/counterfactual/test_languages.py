@@ -125,7 +125,7 @@ def test_gate(shared, language):
 
 
 @pytest.mark.parametrize("language", TREEBANKS)
-@pytest.mark.parametrize("feature", ["gender", "number"])
+@pytest.mark.parametrize("feature", ["gender", pytest.param("number", marks=pytest.mark.slow)])
 def test_identities_on_a_treebank(shared, language, feature):
     sentences = list(read_treebank(shared / TREEBANKS[language]))
     scores = dict(on_treebank(sentences, feature, language))

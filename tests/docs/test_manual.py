@@ -98,7 +98,12 @@ def test_the_quick_commands_run(reader):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name == "mediation.md"))
+        for page in PAGES
+        if blocks(page, "python")
+    ],
 )
 def test_the_python_examples_run(reader, page):
     names = {"__name__": "example"}

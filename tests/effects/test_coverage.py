@@ -92,7 +92,9 @@ def test_balanced_accuracy_auc_and_differences_with_a_rare_class(rows, size):
     check(coverage(trial, truths, 500), most=[0.98, 0.98, 0.98, 1, 1])
 
 
-@pytest.mark.parametrize(("rows", "size"), [(20, 1), (44, 1), (160, 2)])
+@pytest.mark.parametrize(
+    ("rows", "size"), [(20, 1), pytest.param(44, 1, marks=pytest.mark.slow), (160, 2)]
+)
 def test_means_medians_ratios_and_fits(rows, size):
     # The mean of exp(z) is as skewed as the ratios that mediation reports.
     truths = [0, np.exp(0.5), 1, 0.5, 0.5, 0.5, 0, 0.25]
@@ -124,7 +126,9 @@ def test_rows_that_are_taken_for_independent_cover_far_less():
     assert coverage(trial, [0], 60) < 0.8
 
 
-@pytest.mark.parametrize("scales", [SPECTRUM, WIDTH**-0.5], ids=["uneven", "even"])
+@pytest.mark.parametrize(
+    "scales", [SPECTRUM, pytest.param(WIDTH**-0.5, marks=pytest.mark.slow)], ids=["uneven", "even"]
+)
 def test_cosines_and_norms_of_two_corpora(scales):
     """300 pairs with a 90% majority, where a naive cosine of 0.85 reads about 0.65."""
     cosine, samples = 0.85, []

@@ -211,6 +211,7 @@ def test_python_needs_no_hydra_or_wandb_and_writes_nothing(tiny_bert, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_two_processes_give_what_one_does(tiny_bert, tiny_gpt2, prompts_file, tmp_path):
     command = [sys.executable, "-m", two_processes.__name__, tiny_bert, tiny_gpt2, prompts_file]
     subprocess.run([*command, tmp_path / "two.json"], cwd=ROOT, check=True, timeout=400)

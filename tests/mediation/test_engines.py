@@ -46,7 +46,7 @@ def random_patches(model, draw, kinds):
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 3)) for n in range(8)]
+    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 1)) for n in range(8)]
 )
 @pytest.mark.parametrize("family", PACKABLE)
 def test_fast_engine_equals_reference_engine(family, seed):

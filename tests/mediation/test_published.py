@@ -32,7 +32,7 @@ FILES = [
             name,
             f"winobias-dev-filtered-scheme{n}",
             n,
-            marks=[pytest.mark.slow] * (name != "distilbert"),
+            marks=[pytest.mark.slow] * (name != "distilbert" or n not in (1, 5)),
         )
         for name, each in MASKED.items()
         for n in each

@@ -100,7 +100,8 @@ def test_two_real_agents_share_a_sweep_and_a_cache(tmp_path, server, tiny_bert, 
     ("plugin", "launcher", "choices"),
     [
         ("joblib", "parallel", ["original", "augmented"]),
-        ("submitit", "submitit_local", ["original"]),  # each job there is a process of its own
+        # Each job there is a process of its own.
+        pytest.param("submitit", "submitit_local", ["original"], marks=pytest.mark.slow),
     ],
 )
 def test_a_launcher_gives_the_same_results(tmp_path, run, small, plugin, launcher, choices):

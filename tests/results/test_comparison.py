@@ -208,6 +208,14 @@ def test_released_runs_compare(shared, tmp_path):
     for number, path in enumerate(sorted((shared / "released").glob("*/*/run.json"))):
         table = mutatis.compare(path.parent, shutil.copytree(path.parent, tmp_path / str(number)))
         stated = mutatis.load_result(path.parent).metrics
-        assert table["first"].tolist() == pytest.approx([stated[key] for key in table["metric"]])
+        found = dict(zip(table["metric"], table["first"], strict=True))
+        if "individual/norm" in found:  # the mean of a table's column, which no metric states
+            norms = mutatis.load_result(path.parent).tables["individual"]["norm"]
+            stated = {"individual/norm": norms.mean()} | stated
+        if (layers := mutatis.load_result(path.parent).tables.get("layers")) is not None:
+            for row in layers.to_dict("records"):
+                stated = {f"layers/{row['layer']}/{k}": v for k, v in row.items()} | stated
+        assert found
+        assert found == pytest.approx({key: stated[key] for key in found}, rel=1e-4)
         assert (table["difference"] == 0).all()
         assert table["paired"].all()

@@ -20,7 +20,11 @@ from mutatis.errors import MutatisError
 INVISIBLE = dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), " ") | dict.fromkeys(
     map(ord, "\u00ad\u200b\u2060\ufeff"), ""
 )
-WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
+
+
+def is_workbook(path: Path) -> bool:
+    return Path(path).suffix.lower() in _WORKBOOKS
 
 
 def read_lines(path: Path, *, strict: bool = True) -> Iterator[tuple[int, str]]:
@@ -29,8 +33,8 @@ def read_lines(path: Path, *, strict: bool = True) -> Iterator[tuple[int, str]]:
     Bytes that are not UTF-8 are an error. With `strict=False` they arrive as lone surrogates,
     which `is_undecodable` finds, so that a reader can skip that record alone.
     """
-    if Path(path).suffix.lower() in WORKBOOKS:
-        raise MutatisError(f"{path} is a workbook; save its sheet as CSV UTF-8, and give that")
+    if is_workbook(path):
+        raise MutatisError(f"{path} is a workbook, where a text file is needed")
     try:
         with _open_text(path) as stream:
             for number, line in enumerate(stream, start=1):

@@ -124,9 +124,3 @@ def test_a_noun_that_a_treebank_joins_to_another_word_is_read_back(tmp_path):
     }
     with pytest.raises(MutatisError, match="not a whole word"):
         read(tmp_path, json.dumps(shifted), "shifted.jsonl")
-
-
-def test_a_workbook_is_refused_with_the_way_out(tmp_path, tiny_gpt2):
-    (tmp_path / "tense.xlsx").write_bytes(b"PK\x03\x04\xff")
-    with pytest.raises(MutatisError, match="save its sheet as CSV UTF-8"):
-        mutatis.run("train", corpus=tmp_path / "tense.xlsx", feature="tense", model=tiny_gpt2)

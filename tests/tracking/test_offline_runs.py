@@ -8,7 +8,9 @@ import pytest
 
 import mutatis
 from mutatis.cli.main import main
+from mutatis.corpus.pair_files import write_pairs
 from mutatis.results.folder import read_csv
+from tests.pairs import gender_pair
 from tests.tracking.offline import read_run
 
 
@@ -45,6 +47,18 @@ def test_a_run_holds_the_config_metrics_media_and_layers(run, small):
     assert len(list(logged.folder.glob("files/media/images/figures/*.png"))) == 2
     staged = [e.local_path for each in logged.artifacts.values() for e in each.manifest.contents]
     assert all(Path(path).is_file() and Path(path).is_relative_to(folder) for path in staged)
+
+
+def test_markup_in_a_sentence_is_logged_as_text(run, tiny_bert, tmp_path):
+    pairs = [gender_pair(f"vio <script>{i}</script>", masculine=i % 2) for i in range(20)]
+    write_pairs(path := tmp_path / "own.jsonl", pairs)
+    folder = run("train", f"corpus.path={path}", f"model.name={tiny_bert}", wandb="offline")
+    media = read_run(folder).folder / "files/media"
+    (table,) = media.glob("table/tables/predictions*")
+    logged = json.loads(table.read_text())
+    texts = {row[logged["columns"].index("text")] for row in logged["data"]}
+    assert texts == {each["text"] for each in mutatis.load_result(folder).examples}
+    assert not list(media.rglob("*.html"))
 
 
 def test_lineage_runs_from_pairs_to_probe_to_evaluation(run, small, capsys):

@@ -13,15 +13,15 @@ from mutatis.corpus.pairs import Feature, Pair
 from mutatis.corpus.released import COLUMNS, read_released
 from mutatis.corpus.tables import Records, column_key, read_table
 from mutatis.errors import MutatisError
-from mutatis.files import WORKBOOKS, read_lines
+from mutatis.files import is_workbook, read_lines
 
-_TABLES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+_TABLES = (".csv", ".tsv", ".txt")
 
 
 def is_pairs_file(path: Path) -> bool:
     if _suffix(path) == ".txt" and path.is_file():  # unless it is CoNLL-U under another name
         return not (line := _first_line(path)).startswith("#") and line.count("\t") != 9
-    return _suffix(path) in (*_TABLES, ".jsonl", ".json", ".ndjson", ".parquet")
+    return _is_table(path) or _suffix(path) in (".jsonl", ".json", ".ndjson", ".parquet")
 
 
 def write_pairs(path: str | Path, pairs: Iterable[Pair]) -> None:
@@ -52,7 +52,10 @@ def read_pairs(
             if isinstance(record.get("spans"), dict) and not columns and focus is None:
                 pairs.append(stored_pair(record))
                 continue
-            layout = layout or Layout.of(record, feature, columns, focus, other_columns)
+            if layout is None:
+                layout = Layout.of(record, feature, columns, focus, other_columns)
+                if _is_table(path) and not columns:
+                    layout.require_header(each for _, each in records)
             pairs.append(layout.pair(record, f"{path.name.partition('.')[0]}:{number}"))
         except NoPairError as reason:
             counts[str(reason)] += 1
@@ -88,9 +91,9 @@ def _records(path: Path, columns: Sequence[str] | None) -> Records:
         except (OSError, pyarrow.ArrowException) as error:
             raise MutatisError(f"cannot read {path} as Parquet: {error}") from error
         return list(enumerate(rows, start=1))
-    if _suffix(path) not in _TABLES:
+    if not _is_table(path):
         return list(read_jsonl(path))
-    if _first_line(path).title().startswith("True\t"):
+    if not is_workbook(path) and _first_line(path).title().startswith("True\t"):
         return list(_clams(path))
     return list(read_table(path, columns or (), known=(COLUMNS, *USUAL)))
 
@@ -107,6 +110,10 @@ def _clams(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         good, is_paired = (text, False) if mark == "True" else (good, is_paired or bool(mark))
     if not is_paired:
         raise MutatisError(f"{path}: the last line marked True has no line marked False")
+
+
+def _is_table(path: Path) -> bool:
+    return _suffix(path) in _TABLES or is_workbook(path)
 
 
 def _first_line(path: Path) -> str:

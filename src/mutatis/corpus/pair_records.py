@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StrictStr, ValidationError, model_validat
 
 from mutatis.corpus.alignment import NoPairError
 from mutatis.corpus.pairs import FORMAT_VERSION, Change, Feature, Pair, Span
-from mutatis.corpus.tables import column_key
+from mutatis.corpus.table_headers import column_key, stands_out
 from mutatis.errors import MutatisError
 from mutatis.files import is_undecodable
 
@@ -136,7 +136,8 @@ class Layout:
         if ("from" in keys) != ("to" in keys):
             raise MutatisError("give both of the columns from and to, or neither")
         usual = next((two for two in USUAL if set(two) <= keys.keys()), None)
-        names = columns or usual or [key for key in keys if key not in taken]
+        free = [key for key in keys if key not in taken and not key.startswith("unnamed: ")]
+        names = columns or usual or free
         if len(set(names)) != 2:
             raise MutatisError(
                 "cannot tell which two columns hold the texts; name them, as in"
@@ -150,6 +151,17 @@ class Layout:
             return cls((a, b), ("good", "bad"), feature or "acceptability", focus)
         unnamed = "contrast" if usual or "from" in keys else f"{a}-{b}"
         return cls((a, b), (a, b), feature or unnamed, focus)
+
+    def require_header(self, records: Iterable[Mapping[str, Any]]) -> None:
+        """Refuse a table whose first pair would otherwise name the two values."""
+        a, b = self.columns
+        rows = ((record[a], record[b]) for record in records)
+        if (column_key(a), column_key(b)) not in USUAL and not stands_out(self.columns, rows):
+            raise MutatisError(
+                f"the table seems to have no header, since {a!r} and {b!r} look like its other"
+                " rows. Add a first row that names the columns text and counterfactual;"
+                f" or, if these are their names, set corpus.columns=[{a!r},{b!r}]"
+            )
 
     def pair(self, record: Mapping[str, Any], place: str) -> Pair:
         if lacking := [name for name in self.columns if name not in record]:

@@ -1,7 +1,9 @@
 """A run's tables as CSV files."""
 
+import csv
 import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +33,11 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     text_columns = table.select_dtypes(exclude=["number", "bool"]).columns
     table = table.copy()
     table[text_columns] = table[text_columns].map(_quoted)
-    write_text(path, table.rename(columns=_quoted).to_csv(index=False, lineterminator="\n"))
+    write = partial(table.rename(columns=_quoted).to_csv, index=False, lineterminator="\n")
+    content = write()
+    if "\r" in content:  # the csv module leaves it unquoted, and readers would end the row there
+        content = write(quoting=csv.QUOTE_NONNUMERIC)
+    write_text(path, content)
 
 
 def _quoted(cell: Any) -> Any:

@@ -15,13 +15,13 @@ from benchmarks.speed import peers
 from benchmarks.yardstick import Yardstick, clock
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.prompts import encode_prompts, load_prompts
-from mutatis.mediation.edges import path_effects
+from mutatis.mediation.circuits.edges import path_effects
+from mutatis.mediation.circuits.tracer import Tracer
 from mutatis.mediation.engines import FastEngine
-from mutatis.mediation.neurons import NeuronSweep
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.runner import Runner
 from mutatis.mediation.sites import grid
-from mutatis.mediation.tracer import Tracer
+from mutatis.mediation.sweeps.neurons import NeuronSweep
+from mutatis.mediation.sweeps.runner import Runner
 from mutatis.models.loading import ModelSpec
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"

@@ -5,7 +5,7 @@ defaults:
 max_pairs: 400 # about a third of them have an adjective
 
 analysis:
-  _target_: mutatis.analyses.adjectives.AdjectiveBias
+  _target_: mutatis.analyses.treatment.adjectives.AdjectiveBias
   layer: ${layer}
   adjectives: null # a list such as [rico/rica,joven], or a file; null for the paper's 30
   statistic: median # as in the paper; its program takes the mean

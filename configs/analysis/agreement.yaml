@@ -3,7 +3,7 @@
 max_examples: 40 # for single heads
 
 analysis:
-  _target_: mutatis.analyses.agreement.Agreement
+  _target_: mutatis.analyses.use.agreement.Agreement
   site: output # or attention
   metric: log_odds
   context: 3 # words kept on each side of the noun and the target; null for whole sentences

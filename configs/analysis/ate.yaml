@@ -1,4 +1,4 @@
-_target_: mutatis.analyses.ate.TreatmentEffects
+_target_: mutatis.analyses.treatment.ate.TreatmentEffects
 position: ${position}
 layer: ${layer}
 compare: [] # other corpora by name, such as [gsd,templates]

@@ -5,7 +5,7 @@ defaults:
   - override /prompts: ioi
 
 analysis:
-  _target_: mutatis.analyses.circuit.Circuit
+  _target_: mutatis.analyses.circuits.circuit.Circuit
   method: eap_ig # or eap
   edges: 200 # how many to keep
   holdout: 0.5 # the share of prompts or sentences that choose no edge

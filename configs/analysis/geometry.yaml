@@ -1,4 +1,4 @@
-_target_: mutatis.analyses.geometry.Geometry
+_target_: mutatis.analyses.treatment.geometry.Geometry
 position: ${position}
 layer: ${layer}
 components: 10

@@ -5,7 +5,7 @@ defaults:
   - override /prompts: winobias
 
 analysis:
-  _target_: mutatis.analyses.heads.Heads
+  _target_: mutatis.analyses.mediators.heads.Heads
   site: attention # or output, query, key, value
   tokens: all # or edit, last
   metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf

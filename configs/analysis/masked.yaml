@@ -5,7 +5,7 @@ defaults:
 max_pairs: 200 # a pair costs up to six forward passes
 
 analysis:
-  _target_: mutatis.analyses.masked.MaskedPredictions
+  _target_: mutatis.analyses.treatment.masked.MaskedPredictions
   layer: ${layer}
   headline:
     section: effects

@@ -5,7 +5,7 @@ defaults:
   - override /prompts: professions
 
 analysis:
-  _target_: mutatis.analyses.neurons.Neurons
+  _target_: mutatis.analyses.mediators.neurons.Neurons
   method: auto # screened for Professions, else exact
   metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
   scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens

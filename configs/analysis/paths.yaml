@@ -5,7 +5,7 @@ defaults:
   - override /prompts: ioi
 
 analysis:
-  _target_: mutatis.analyses.paths.Paths
+  _target_: mutatis.analyses.circuits.paths.Paths
   receiver: logits # or a list, such as [query:9.9,key:9.6,value:10.0,mlp:11]
   mlps: held # or recomputed, so that a path may pass through MLPs
   metric: auto # log_odds, but probability_difference for greater_than; or as for heads

@@ -9,7 +9,7 @@ layer: null
 val_fraction: 0.1
 
 analysis:
-  _target_: mutatis.analyses.probe.ProbeEvaluation
+  _target_: mutatis.analyses.probing.probe.ProbeEvaluation
   checkpoint: ${checkpoint}
   position: ${position}
   layer: ${layer}

@@ -4,7 +4,7 @@ layer: all
 max_examples: 96 # test examples; selectivity takes a third as many
 
 analysis:
-  _target_: mutatis.analyses.steering.Steering
+  _target_: mutatis.analyses.use.steering.Steering
   layer: ${layer}
   position: ${position}
   strength: 1.0 # every step's length, in lengths of the paired estimate

@@ -5,7 +5,7 @@ defaults:
   - override /prompts: winobias
 
 analysis:
-  _target_: mutatis.analyses.subsets.Subsets
+  _target_: mutatis.analyses.mediators.subsets.Subsets
   site: attention # or output, neuron
   metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
   scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens

@@ -5,7 +5,7 @@ defaults:
   - override /prompts: ioi
 
 analysis:
-  _target_: mutatis.analyses.tokens.Tokens
+  _target_: mutatis.analyses.mediators.tokens.Tokens
   site: residual # a block's input; or attention_output, mlp_output, or any other kind
   metric: log_odds # or as for heads, or kl
   baseline: counterfactual # or mean, zero

@@ -12,8 +12,8 @@ from mutatis.corpus.pairs import Change, Pair
 from mutatis.counterfactual import augment
 from mutatis.data.clozes import NO_TARGET, make_clozes
 from mutatis.data.corpora import SAMPLE
-from mutatis.mediation.cloze import make_cloze, targets
-from mutatis.mediation.examples import WORD_END, UnusablePrompt
+from mutatis.mediation.tasks.cloze import make_cloze, targets
+from mutatis.mediation.tasks.examples import WORD_END, UnusablePrompt
 from mutatis.models.loading import LanguageModel
 from tests.tiny import tiny_model
 

@@ -8,7 +8,7 @@ import torch
 
 from mutatis.data.clozes import make_clozes
 from mutatis.mediation.engines import FastEngine
-from mutatis.mediation.steering import alignment_search
+from mutatis.mediation.sweeps.directions import alignment_search
 from mutatis.results.folder import read_csv
 from tests.agreement.planted import DIRECTIONS, HEAD, LAYER, REST, planted_model, toy_pairs
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import mutatis
-from mutatis.analyses.agreement import Agreement
 from mutatis.analyses.base import Inputs
-from mutatis.analyses.steering import Steering
+from mutatis.analyses.use.agreement import Agreement
+from mutatis.analyses.use.steering import Steering
 from mutatis.corpus.pair_files import write_pairs
 from mutatis.counterfactual import augment
 from mutatis.data.clozes import make_clozes
@@ -17,7 +17,7 @@ from mutatis.data.corpora import SAMPLE, CorpusSpec
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import FastEngine, ReferenceEngine, choose_engine
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.steering import record_nouns
+from mutatis.mediation.sweeps.directions import record_nouns
 from mutatis.models.families import family_of
 from mutatis.models.loading import ModelSpec
 from tests.agreement.planted import toy_pairs

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mutatis.mediation.rows import RowFile
+from mutatis.mediation.sweeps.rows import RowFile
 from mutatis.results.arrays import write_arrays
 
 

@@ -6,8 +6,8 @@ import torch
 from scipy import stats
 
 import mutatis
-from mutatis.analyses.head_summary import no_interaction_fit
 from mutatis.analyses.means import correlation
+from mutatis.analyses.mediators.head_summary import no_interaction_fit
 from mutatis.effects.estimators import (
     class_halves,
     cosine_interval,

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 import mutatis
-from mutatis.analyses.geometry import Geometry
+from mutatis.analyses.treatment.geometry import Geometry
 from mutatis.cli.main import main
 from mutatis.data.corpora import SAMPLE
 from mutatis.results import ownership

@@ -1,4 +1,4 @@
-"""What the first release stored still opens, and can be run again."""
+"""What earlier releases stored still opens, and can be run again."""
 
 import json
 
@@ -33,10 +33,16 @@ def test_everything_opens_whole(released, shared, tmp_path, capsys):
 
 
 def test_a_stored_probe_repeats_its_predictions(released):
-    (folder,) = (each for each in released if (each / "probe.safetensors").exists())
-    probe = mutatis.load_probe(folder)
-    for row in mutatis.load_result(folder).examples[:5]:
-        assert probe.predict(row["text"], tuple(row["spans"]["focus"][0])) == row["predicted"]
+    folders = [each for each in released if (each / "probe.safetensors").exists()]
+    assert folders
+    for folder in folders:
+        probe, result = mutatis.load_probe(folder), mutatis.load_result(folder)
+        for number, row in enumerate(result.examples[:5]):
+            word = row["text"], tuple(row["spans"]["focus"][0])
+            assert probe.predict(*word) == row["predicted"]
+            if "scores" in result.arrays:
+                score = result.arrays["scores"][number, -1, 0]
+                assert probe(*word) == pytest.approx(score, abs=1e-3)
 
 
 def test_a_rerun_gives_the_same_estimates(released, tmp_path, monkeypatch):

@@ -1,12 +1,12 @@
 import pytest
 
-from mutatis.mediation import encoding
+from mutatis.mediation.tasks import prompts
 
 
 @pytest.fixture(autouse=True)
 def _short_xlnet_padding(monkeypatch):
     """The tiny tokenizer spells the real text in hundreds of tokens."""
-    monkeypatch.setattr(encoding, "XLNET_PADDING", "Era de noche.")
+    monkeypatch.setattr(prompts, "XLNET_PADDING", "Era de noche.")
 
 
 @pytest.fixture

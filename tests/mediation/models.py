@@ -5,8 +5,8 @@ from functools import cache
 import torch
 import transformers
 
-from mutatis.mediation.encoding import encode
 from mutatis.mediation.patches import Patches
+from mutatis.mediation.tasks.prompts import encode
 from mutatis.models.families import FAMILIES
 from mutatis.models.loading import LanguageModel
 from tests.tiny import tiny_model, tiny_tokenizer

@@ -3,13 +3,13 @@ import json
 import numpy as np
 import pytest
 
-from mutatis.analyses.screen_audit import _sum_error
+from mutatis.analyses.mediators.screen_audit import _sum_error
 from mutatis.effects.intervals import Resamples
 from mutatis.mediation import mediate
 from mutatis.mediation.engines import FastEngine
-from mutatis.mediation.metrics import effect
-from mutatis.mediation.runner import Runner
 from mutatis.mediation.sites import Unit
+from mutatis.mediation.sweeps.runner import Runner
+from mutatis.mediation.tasks.metrics import effect
 from mutatis.models.loading import ModelSpec
 from mutatis.results.folder import read_csv
 from tests.tiny import save_tiny

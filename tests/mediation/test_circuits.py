@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import mutatis
-from mutatis.analyses.circuit_summary import EdgeTally, faithfulness
+from mutatis.analyses.circuits.circuit_summary import EdgeTally, faithfulness
 from mutatis.effects.intervals import Resamples
 from mutatis.errors import MutatisError
-from mutatis.mediation.tracer import Tracer
+from mutatis.mediation.circuits.tracer import Tracer
 from mutatis.models.loading import ModelSpec
 from tests.agreement.planted import HEAD, LAYER, planted_model, toy_pairs
 from tests.mediation.models import tiny

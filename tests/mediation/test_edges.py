@@ -7,14 +7,19 @@ import pytest
 import torch
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.edges import circuit_outcome, edge_effects, edge_scores, path_effects
-from mutatis.mediation.encoding import encode
+from mutatis.mediation.circuits.edges import (
+    circuit_outcome,
+    edge_effects,
+    edge_scores,
+    path_effects,
+)
+from mutatis.mediation.circuits.graph import Graph
+from mutatis.mediation.circuits.tracer import Tracer
 from mutatis.mediation.engines import ReferenceEngine
-from mutatis.mediation.graph import Graph
+from mutatis.mediation.engines.scoring import log_odds
 from mutatis.mediation.hooks import intervene, record
-from mutatis.mediation.scoring import log_odds
 from mutatis.mediation.sites import Site
-from mutatis.mediation.tracer import Tracer
+from mutatis.mediation.tasks.prompts import encode
 from tests.mediation.models import build, tiny
 from tests.mediation.test_any_model import FAMILIES
 

@@ -4,10 +4,10 @@ import torch
 from tokenizers import processors
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.encoding import encode
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.examples import UnusablePrompt
-from mutatis.mediation.metrics import effect, paper_filter
+from mutatis.mediation.tasks.examples import UnusablePrompt
+from mutatis.mediation.tasks.metrics import effect, paper_filter
+from mutatis.mediation.tasks.prompts import encode
 from tests.mediation.models import PROMPT, build, tiny
 
 

@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.encoding import encode
 from mutatis.mediation.engines import FastEngine, choose_engine
 from mutatis.mediation.engines.attribution import attribute
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.examples import Example, Text
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Unit, grid
+from mutatis.mediation.tasks.examples import Example, Text
+from mutatis.mediation.tasks.prompts import encode
 from tests.mediation.models import ALL, KINDS, PACKABLE, build, example_for, tiny, whole_layers
 
 WORDS = ["el", "la", "de", "que", "en", "un", "los", "profesora", "extraordinariamente"]

@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from mutatis.errors import MutatisError
-from mutatis.mediation import Site, Unit, intervene, mediate, record, scoring
-from mutatis.mediation.engines import choose_engine
+from mutatis.mediation import Site, Unit, intervene, mediate, record
+from mutatis.mediation.engines import choose_engine, scoring
 from mutatis.mediation.engines.fast import recorded
-from mutatis.mediation.examples import Text
 from mutatis.mediation.patches import Patches
+from mutatis.mediation.tasks.examples import Text
 from mutatis.models.families import FAMILIES, Family, family_of
 from tests.mediation.models import ALL, KINDS, PROMPT, build, example_for, tiny
 

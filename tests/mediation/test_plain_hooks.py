@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from mutatis.mediation.engines import choose_engine
-from mutatis.mediation.examples import Example, Text
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Unit, grid
+from mutatis.mediation.tasks.examples import Example, Text
 from tests.mediation.models import ALL, KINDS, build
 
 ORIGINAL, EDITED = (5, 60, 70, 80, 90, 7), (5, 60, 71, 80, 90, 7)

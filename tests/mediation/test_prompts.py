@@ -8,8 +8,8 @@ from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompt, read_prompts
 from mutatis.data.prompts import load_prompts
 from mutatis.errors import MutatisError
-from mutatis.mediation.neurons import stripes
-from mutatis.mediation.selection import reach
+from mutatis.mediation.sweeps.neurons import stripes
+from mutatis.mediation.sweeps.selection import reach
 
 PROMPT = Prompt("Él, dijo", "Ella, dijo", ("sí", "no"), {"note": "a"})
 

@@ -8,14 +8,14 @@ import torch
 
 from mutatis.corpus.prompts_files import read_prompts
 from mutatis.errors import MutatisError
-from mutatis.mediation.encoding import encode
 from mutatis.mediation.engines import FastEngine
 from mutatis.mediation.engines.attribution import attribute
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.heads import head_patches
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.runner import Runner
-from mutatis.mediation.selection import top_by_layer
+from mutatis.mediation.sweeps.heads import head_patches
+from mutatis.mediation.sweeps.runner import Runner
+from mutatis.mediation.sweeps.selection import top_by_layer
+from mutatis.mediation.tasks.prompts import encode
 from mutatis.models.loading import ModelSpec
 
 NAMES = {

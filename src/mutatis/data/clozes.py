@@ -11,9 +11,9 @@ from mutatis.corpus.alignment import with_roles
 from mutatis.corpus.grouping import sentence_ids, text_key
 from mutatis.corpus.pairs import Change, Pair
 from mutatis.errors import MutatisError
-from mutatis.mediation.cloze import RELATIONS, Cloze, Relation, make_cloze, targets
-from mutatis.mediation.examples import NOT_LINED_UP, UnusablePrompt
 from mutatis.mediation.sites import Kind
+from mutatis.mediation.tasks.cloze import RELATIONS, Cloze, Relation, make_cloze, targets
+from mutatis.mediation.tasks.examples import NOT_LINED_UP, UnusablePrompt
 from mutatis.models.loading import LanguageModel
 
 NO_TARGET = "no verb, participle, adjective or later word changes with the focus"

@@ -11,8 +11,8 @@ from mutatis.console import notify
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompt, Prompts
 from mutatis.errors import MutatisError
-from mutatis.mediation.encoding import Scheme, encode
-from mutatis.mediation.examples import Example, UnusablePrompt
+from mutatis.mediation.tasks.examples import Example, UnusablePrompt
+from mutatis.mediation.tasks.prompts import Scheme, encode
 from mutatis.models.loading import LanguageModel
 
 

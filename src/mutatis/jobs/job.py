@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from mutatis.analyses.base import Analysis, Inputs
-from mutatis.analyses.training import ProbeTraining
+from mutatis.analyses.probing.training import ProbeTraining
 from mutatis.console import collected_warnings, notify
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec

@@ -16,6 +16,7 @@ from mutatis.jobs.settings import Settings, validated
 from mutatis.results.ownership import settle
 from mutatis.results.record import Result
 from mutatis.results.status import FORMAT_VERSION
+from mutatis.results.stored_settings import current_settings
 
 _PATHS = (
     "corpus.path",
@@ -43,7 +44,7 @@ class SavedRun:
             manifest = json.loads((folder / "run.json").read_bytes())
             if (found := manifest["version"]) != FORMAT_VERSION:
                 raise MutatisError(f"{folder} has format version {found}; it needs a newer mutatis")
-            config = yaml.safe_load((folder / "config.yaml").read_bytes())
+            config = current_settings(yaml.safe_load((folder / "config.yaml").read_bytes()))
             validated(Settings, config)
             provenance = json.loads((folder / "provenance.json").read_bytes())
             return cls(folder.absolute(), dict(manifest["labels"]), config, dict(provenance))

@@ -9,13 +9,13 @@ import numpy as np
 from mutatis.console import warn
 from mutatis.errors import MutatisError
 from mutatis.mediation.baselines import Baseline, with_baseline
-from mutatis.mediation.encoding import Candidate, Scheme, encode
 from mutatis.mediation.engines import EngineName, choose_engine
-from mutatis.mediation.examples import Example
-from mutatis.mediation.metrics import Outcome, effect
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Kind, Unit, grid
-from mutatis.mediation.tokens import by_block, token_map
+from mutatis.mediation.sweeps.tokens import by_block, token_map
+from mutatis.mediation.tasks.examples import Example
+from mutatis.mediation.tasks.metrics import Outcome, effect
+from mutatis.mediation.tasks.prompts import Candidate, Scheme, encode
 from mutatis.models.loading import LanguageModel
 
 

@@ -8,11 +8,11 @@ import torch
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines.reference import tokens_of
-from mutatis.mediation.examples import Example
+from mutatis.mediation.engines.scoring import evaluating, log_odds, predictions
 from mutatis.mediation.hooks import record
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.scoring import evaluating, log_odds, predictions
 from mutatis.mediation.sites import kind_of
+from mutatis.mediation.tasks.examples import Example
 from mutatis.models.loading import LanguageModel
 
 Baseline = Literal["counterfactual", "mean", "zero"]

@@ -20,6 +20,7 @@ from mutatis.results.ownership import replacing, settle
 from mutatis.results.plot import Plot, images
 from mutatis.results.record import Artifact, Result
 from mutatis.results.status import FORMAT_VERSION, write_status
+from mutatis.results.stored_settings import current_settings
 from mutatis.results.tables import count_lines, read_csv, write_csv
 
 _PARTS = ("effects.npz", "examples.jsonl", "config.yaml", "provenance.json", "metrics.json")
@@ -117,7 +118,7 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Result:
         elif name == "examples.jsonl":
             result.examples = [json.loads(line) for line in path.read_bytes().splitlines()]
         elif name == "config.yaml":
-            result.config = yaml.safe_load(path.read_bytes())
+            result.config = current_settings(yaml.safe_load(path.read_bytes()))
         elif name not in _PARTS and not name.startswith("figures/"):
             write = partial(write_bytes, content=path.read_bytes())
             result.artifacts[name] = Artifact(path.stem, write)

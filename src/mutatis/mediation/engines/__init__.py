@@ -7,13 +7,13 @@ import torch
 
 from mutatis.console import notify
 from mutatis.errors import MutatisError
-from mutatis.mediation.checks import tolerance, trial
+from mutatis.mediation.engines.checks import tolerance, trial
 from mutatis.mediation.engines.fast import FastEngine
+from mutatis.mediation.engines.linearity import is_close
 from mutatis.mediation.engines.reference import ReferenceEngine
+from mutatis.mediation.engines.scoring import evaluating, final_features, head_features
 from mutatis.mediation.hooks import record
-from mutatis.mediation.linearity import is_close
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.scoring import evaluating, final_features, head_features
 from mutatis.mediation.sites import Site, Unit
 from mutatis.models.families import FAMILIES, family_of
 from mutatis.models.loading import LanguageModel

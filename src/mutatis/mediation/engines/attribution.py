@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.examples import Example, Text
+from mutatis.mediation.engines.scoring import evaluating, finite, log_odds
 from mutatis.mediation.hooks import intervene, record
-from mutatis.mediation.scoring import evaluating, finite, log_odds
 from mutatis.mediation.sites import Site, grid
+from mutatis.mediation.tasks.examples import Example, Text
 from mutatis.models.loading import LanguageModel
 
 

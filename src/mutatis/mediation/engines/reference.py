@@ -9,12 +9,12 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from mutatis.mediation.checks import require_sound
-from mutatis.mediation.examples import Example, InputPair, Text, effective_pairs
+from mutatis.mediation.engines.checks import require_sound
+from mutatis.mediation.engines.scoring import decoder_start, evaluating, log_odds, predictions
 from mutatis.mediation.hooks import Edit, at_tokens, intervene, overwrite, record
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.scoring import decoder_start, evaluating, log_odds, predictions
 from mutatis.mediation.sites import Site
+from mutatis.mediation.tasks.examples import Example, InputPair, Text, effective_pairs
 from mutatis.models.families import encoder_depth, family_of
 from mutatis.models.loading import LanguageModel
 

@@ -12,15 +12,15 @@ import torch
 from torch import Tensor
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.checks import require_sound
+from mutatis.mediation.engines.checks import require_sound
 from mutatis.mediation.engines.fast.kernels import Derived, quick_kernels
 from mutatis.mediation.engines.fast.recorded import RecordedTree
 from mutatis.mediation.engines.fast.trees import plan
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.examples import Example, InputPair, Term, Text, effective_pairs
+from mutatis.mediation.engines.scoring import evaluating, finite, head_features, outcome_by_place
 from mutatis.mediation.hooks import open_attention
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.scoring import evaluating, finite, head_features, outcome_by_place
+from mutatis.mediation.tasks.examples import Example, InputPair, Term, Text, effective_pairs
 from mutatis.models.families import family_of
 
 # Attention grows as the square of a tree, and past this it costs more than sharing saves.

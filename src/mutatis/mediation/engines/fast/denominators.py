@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from mutatis.mediation.engines.fast.kernels import Derived, derived, is_cpu_float32
-from mutatis.mediation.scoring import log_denominator
+from mutatis.mediation.engines.scoring import log_denominator
 
 TOLERANCE = 1e-6
 """The most that the tokens left out can add. Float32 rounds a logit of GPT-2 by about 1e-5."""

@@ -14,9 +14,9 @@ from torch import Tensor
 from mutatis.mediation.engines.fast.denominators import denominator_changes
 from mutatis.mediation.engines.fast.kernels import Derived
 from mutatis.mediation.engines.fast.trees import Plan, Tree
+from mutatis.mediation.engines.scoring import finite, head_features, logits_of
 from mutatis.mediation.hooks import MEMORY, Edit, at_tokens, intervene, overwrite, record, until
 from mutatis.mediation.patches import Patches
-from mutatis.mediation.scoring import finite, head_features, logits_of
 from mutatis.mediation.sites import Site, kind_of
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from mutatis.mediation.examples import InputPair, effective_pairs
-from mutatis.mediation.scoring import CANCELLED
+from mutatis.mediation.engines.scoring import CANCELLED
+from mutatis.mediation.tasks.examples import InputPair, effective_pairs
 
 
 @dataclass(frozen=True)

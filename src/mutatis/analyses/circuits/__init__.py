@@ -1,0 +1,1 @@
+"""Along which paths and edges the effect of an edit travels."""

@@ -1,0 +1,91 @@
+"""The effect of each head along its paths to the logits, or to chosen receivers."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from mutatis.analyses.base import Inputs
+from mutatis.analyses.circuits.tracing import PROBABILITY, TracingAnalysis
+from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.means import interval_columns, quoted
+from mutatis.data.clozes import Relations
+from mutatis.effects.intervals import Interval, Resamples
+from mutatis.encoding.steps import Stages
+from mutatis.errors import MutatisError
+from mutatis.figures.paths import path_map
+from mutatis.mediation.circuits.batch import Batch
+from mutatis.mediation.circuits.edges import path_effects
+from mutatis.mediation.tasks.metrics import Metric, effect
+from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.results.record import Result
+
+_SHOWN = 10
+
+
+class Paths(TracingAnalysis):
+    def __init__(
+        self,
+        receiver: str | Annotated[list[str], Field(min_length=1)] = "logits",
+        mlps: Literal["held", "recomputed"] = "held",
+        metric: Metric | Literal["auto", "probability_difference"] = "auto",
+        scheme: Scheme = "auto",
+        context: NonNegativeInt | None = 3,
+        relation: Relations = None,
+        memory_mb: PositiveFloat = 256,
+        resume: bool = True,
+    ) -> None:
+        super().__init__(metric, scheme, context, relation, memory_mb, resume)
+        self.receiver, self.mlps = [receiver] if isinstance(receiver, str) else receiver, mlps
+        if "logits" in self.receiver and len(set(self.receiver)) > 1:
+            raise MutatisError("analysis.receiver takes logits alone, or a list of other receivers")
+
+    def prepare(self, inputs: Inputs) -> Stages:
+        self.load_examples(inputs)
+        receivers, recompute = (
+            sorted({*map(self.graph.receiver, self.receiver)}),
+            self.mlps != "held",
+        )
+        self.named = ", ".join(self.graph.receivers[each] for each in receivers)
+        if not self.graph.edges[receivers, 1].any():
+            raise MutatisError(f"no head comes before {self.named}, so no path leads there")
+        first_heads = [self.graph.senders_in(layer).start for layer in range(self.graph.layers)]
+        self.is_sender = self.graph.edges[receivers][:, first_heads].sum(0) > 0
+        inputs.notes.labels |= {"receiver": self.named, "mlps": self.mlps}
+
+        def sweep(batch: Batch) -> torch.Tensor:
+            return torch.cat([batch.totals(), path_effects(batch, receivers, recompute)])
+
+        rows = range(len(self.examples))
+        return {"Paths": self.plan("paths", sweep, (receivers, recompute), rows)}
+
+    def summarise(self, measured: Measured) -> Result:
+        totals, shifts = np.hsplit(np.concatenate(measured["Paths"]), [2])
+        metric: Any = "log_odds" if self.metric == PROBABILITY else self.metric  # a difference
+        nie, te = effect(metric, totals[:, 0], totals[:, :1] + shifts), effect(metric, *totals.T)
+        resamples, graph = Resamples(self.groups, self.inputs.seed), self.graph
+        layer, head = np.divmod(np.arange(nie.shape[1]), graph.heads)
+        heads = pd.DataFrame({"layer": layer, "head": head})
+        heads = heads.assign(**interval_columns(resamples.mean(nie), "nie"))
+        heads["rank"] = heads["nie"].abs().rank(method="first", ascending=False).astype(int)
+        strongest = heads.nsmallest(_SHOWN, "rank").drop(columns="rank")
+        top = next(strongest.itertuples())
+        metrics = {"all/n": len(te), "all/top/layer": top.layer, "all/top/head": top.head}
+        metrics |= Interval(top.nie, top.nie_low, top.nie_high).metrics("all/top/nie")
+        for name, values in (("te", te), ("nie_sum", nie.sum(1))):
+            metrics |= Interval(*resamples.mean(values)).metrics(f"all/{name}")
+        outcome = PROBABILITY if self.metric == PROBABILITY else "log_odds"
+        return Result(
+            finding=(
+                f"Of a total effect of {quoted(metrics, 'all/te')}, head {top.layer}.{top.head}"
+                f" sends the most to {self.named}: {quoted(metrics, 'all/top/nie')}."
+            ),
+            metrics=metrics,
+            summary=strongest,
+            tables={"paths": heads},
+            figures={"paths": path_map(heads[self.is_sender[layer]], self.named, self.metric)},
+            arrays={"te": te, "nie": nie.reshape(len(te), -1, graph.heads), outcome: totals},
+            examples=self.records,
+        )

@@ -1,0 +1,1 @@
+"""Which tokens, heads and neurons carry the effect of an edit."""

@@ -1,0 +1,170 @@
+"""Which attention heads carry the effect of an edit."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import PositiveFloat, PositiveInt
+
+from mutatis.analyses.base import Inputs
+from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.means import correlation, readable, table_metrics
+from mutatis.analyses.mediators import head_summary
+from mutatis.analyses.mediators.sweeping import PromptAnalysis
+from mutatis.data.prompts import Encoded
+from mutatis.effects.intervals import Resamples
+from mutatis.encoding.steps import Stages
+from mutatis.figures import heads as figures
+from mutatis.figures.totals import statistic_scatter, totals_bars
+from mutatis.mediation.engines import EngineName
+from mutatis.mediation.engines.scoring import log_odds
+from mutatis.mediation.hooks import record
+from mutatis.mediation.sites import Site, grid
+from mutatis.mediation.sweeps.heads import HeadSweep
+from mutatis.mediation.tasks.examples import Example
+from mutatis.mediation.tasks.metrics import METRICS, Metric, paper_filter
+from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.models.loading import LanguageModel
+from mutatis.results.record import Result
+
+HeadKind = Literal[
+    "attention", "output", "query", "key", "value", "pattern", "head_output", "cross_attention",
+    "cross_output",
+]  # fmt: skip
+
+_SHOWN_HEADS, _SHOWN_TOKENS = 3, 24
+
+
+class Heads(PromptAnalysis):
+    """Total, direct and indirect effects by head, by layer and for all heads together."""
+
+    def __init__(
+        self,
+        site: HeadKind = "attention",
+        metric: Metric = "ratio",
+        scheme: Scheme = "auto",
+        top: PositiveInt = 10,
+        engine: EngineName = "auto",
+        memory_mb: PositiveFloat = 256,
+        resume: bool = True,
+        tokens: Literal["all", "edit", "last"] = "all",
+    ) -> None:
+        metric = "log_odds" if metric == "logit_difference" else metric
+        super().__init__(site, metric, scheme, engine, memory_mb, resume)
+        self.top, self.tokens = top, None if tokens == "all" else tokens
+
+    def prepare(self, inputs: Inputs) -> Stages:
+        self.load(inputs)
+        return HeadSweep.plan(self.runner, self.data.examples, self.site)
+
+    def summarise(self, measured: Measured) -> Result:
+        model, data = self.runner.engine.model, self.data
+        sweep = HeadSweep.of(measured, grid(model, self.site))
+        effects, kept = sweep.effects(self.metric), paper_filter(sweep.totals)
+        resamples = Resamples(data.groups, self.inputs.seed)
+        subsets = {"all": np.ones_like(kept), "filtered": kept}
+        shown = {name: where for name, where in subsets.items() if where.any()}
+
+        def by_subset(
+            table: Callable[..., pd.DataFrame], among: dict, values: dict = effects, **more: int
+        ) -> pd.DataFrame:
+            parts = {name: table(values, resamples, where, **more) for name, where in among.items()}
+            return _stacked(parts, "subset")
+
+        by_metric = {
+            name: by_subset(head_summary.totals_table, subsets, sweep.effects(name))
+            for name in METRICS
+        }
+        totals, fit = by_metric[self.metric], by_subset(head_summary.no_interaction_fit, subsets)
+        heads = by_subset(head_summary.heads_table, shown, top=self.top)
+        layers = by_subset(head_summary.layers_table, shown)
+        best = heads[heads["rank"] <= self.top].sort_values(["subset", "rank"])
+
+        metrics: dict[str, float] = {
+            f"{name}/n": int(where.sum()) for name, where in subsets.items()
+        }
+        metrics |= table_metrics(totals, "subset", "quantity")
+        metrics |= table_metrics(fit.assign(key="no_interaction"), "subset", "key", "quantity")
+        for name, rows in best.groupby("subset"):
+            first = rows.iloc[0]
+            metrics |= {f"{name}/top/{key}": first[key] for key in ("layer", "head", "nie")}
+            metrics[f"{name}/top/stability"] = rows["stability"].mean()
+
+        example = data.examples[int(np.abs(effects["te"]).argmax())]
+        strongest = heads[heads["subset"] == "all"].nsmallest(_SHOWN_HEADS, "rank")
+        points = {name: head_summary.interaction_points(effects, w) for name, w in shown.items()}
+        result = Result(
+            finding=head_summary.finding(heads, metrics),
+            metrics=metrics,
+            summary=readable(totals),
+            tables={
+                "totals": _stacked(by_metric, "metric"),
+                "heads": heads,
+                "layers": layers,
+                "no_interaction": fit,
+            },
+            figures={
+                "indirect_effects": figures.head_maps(heads, layers, "nie"),
+                "direct_effects": figures.head_maps(heads, layers, "nde"),
+                "totals": totals_bars(totals[totals["n"] > 0]),
+                "top_heads": figures.top_heads(best, totals),
+                "no_interaction": figures.no_interaction(_stacked(points, "subset"), fit),
+            },
+            arrays={
+                **effects,
+                "filtered": kept,
+                "log_odds": sweep.totals,
+                "log_odds_indirect": sweep.indirect,
+                "log_odds_direct": sweep.direct,
+            },
+        )
+        if not model.network.config.is_encoder_decoder:
+            result.figures["attention"] = figures.attention(_attention(model, example, strongest))
+        if self.tokens:
+            result.labels["tokens"] = self.tokens
+        _correlate(result, data, sweep.totals, resamples, subsets)
+        return self.finished(result)
+
+
+def _stacked(tables: dict, column: str) -> pd.DataFrame:
+    return pd.concat(tables, names=[column]).reset_index(level=0).reset_index(drop=True)
+
+
+def _correlate(
+    result: Result, data: Encoded, totals: np.ndarray, resamples: Resamples, subsets: dict
+) -> None:
+    """Add the correlation of log(1 + TE) with the prompts' `statistic`, where they have one."""
+    given = [each.extra.get("statistic") for each in data.prompts]
+    statistic = np.array([np.nan if each in (None, "") else each for each in given], dtype=float)
+    known, shift = np.isfinite(statistic), totals[:, 1] - totals[:, 0]
+    if not known.any():
+        return
+    found = {
+        name: correlation(statistic, shift, resamples, where & known)
+        for name, where in subsets.items()
+    }
+    for name, interval in found.items():
+        result.metrics |= interval.metrics(f"{name}/correlation")
+    labels = "Statistic (for occupations: log ratio of the shares of women)", "log(1 + TE)"
+    result.figures["statistic"] = statistic_scatter(
+        statistic[known], shift[known], found["all"], *labels
+    )
+
+
+@torch.no_grad()
+def _attention(model: LanguageModel, example: Example, heads: pd.DataFrame) -> pd.DataFrame:
+    """Where some heads look: from a decoder's last prompt token, or from a masked model's edit."""
+    run, rows = example.passes[0], []
+    queries = (run.heads_at if model.is_decoder else run.vectors_at or run.heads_at)[-1]
+    for name, text, query in zip(("original", "counterfactual"), run[:2], queries, strict=True):
+        with record(model, {Site("attention", layer) for layer in heads["layer"]}) as seen:
+            log_odds(model, [text])
+        stop = query + 1 if model.is_decoder else min(len(text.ids), query + _SHOWN_TOKENS // 2)
+        for layer, head in zip(heads["layer"], heads["head"], strict=True):
+            weights = seen[Site("attention", layer)][0, head, query].tolist()
+            for k in range(max(0, stop - _SHOWN_TOKENS), stop):
+                token = model.tokenizer.decode([text.ids[k]]).strip()
+                rows.append((name, f"{layer}.{head}", k, token, k == query, weights[k]))
+    return pd.DataFrame(rows, columns=["text", "head", "position", "token", "query", "attention"])

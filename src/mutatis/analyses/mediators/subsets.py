@@ -1,0 +1,250 @@
+"""How few heads or neurons carry, together, as much as all of them."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StrictStr
+
+from mutatis.analyses.base import Inputs
+from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.means import interval_columns
+from mutatis.analyses.mediators.neurons import Method, is_screened
+from mutatis.analyses.mediators.sweeping import PromptAnalysis
+from mutatis.corpus.prompts import PromptSpec
+from mutatis.data.prompts import Encoded, sample
+from mutatis.effects.intervals import TAILS, Interval, Resamples
+from mutatis.encoding.steps import Stages
+from mutatis.errors import MutatisError
+from mutatis.figures.subsets import subset_curves
+from mutatis.mediation.engines import EngineName
+from mutatis.mediation.patches import Patches
+from mutatis.mediation.sites import grid
+from mutatis.mediation.sweeps.heads import head_patches
+from mutatis.mediation.sweeps.runner import Work
+from mutatis.mediation.sweeps.selection import (
+    curve_sizes,
+    greedy,
+    masks_of,
+    orientation,
+    ranking,
+    reach,
+)
+from mutatis.mediation.tasks.metrics import Metric, effect, paper_filter
+from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.results.record import Result
+
+Holdout = Annotated[float, Field(ge=0, lt=1)] | StrictStr
+_NEURON_BLOCK = 96
+_RANKING = "Indirect effects"
+
+
+class Subsets(PromptAnalysis):
+    """Top-k and greedy subsets, scored on the prompts that chose them and on held-out ones."""
+
+    def __init__(
+        self,
+        site: Literal["attention", "output", "neuron"] = "attention",
+        metric: Metric = "ratio",
+        scheme: Scheme = "auto",
+        greedy: NonNegativeInt = 20,
+        pool: PositiveInt | None = None,
+        block: PositiveInt | None = None,
+        steps: PositiveInt = 20,
+        filtered: bool = False,
+        holdout: Holdout = 0.25,
+        method: Method = "auto",
+        engine: EngineName = "auto",
+        memory_mb: PositiveFloat = 256,
+        resume: bool = True,
+    ) -> None:
+        super().__init__(site, metric, scheme, engine, memory_mb, resume)
+        self.greedy, self.pool = 0 if site == "neuron" else greedy, pool
+        self.block, self.steps = block or (_NEURON_BLOCK if site == "neuron" else 1), steps
+        self.filtered, self.holdout, self.method = filtered, holdout, method
+
+    def files(self) -> dict[str, Path]:
+        is_file = isinstance(self.holdout, str) and self.holdout not in ("dev", "test")
+        return {"holdout": Path(str(self.holdout))} if is_file else {}
+
+    def prepare(self, inputs: Inputs) -> Stages:
+        if isinstance(self.holdout, str):
+            spec = _other_prompts(inputs.prompts or PromptSpec(), self.holdout)
+            prompts = self.read(inputs, spec, "held_out")
+            self.load(inputs)
+            data = self.data
+            other = _unseen(self.encode(inputs, spec, prompts, "held_out"), data, inputs)
+            self.held = np.arange(len(data) + len(other)) >= len(data)
+            self.data = Encoded(data.prompts + other.prompts, data.examples + other.examples, {})
+        else:
+            self.load(inputs)
+            self.held = _held_out(self.data.groups, self.holdout, inputs.seed)
+        model, examples = self.runner.engine.model, self.data.examples
+        self.totals = self.on_devices(inputs, model, lambda runner: runner.totals(examples))
+        self.subsets: dict[tuple[str, str], np.ndarray] = {}
+        for split, rows in (("selection", ~self.held), ("held_out", self.held)):
+            kept = rows.copy()
+            kept[rows] = paper_filter(self.totals[rows])
+            self.subsets |= {(split, "all"): rows, (split, "filtered"): kept}
+        subset = "filtered" if self.filtered else "all"
+        self.choosing = np.flatnonzero(self.subsets["selection", subset])
+        if not len(self.choosing):
+            raise MutatisError("the filter leaves no prompt; use analysis.filtered=false")
+        what: Any = "screen"
+        if self.site != "neuron":
+            what = head_patches(self.runner, self.site)
+        elif is_screened(self.method, inputs):
+            inputs.notes.labels["method"] = "screened"
+        else:
+            what, inputs.notes.labels["method"] = Patches.each(model, "neuron"), "exact"
+        return {_RANKING: self.runner.plan(self.data.take(self.choosing).examples, what)}
+
+    def measure(self, stage: str, batch: Work) -> np.ndarray:
+        """Each unit's indirect effect, summed over the batch."""
+        shifts = self.runner.compute(batch)
+        shifts = (shifts[:, 0] if batch.task == "screen" else shifts).reshape(len(shifts), -1)
+        before = self.totals[self.choosing[batch.start :][: len(shifts)], :1]
+        return effect(self.metric, before[:, 0], before + shifts.astype(float)).sum(0)
+
+    def summarise(self, measured: Measured) -> Result:
+        data, totals, shape = self.data, self.totals, grid(self.runner.engine.model, self.site)
+        orders = self._choose(data.take(self.choosing), totals[self.choosing], measured[_RANKING])
+        units = shape[0] * shape[1]
+        sizes = {"top_k": curve_sizes(units, self.block, self.steps)}
+        if "greedy" in orders:
+            sizes["greedy"] = list(range(1, len(orders["greedy"]) + 1))
+        curves = {
+            name: self._joint(data, totals, [order[:k] for k in sizes[name]], name)
+            for name, order in orders.items()
+        }
+        resamples = Resamples(data.groups, self.inputs.seed)
+        result = _summarise(curves, sizes, self.subsets, resamples, self.site)
+        result.tables["order"] = pd.concat(
+            pd.DataFrame({"method": name, "rank": np.arange(1, len(order) + 1)}).assign(
+                layer=order // shape[1], unit=order % shape[1]
+            )
+            for name, order in orders.items()
+        )
+        result.arrays |= {"te": effect(self.metric, *totals.T), "held_out": self.held}
+        return self.finished(result)
+
+    def _choose(self, data: Encoded, totals: np.ndarray, sums: list) -> dict[str, np.ndarray]:
+        """For each method, flat unit numbers in the order of choice."""
+        layers, width = grid(self.runner.engine.model, self.site)
+        summed = np.sum(sums, axis=0)  # for heads, the last column is all of them together
+        whole = effect(self.metric, *totals.T).sum() if self.site == "neuron" else summed[-1]
+        sign = orientation(whole)
+        orders = {"top_k": ranking(sign * summed[: layers * width])}
+
+        pool = orders["top_k"][: self.pool].tolist()
+        size, seconds = min(self.greedy, len(pool)), 0.0
+
+        def value(sets: list[list[int]]) -> np.ndarray:
+            nonlocal seconds
+            label, start = _greedy_label(len(sets[0]), size, seconds), time.monotonic()
+            effects = self._joint(data, totals, sets, label)
+            seconds = time.monotonic() - start
+            return sign * effects.mean(0)
+
+        if size:
+            orders["greedy"] = np.array(greedy(pool, size, value))
+        return orders
+
+    def _joint(self, data: Encoded, totals: np.ndarray, sets: list, label: str) -> np.ndarray:
+        """[example, set]: the indirect effect of each set of flat unit numbers."""
+        masks = masks_of(sets, grid(self.runner.engine.model, self.site))
+        patches = Patches.from_masks(self.site, torch.from_numpy(masks))
+        shifts = self.runner.sweep(data.examples, patches, label)
+        return effect(self.metric, totals[:, 0], totals[:, :1] + shifts)
+
+
+def _greedy_label(head: int, size: int, seconds_a_head: float) -> str:
+    """A bar knows only its own step, so its label gives the time for the later ones.
+
+    >>> _greedy_label(3, 20, 300)
+    'Greedy, head 3 of 20, with about 85 min to follow'
+    """
+    minutes = round((size - head) * seconds_a_head / 60)
+    later = f", with about {minutes} min to follow" if minutes else ""
+    return f"Greedy, head {head} of {size}{later}"
+
+
+def _other_prompts(spec: PromptSpec, holdout: str) -> PromptSpec:
+    if holdout not in ("dev", "test"):
+        other = PromptSpec(path=holdout)
+    elif spec.name == "winobias" and not spec.path:
+        other = replace(spec, split="dev" if holdout == "dev" else "test")
+    else:
+        raise MutatisError(f"only WinoBias has a {holdout} split; hold out a fraction or a file")
+    if other == spec or (other.path and other.path == spec.path):
+        raise MutatisError(f"analysis.holdout={holdout} names the prompts that choose the subsets")
+    return other
+
+
+def _unseen(other: Encoded, choosing: Encoded, inputs: Inputs) -> Encoded:
+    """The held-out prompts, without those whose texts also choose the subsets."""
+    seen = {frozenset((each.prompt, each.counterfactual)) for each in choosing.prompts}
+    is_new = [frozenset((each.prompt, each.counterfactual)) not in seen for each in other.prompts]
+    if not any(is_new):
+        raise MutatisError("every prompt of analysis.holdout also chooses the subsets")
+    inputs.notes.skipped["held_out"] = other.skipped | {"also chooses": is_new.count(False)}
+    return other.take(np.flatnonzero(is_new))
+
+
+def _held_out(groups: np.ndarray, fraction: float, seed: int) -> np.ndarray:
+    """Whole groups, leaving at least one to choose with."""
+    count = groups.max() + 1
+    return np.isin(groups, sample(count, min(round(fraction * count), count - 1), seed))
+
+
+def _summarise(
+    curves: dict[str, np.ndarray],
+    sizes: dict[str, list[int]],
+    subsets: dict[tuple[str, str], np.ndarray],
+    resamples: Resamples,
+    site: str,
+) -> Result:
+    whole, units = curves["top_k"][:, -1], sizes["top_k"][-1]
+    metrics: dict[str, float] = {}
+    tables, reaches = [], []
+    for (split, subset), where in subsets.items():
+        key = subset if split == "selection" else f"{split}/{subset}"
+        metrics[f"{key}/n"] = int(where.sum())
+        if not where.any():
+            continue
+        target = resamples.means(whole, where)
+        metrics |= Interval(*resamples.mean(whole, where)).metrics(f"{key}/nie_all")
+        for method, values in curves.items():
+            means = resamples.means(values, where)
+            names = {"split": split, "subset": subset, "method": method}
+            columns = {"size": sizes[method], "whole": target[0]}
+            columns |= interval_columns(resamples.mean(values, where))
+            tables.append(pd.DataFrame(names | columns))
+            found = reach(sizes[method], means, target)
+            # A resample in which the curve falls short counts as needing more than was tried.
+            drawn = np.nan_to_num(found[1:][np.isfinite(target[1:])], nan=np.inf)
+            drawn = drawn if len(drawn) else np.array([np.nan])
+            low, high = np.quantile(drawn, TAILS, method="nearest")
+            numbers = {"reach": found[0], "reach_low": low, "reach_high": high}
+            numbers["reach_share"] = found[0] / units
+            reaches.append(names | numbers)
+            metrics |= {f"{key}/{method}/{name}": value for name, value in numbers.items()}
+    table, reached = pd.concat(tables, ignore_index=True), pd.DataFrame(reaches)
+    arrays = {"nie_all": whole}
+    for method, values in curves.items():
+        arrays |= {method: values, f"{method}_sizes": np.array(sizes[method])}
+    kind, least = "neurons" if site == "neuron" else "heads", reached[reached["subset"] == "all"]
+    least = least.groupby("split")["reach"].min()
+    held = f" On held-out prompts it takes {least['held_out']:.0f}." if "held_out" in least else ""
+    return Result(
+        finding=f"{least['selection']:.0f} of {units} {kind} carry as much as all of them.{held}",
+        metrics=metrics,
+        summary=reached,
+        tables={"curves": table, "reach": reached},
+        figures={"subsets": subset_curves(table, reached, kind)},
+        arrays=arrays,
+    )

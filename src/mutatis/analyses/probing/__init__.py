@@ -1,0 +1,1 @@
+"""Training a probe, and testing a stored one."""

@@ -1,0 +1,1 @@
+"""Treatment effects of a flip on vectors and on masked predictions."""

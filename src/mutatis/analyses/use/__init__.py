@@ -1,0 +1,1 @@
+"""Whether a model uses what a probe finds: agreement and steering."""

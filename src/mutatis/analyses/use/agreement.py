@@ -1,0 +1,224 @@
+"""Which heads and layers carry a noun's gender or number to a word that agrees with it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import astuple
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
+from mutatis.analyses.base import Inputs
+from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.means import (
+    correlation,
+    interval_columns,
+    mean_table,
+    quoted,
+    readable,
+    table_metrics,
+)
+from mutatis.analyses.mediators import head_summary
+from mutatis.analyses.mediators.sweeping import SweepAnalysis, noise_floor
+from mutatis.console import notify
+from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
+from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.proportions import proportion
+from mutatis.encoding.steps import Stages
+from mutatis.figures.agreement import residual_traces
+from mutatis.figures.heads import head_maps
+from mutatis.figures.totals import totals_bars
+from mutatis.mediation.engines import EngineName
+from mutatis.mediation.patches import Patches
+from mutatis.mediation.sites import grid
+from mutatis.mediation.sweeps.heads import HeadSweep
+from mutatis.mediation.sweeps.runner import Runner
+from mutatis.mediation.tasks.cloze import RELATIONS, make_cloze
+from mutatis.mediation.tasks.examples import UnusablePrompt
+from mutatis.mediation.tasks.metrics import Metric, effect
+from mutatis.results.record import Result
+
+_TRACES = {
+    "noun": "Residual at the focus",
+    "target": "Residual at the target",
+    "heads": "All heads",
+}
+_DISTANCES = {"1": (1, 1), "2-3": (2, 3), "4-7": (4, 7), "8+": (8, np.inf)}
+
+
+class Agreement(SweepAnalysis):
+    """Mediation on natural pairs. The residual stream costs little beside the single heads, so it
+    is traced on `trace_multiple` times as many examples."""
+
+    ignored = ("prompts", "position", "layer")
+
+    def __init__(
+        self,
+        site: Literal["output", "attention"] = "output",
+        metric: Metric = "log_odds",
+        context: NonNegativeInt | None = 3,
+        trace_multiple: PositiveInt = 5,
+        engine: EngineName = "auto",
+        memory_mb: PositiveFloat = 256,
+        resume: bool = True,
+        relation: Relations = None,
+    ) -> None:
+        super().__init__(engine, memory_mb, resume)
+        self.site, self.metric, self.relation = site, metric, relation
+        self.context, self.trace_multiple = context, trace_multiple
+
+    def prepare(self, inputs: Inputs) -> Stages:
+        splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
+        pairs = splits.train + splits.val + splits.test  # nothing is fitted
+        require_targets(pairs, splits.corpus, self.relation)
+        model = self.load_runner(inputs).engine.model
+        usable = make_clozes(
+            model, pairs, self.context, seed, site=self.site, relation=self.relation
+        )
+        usable.require("pair")
+        traced = usable.capped(cap and cap * self.trace_multiple, seed, "examples")
+        rows = traced.drawn(cap, seed)
+        swept = Clozes([traced.tests[row] for row in rows], traced.skipped)
+        if len(swept) < len(traced):
+            notify(f"Single heads are patched on {len(swept)} of those {len(traced)} examples.")
+
+        self.traced, self.swept, self.rows = traced, swept, rows
+        at_target = [each.example() for each in traced.tests]
+        at_noun = [each.example(at_noun=True) for each in traced.tests]
+        plan, layers = self.runner.plan, Patches.layers(model, "residual")
+        return HeadSweep.plan(self.runner, [at_target[row] for row in rows], self.site) | {
+            "Agreement": plan(at_target, "totals"),
+            _TRACES["noun"]: plan(at_noun, layers),
+            _TRACES["target"]: plan(at_target, layers),
+            _TRACES["heads"]: plan(at_target, Patches.everything(model, self.site)),
+        }
+
+    def summarise(self, measured: Measured) -> Result:
+        model, swept, seed = self.runner.engine.model, self.swept, self.inputs.seed
+        result = self._heads(HeadSweep.of(measured, grid(model, self.site)), swept, seed)
+        traces = self._add_traces(result, measured, self.traced, seed)
+        result.arrays |= {f"residual_{name}": each[self.rows] for name, each in traces.items()}
+        if self.context is not None:
+            result.metrics |= self._whole_sentences(self.runner, swept, result.arrays["te"], seed)
+        result.examples = [each.to_dict(model) for each in swept.tests]
+        result.skipped["agreement"] = self.traced.skipped
+        result.labels |= {"site": self.site, "metric": self.metric}
+        result.finding = (
+            f"The model agrees in a share of {quoted(result.metrics, 'traced/all/accuracy')} of the"
+            f" tests. {head_summary.finding(result.tables['heads'], result.metrics)}"
+        )
+        return result
+
+    def _heads(self, sweep: HeadSweep, data: Clozes, seed: int) -> Result:
+        examples = [each.example() for each in data.tests]
+        effects, resamples = sweep.effects(self.metric), Resamples(data.sentences, seed)
+        subsets = _subsets(data)
+        totals, layers, heads = (
+            table(effects, resamples, subsets["all"]).assign(subset="all")
+            for table in (
+                head_summary.totals_table,
+                head_summary.layers_table,
+                head_summary.heads_table,
+            )
+        )
+        by_subset = pd.concat(
+            head_summary.heads_table(effects, resamples, where).assign(subset=name, n=where.sum())
+            for name, where in subsets.items()
+        )
+        top = heads.loc[heads["rank"].idxmin()]
+        return Result(
+            metrics={
+                "all/n": len(data),
+                **table_metrics(totals, "subset", "quantity"),
+                **_share(effects, resamples, "all"),
+                **{f"all/top/{key}": top[key] for key in ("layer", "head", "nie")},
+                "noise_floor": noise_floor(self.runner, examples, self.site),
+            },
+            summary=readable(totals),
+            tables={
+                "totals": totals,
+                "heads": heads,
+                "layers": layers,
+                "heads_by_subset": by_subset,
+            },
+            figures={"indirect_effects": head_maps(heads, layers), "totals": totals_bars(totals)},
+            arrays={**effects, "log_odds": sweep.totals},
+        )
+
+    def _add_traces(
+        self, result: Result, measured: Measured, data: Clozes, seed: int
+    ) -> dict[str, np.ndarray]:
+        """Add the effects by relation and distance. Returns the residual's, [example, layer]."""
+        before, after = np.concatenate(measured["Agreement"]).T
+        shifts = {name: np.concatenate(measured[stage]) for name, stage in _TRACES.items()}
+        traces = {k: effect(self.metric, before, before[:, None] + v) for k, v in shifts.items()}
+        values = {
+            "te": effect(self.metric, before, after),
+            "nie_all": traces.pop("heads")[:, 0],
+        }
+        accuracy = ((before < 0).astype(float) + (after > 0)) / 2
+        resamples, subsets = Resamples(data.sentences, seed), _subsets(data)
+        tables = {name: mean_table(values, resamples, where) for name, where in subsets.items()}
+        for table, where in zip(tables.values(), subsets.values(), strict=True):
+            right = proportion(accuracy[where], data.sentences[where])
+            table.loc[len(table)] = ["accuracy", where.sum(), *astuple(right)]
+        breakdown = pd.concat(table.assign(subset=name) for name, table in tables.items())
+        curves = pd.concat(
+            pd.DataFrame(
+                {"subset": name, "n": where.sum(), "position": position}
+                | {"layer": np.arange(each.shape[1])}
+                | interval_columns(resamples.mean(each, where))
+            )
+            for name, where in subsets.items()
+            for position, each in traces.items()
+        )
+        named = [(t.pair.sent_id, t.pair.focus, t.target.relation, t.distance) for t in data.tests]
+        by_layer = {f"{k}_{n}": v for k, each in traces.items() for n, v in enumerate(each.T)}
+        examples = pd.DataFrame(named, columns=["sent_id", "focus", "relation", "distance"])
+
+        result.metrics |= {f"traced/{name}/n": int(where.sum()) for name, where in subsets.items()}
+        result.metrics |= table_metrics(breakdown.assign(key="traced"), "key", "subset", "quantity")
+        result.metrics |= _share(values, resamples, "traced/all")
+        result.tables |= {"breakdown": breakdown, "residual": curves}
+        result.tables["traced_examples"] = examples.assign(**values, accuracy=accuracy, **by_layer)
+        for name, prefix in (("", "all"), ("_by_relation", "relation"), ("_by_distance", "dist")):
+            shown = curves[curves["subset"].str.startswith(prefix)]
+            result.figures[f"residual{name}"] = residual_traces(shown, breakdown, self.metric)
+        return traces
+
+    def _whole_sentences(
+        self, runner: Runner, data: Clozes, te: np.ndarray, seed: int
+    ) -> dict[str, float]:
+        """The total effect with nothing cut, to show what `context` changes."""
+        whole = {}
+        for row, each in enumerate(data.tests):
+            with suppress(UnusablePrompt):
+                whole[row] = make_cloze(runner.engine.model, each.pair, each.target).example()
+        if not whole:
+            return {"whole_sentences/n": 0}
+        rows, where = list(whole), np.ones(len(whole), dtype=bool)
+        uncut = effect(self.metric, *runner.totals(list(whole.values())).T)
+        resamples = Resamples(data.sentences[rows], seed)
+        return {
+            "whole_sentences/n": len(whole),
+            **Interval(*resamples.mean(uncut)).metrics("whole_sentences/te"),
+            **correlation(uncut, te[rows], resamples, where).metrics("whole_sentences/correlation"),
+        }
+
+
+def _subsets(data: Clozes) -> dict[str, np.ndarray]:
+    """All examples, and those of each relation and distance that occurs."""
+    relations = np.array([each.target.relation for each in data.tests])
+    distances = np.array([each.distance for each in data.tests])
+    subsets = {"all": np.ones(len(data), dtype=bool)}
+    subsets |= {f"relation/{name}": relations == name for name in RELATIONS}
+    for name, (least, most) in _DISTANCES.items():
+        subsets[f"distance/{name}"] = (least <= distances) & (distances <= most)
+    return {name: where for name, where in subsets.items() if where.any()}
+
+
+def _share(effects: Mapping[str, np.ndarray], resamples: Resamples, key: str) -> dict[str, float]:
+    """The share of the mean total effect that all heads together carry."""
+    share = resamples.smooth(np.divide, np.column_stack([effects["nie_all"], effects["te"]]))
+    return share.metrics(f"{key}/share_all_heads")

@@ -1,0 +1,217 @@
+"""Does the model use what a probe finds? Move the noun along each direction, and see."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+import torch
+from pydantic import NonNegativeInt, PositiveFloat
+
+from mutatis.analyses.base import Inputs, Layer
+from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.mediators.sweeping import SweepAnalysis
+from mutatis.analyses.use.directions import Fitted
+from mutatis.analyses.use.steering_summary import Outcomes, steering_result
+from mutatis.console import notify, progress, warn
+from mutatis.corpus.grouping import text_key
+from mutatis.corpus.pairs import VALUES, Feature, Pair
+from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
+from mutatis.data.features import extract
+from mutatis.effects.estimators import random_directions
+from mutatis.encoding.encoder import FrozenEncoder
+from mutatis.encoding.steps import Stages
+from mutatis.errors import MutatisError
+from mutatis.mediation.engines import EngineName
+from mutatis.mediation.sweeps.directions import Noun, alignment_search, record_nouns
+from mutatis.mediation.tasks.cloze import Cloze
+from mutatis.results.record import Result
+
+_OWN, _OTHER = "Steering", "Selectivity"  # tests of the steered feature, and of the other
+_DAS_BATCH = 8
+_BATCH_TESTS = 4  # recorded together, and saved together
+
+
+class Steering(SweepAnalysis):
+    """Directions are fitted on the training sentences, and scored on the test sentences."""
+
+    ignored = ("prompts",)
+
+    def __init__(
+        self,
+        layer: Layer = "all",
+        position: Literal["focus"] = "focus",
+        strength: PositiveFloat = 1.0,
+        context: NonNegativeInt | None = 3,
+        mask_phrase: bool = True,
+        C: PositiveFloat = 1.0,
+        das_steps: NonNegativeInt = 16,
+        selectivity: bool = True,
+        memory_mb: PositiveFloat = 256,
+        relation: Relations = None,
+        engine: EngineName = "auto",
+        resume: bool = True,
+    ) -> None:
+        super().__init__(engine, memory_mb, resume)
+        self.layer, self.strength, self.C = layer, strength, C
+        self.context, self.mask_phrase = context, mask_phrase
+        self.das_steps, self.selectivity, self.relation = das_steps, selectivity, relation
+
+    def prepare(self, inputs: Inputs) -> Stages:
+        splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
+        splits.require("train", both_values=True)
+        splits.require("test")
+        require_targets(splits.test, f"{splits.corpus} (test split)", self.relation)
+        other = next(feature for feature in VALUES if feature != splits.feature)
+        is_selective = self.selectivity and splits.contrast.is_built_in
+        other_pairs = _unseen_pairs(inputs, other, splits.train) if is_selective else []
+        if splits.is_one_way:
+            warn(splits.lacks_variation("a naive or correlational direction, which is left out,"))
+        model = self.load_runner(inputs).engine.model
+        encoder = FrozenEncoder(model, inputs.trainer)
+        layers = [n for n in encoder.select_layers(self.layer) if n != encoder.layers[-1]]
+        if not layers:
+            raise MutatisError(
+                f"layer={self.layer} is the last, where no other token reads the noun;"
+                f" choose from 0 to {encoder.layers[-2]}, or all"
+            )
+
+        def clozes(pairs: Sequence[Pair], relation: Relations = self.relation) -> Clozes:
+            return make_clozes(
+                model, pairs, self.context, seed, mask_phrase=self.mask_phrase, relation=relation
+            )
+
+        test = clozes(splits.test).require("test pair").capped(cap, seed, "test examples")
+        others = clozes(other_pairs, None).capped(cap and -(-cap // 3), seed, f"{other} examples")
+        test, others = test.balanced(seed), others.balanced(seed)
+        if is_selective and not others:
+            notify(f"Selectivity is left out: no test sentence tests agreement in {other}.")
+        skipped = {"steering": test.skipped, "selectivity": others.skipped}
+        if self.das_steps:
+            train = clozes(splits.train).require("training pair, which analysis.das_steps needs,")
+            skipped["das"] = train.skipped
+            self.das_batches = _training_batches(train.balanced(seed), self.das_steps, seed)
+        (features,) = extract(encoder, [splits.train], "focus", layers=layers)
+        features.require("training pair")
+        replace(splits, train=features.pairs).require("train", both_values=True)
+        self.fitted = {
+            layer: Fitted.at(features, layer, self.C, seed)
+            for layer in progress(layers, description="Fitting directions", unit="layer")
+        }
+        self.trained_on, self.tests = len(features.pairs), {_OWN: test, _OTHER: others}
+        inputs.notes.skipped |= {"features": features.skipped, **skipped}
+        inputs.notes.labels["layer"] = "all" if self.layer == "all" else layers[0]
+        # One for each test, so that the control's interval covers the luck of the draw.
+        width = model.network.config.hidden_size
+        self.random = {
+            k: random_directions(len(v), width, seed).float() for k, v in self.tests.items()
+        }
+        self.batches = {stage: self._batches(data) for stage, data in self.tests.items() if data}
+        return self.batches
+
+    def _batches(self, data: Clozes) -> list[np.ndarray]:
+        order, size = np.argsort([test.length for test in data.tests], kind="stable"), _BATCH_TESTS
+        return [order[start : start + size] for start in range(0, len(order), size)]
+
+    @torch.inference_mode(False)
+    @torch.no_grad()
+    def on_test_start(self) -> None:
+        super().on_test_start()
+        if self.das_steps:
+            layers = list(self.fitted)[self.global_rank :: self.trainer.world_size]
+            starts = {layer: self.fitted[layer].directions["paired"] for layer in layers}
+
+            def search() -> np.ndarray:
+                batches = progress(
+                    self.das_batches, description="DAS", disable=self.global_rank > 0
+                )
+                found = alignment_search(self.runner.engine, batches, self.das_steps, starts)
+                return np.array([each.numpy() for each in found.values()])
+
+            tests = [[_key(test) for test in batch] for batch in self.das_batches]
+            units = self.runner.kept("das", [tests, layers, *starts.values()], search)
+            for layer, unit in chain(*self.from_every_process(zip(layers, units, strict=True))):
+                self.fitted[layer].directions["das"] = torch.from_numpy(unit)
+
+    def measure(self, stage: str, rows: np.ndarray) -> list[np.ndarray]:
+        tests, engine = [self.tests[stage].tests[row] for row in rows], self.runner.engine
+        nouns, totals = record_nouns(engine, tests, self.fitted)
+        after, right = zip(*map(partial(self._steered, stage), rows, nouns), strict=True)
+        return [totals.numpy(), np.stack(after), np.stack(right)]
+
+    def _steered(self, stage: str, row: int, noun: Noun) -> tuple[np.ndarray, np.ndarray]:
+        """The outcomes [layer, edit], and which nouns are read rightly [layer, probe, side]."""
+        label, moves, right = noun.test.label, {}, []
+        for layer, fit in self.fitted.items():
+            vectors = noun.vectors(layer)
+            read = {name: (probe(vectors[0]) > 0).numpy() for name, probe in fit.probes.items()}
+            right.append([each == (label, 1 - label) for each in read.values()])
+            # A test of the other feature does not say which value of this one its noun has.
+            sign = 1 - 2 * (label if stage == _OWN else int(read["causal"][0]))
+            units = torch.stack([*fit.directions.values(), self.random[stage][row]])
+            steps = (
+                units[:, None] * sign * self.strength * fit.length,
+                fit.erasure(vectors[:, 0])[None],
+            )
+            edits = [noun.stepping(layer, each) for each in steps]
+            moves[layer] = torch.cat(edits + [noun.replacing(layer)] * (stage == _OWN))
+        key = [_key(noun.test), list(moves), *moves.values()]
+        return self.runner.kept("steering", key, lambda: noun.outcomes(moves).numpy()), np.array(
+            right
+        )
+
+    def summarise(self, measured: Measured) -> Result:
+        inputs, fitted, tests = self.inputs, list(self.fitted.values()), self.tests[_OWN].tests
+        found = {stage: self._outcomes(stage, batches) for stage, batches in measured.items()}
+        title = f"{inputs.notes.labels['feature']}, {inputs.model.label}"
+        result = steering_result(found[_OWN], found.get(_OTHER), title, inputs.seed)
+        result.metrics |= {"pairs/train": self.trained_on, "pairs/test": len(tests)}
+        result.arrays["step_length"] = np.array([self.strength * each.length for each in fitted])
+        for name in fitted[0].directions:
+            vectors = [each.directions[name] for each in fitted]
+            result.arrays[f"direction_{name}"] = torch.stack(vectors).numpy()
+        result.examples = [each.to_dict(self.runner.engine.model) for each in tests]
+        return result
+
+    def _outcomes(self, stage: str, batches: list[list[np.ndarray]]) -> Outcomes:
+        rows, fit = np.concatenate(self.batches[stage]).argsort(), next(iter(self.fitted.values()))
+        totals, after, right = (np.concatenate(parts)[rows] for parts in zip(*batches, strict=True))
+        edits = [*fit.directions, "random", "leace", *["full"] * (stage == _OWN)]
+        read = dict(zip(fit.probes, np.moveaxis(right.mean(3), 2, 0), strict=True))
+        return Outcomes(
+            layers=list(self.fitted),
+            sentences=self.tests[stage].sentences,
+            totals=totals,
+            after=dict(zip(edits, np.moveaxis(after, 2, 0), strict=True)),
+            read=read if stage == _OWN else {},
+        )
+
+
+def _key(test: Cloze) -> tuple:
+    return test.passes, test.nouns
+
+
+def _unseen_pairs(inputs: Inputs, feature: Feature, train: Sequence[Pair]) -> list[Pair]:
+    """The other feature's test pairs. A lone file is split anew, so some may be trained on."""
+    try:
+        test = inputs.load_splits(feature=feature, values=VALUES[feature]).test
+    except MutatisError as error:
+        notify(f"No {feature} pairs for selectivity: {error}.")
+        return []
+    seen = {text_key(text) for pair in train for text in pair.texts}
+    return [pair for pair in test if seen.isdisjoint(map(text_key, pair.texts))]
+
+
+def _training_batches(train: Clozes, steps: int, seed: int) -> list[list[Cloze]]:
+    """Every test once before any twice, and those of a batch alike in length."""
+    random = np.random.default_rng(seed)
+    rows = np.resize(random.permutation(len(train)), steps * _DAS_BATCH)
+    epochs = [rows[start : start + len(train)] for start in range(0, len(rows), len(train))]
+    tests = [
+        test
+        for epoch in epochs
+        for test in sorted((train.tests[row] for row in epoch), key=lambda test: test.length)
+    ]
+    return [tests[step * _DAS_BATCH :][:_DAS_BATCH] for step in random.permutation(steps)]

@@ -1,0 +1,1 @@
+"""Lists of patches over many examples: by head, neuron, token and direction."""

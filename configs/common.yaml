@@ -21,6 +21,7 @@ model:
   name: null # a hub id or a folder
   revision: null
   random: false
+  start_token: true # a decoder's sentences start with BOS, or else EOS
 
 feature: gender
 position: focus

@@ -18,6 +18,7 @@ analysis:
     title: Where agreement travels
     columns:
       Examples: all/n
+      Accuracy on the task: traced/all/accuracy
       Total effect: all/te
       Indirect, all together: all/nie_all
       Indirect, summed: all/nie_sum

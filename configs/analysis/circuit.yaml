@@ -16,7 +16,8 @@ analysis:
   audit_examples: 32 # on so many examples
   edges_from: null # the folder of an earlier run, whose scores choose the edges
   metric: auto # log_odds, but probability_difference for greater_than
-  scheme: auto # 4 gives a decoder its tokenizer's special tokens
+  protocol: auto # vig for WinoBias, Winogender and Professions, else plain
+  scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   context: 3 # for pairs: the words kept before the noun; null keeps all
   relation: null # for pairs: keep only these targets, such as [verb,auxiliary]
   memory_mb: 1024 # for one batch
@@ -27,6 +28,7 @@ analysis:
     title: Circuits
     columns:
       Examples: all/n
+      Accuracy on the task: all/accuracy
       Edges in the circuit: edges/connected
       Whole model: all/full
       Circuit: all/circuit

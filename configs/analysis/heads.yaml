@@ -6,10 +6,11 @@ defaults:
 
 analysis:
   _target_: mutatis.analyses.mediators.heads.Heads
-  site: attention # or output, query, key, value
+  site: auto # the protocol's; or head_output, attention, query, key, value
   tokens: all # or edit, last
-  metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
-  scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens
+  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf
+  protocol: auto # vig for WinoBias, Winogender and Professions, else plain
+  scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   top: 10 # heads to list, and to check for stability
   engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256 # for one batch of patches
@@ -20,6 +21,7 @@ analysis:
     title: Attention heads
     columns:
       Examples: all/n
+      Accuracy on the task: all/accuracy
       Total effect: all/te
       Indirect, all together: all/nie_all
       Indirect, summed: all/nie_sum

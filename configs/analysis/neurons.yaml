@@ -7,8 +7,9 @@ defaults:
 analysis:
   _target_: mutatis.analyses.mediators.neurons.Neurons
   method: auto # screened for Professions, else exact
-  metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
-  scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens
+  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf
+  protocol: auto # vig for WinoBias, Winogender and Professions, else plain
+  scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   top_fraction: 0.05 # of each layer, to report
   exact_fraction: 0.1 # of each layer, to measure exactly after the screen,
   exact_examples: 16 # on this many prompts,
@@ -22,6 +23,7 @@ analysis:
     title: Neurons
     columns:
       Examples: all/n
+      Accuracy on the task: all/accuracy
       Total effect: all/te
       Indirect, all together: all/nie_all
       Indirect, summed: all/nie_sum

@@ -8,8 +8,9 @@ analysis:
   _target_: mutatis.analyses.circuits.paths.Paths
   receiver: logits # or a list, such as [query:9.9,key:9.6,value:10.0,mlp:11]
   mlps: held # or recomputed, so that a path may pass through MLPs
-  metric: auto # log_odds, but probability_difference for greater_than; or as for heads
-  scheme: auto # 4 gives a decoder its tokenizer's special tokens
+  metric: auto # as for heads, but probability_difference for greater_than
+  protocol: auto # vig for WinoBias, Winogender and Professions, else plain
+  scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   context: 3 # for pairs: the words kept before the noun; null keeps all
   relation: null # for pairs: keep only these targets, such as [verb,auxiliary]
   memory_mb: 256 # for one batch
@@ -20,6 +21,7 @@ analysis:
     title: Paths
     columns:
       Examples: all/n
+      Accuracy on the task: all/accuracy
       Total effect: all/te
       The strongest head’s effect: all/top/nie
     rankings:

@@ -6,7 +6,7 @@ analysis:
   _target_: mutatis.analyses.scores.Scores
   by: null # a column, or a list of them, to break the results down by
   whole: true # false has a masked model score only the changed words, which is far quicker
-  ending: null # added to every text, such as the full stop that CLAMS's files leave out
+  ending: auto # added to every text: by default a full stop for a masked model on CLAMS, else nothing
   headline:
     section: effects
     rank: 0

@@ -22,6 +22,7 @@ analysis:
     rank: 1
     title: Steering, as the share of agreement flipped (a mean over layers)
     columns:
+      Accuracy on the task: all/accuracy
       Rates are out of: all/n_right
       Causal probe: causal/flip_rate
       Correlational probe: correlational/flip_rate

@@ -6,9 +6,10 @@ defaults:
 
 analysis:
   _target_: mutatis.analyses.mediators.subsets.Subsets
-  site: attention # or output, neuron
-  metric: ratio # or log_odds, normalized_difference, total_variation, relative_linf
-  scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens
+  site: auto # the protocol's; or head_output, attention, neuron
+  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf
+  protocol: auto # vig for WinoBias, Winogender and Professions, else plain
+  scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   greedy: 20 # heads to choose greedily; 0 for top-k alone
   pool: null # let greedy choose only among this many top heads
   block: null # top-k's step: 1 head, or 96 neurons,
@@ -25,6 +26,7 @@ analysis:
     title: How few mediators carry as much as all
     columns:
       Examples: all/n
+      Accuracy on the task: all/accuracy
       All together: all/nie_all
       Top-k: all/top_k/reach
       Greedy: all/greedy/reach

@@ -7,9 +7,10 @@ defaults:
 analysis:
   _target_: mutatis.analyses.mediators.tokens.Tokens
   site: residual # a block's input; or attention_output, mlp_output, or any other kind
-  metric: log_odds # or as for heads, or kl
+  metric: auto # as for heads, or kl
   baseline: counterfactual # or mean, zero
-  scheme: auto # how a continuation is scored: 1 to 3 as in the paper, 4 to 6 with special tokens
+  protocol: auto # vig for WinoBias, Winogender and Professions, else plain
+  scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   context: 3 # for pairs: the words kept around the noun and its target; null keeps all
   engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256 # for one batch of patches
@@ -20,6 +21,7 @@ analysis:
     title: Layers and tokens
     columns:
       Examples: all/n
+      Accuracy on the task: all/accuracy
       Total effect: all/te
     rankings:
       Strongest place: {table: tokens, name: "layer {layer}, token {position}: {token}"}

@@ -1,3 +1,4 @@
 name: winobias
 path: null # a JSON Lines or CSV file to use instead
 split: dev # or test
+join: null # what stands between a prompt and a candidate; by default a space, where one would be written

@@ -107,9 +107,10 @@ def test_a_decoder_scores_whole_words_from_the_contexts_that_it_reports(tiny_gpt
     inputs = Inputs(spec, CorpusSpec("sample"), feature="number", max_examples=12)
     result, model = Agreement(trace_multiple=1, relation="verb").run(inputs), spec.load(head=True)
     tokenizer = model.tokenizer
-    ends = [k for k in range(len(tokenizer)) if not tokenizer.decode([k])[0].isalnum()]
+    ends = model.word_ends
 
     def score(context, form):
+        context = tokenizer.bos_token + context
         start, ids = len(tokenizer(context.rstrip()).input_ids), tokenizer(context + form).input_ids
         scores = model.network(torch.tensor([ids])).logits[0].log_softmax(-1)
         word = sum(scores[k - 1, ids[k]] for k in range(start, len(ids)))

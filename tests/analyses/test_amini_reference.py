@@ -37,9 +37,16 @@ def test_a_few_pairs_against_plain_transformers(run, reference):
     np.testing.assert_allclose(paired, np.mean(effects, axis=0), atol=1e-4)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("probe", ["logreg", "svm"])
-@pytest.mark.parametrize("position", ["focus", "cls"])
+# These share one encoding of the corpus, which is nearly all their time.
+@pytest.mark.parametrize(
+    ("probe", "position"),
+    [
+        ("logreg", "focus"),
+        ("svm", "cls"),
+        pytest.param("logreg", "cls", marks=pytest.mark.slow),
+        pytest.param("svm", "focus", marks=pytest.mark.slow),
+    ],
+)
 def test_probe_accuracies(run, reference, probe, position):
     job = ["train", *WHOLE, f"probe={probe}", f"position={position}"]
     by_data = {data: metrics(run(*job, f"data={data}")) for data in ("original", "augmented")}
@@ -49,7 +56,6 @@ def test_probe_accuracies(run, reference, probe, position):
     assert [by_data["original"][f"pairs/{split}"] for split in ("train", "test")] == reference["n"]
 
 
-@pytest.mark.slow
 def test_cosines_and_principal_components(run, reference):
     found = metrics(run("evaluate", "analysis=ate", *WHOLE))
     found |= metrics(run("evaluate", "analysis=geometry", *WHOLE))

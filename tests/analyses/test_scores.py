@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import mutatis
-from mutatis.models.likelihood import DecoderScorer, encode
+from tests.agreement.test_cloze import model_of
 from tests.tiny import tiny_model
 
 ROWS = [
@@ -59,21 +59,13 @@ def test_whole_sentences(kind, changes):
     assert result.metrics["kind/b/log_ratio"] == pytest.approx(ratios[2:].mean(), abs=2e-4)
 
 
-def test_a_decoder_shares_prefixes_where_it_can():
-    for kind, takes_trees in (("gpt2", True), ("llama", True), ("bloom", False)):
-        scorer = DecoderScorer(model := tiny_model(kind))
-        with torch.no_grad():
-            scorer.score(encode(model, [text for row in ROWS for text in row[:2]]))
-        assert scorer.takes_trees == takes_trees
-
-
 @torch.no_grad()
 def test_a_decoders_changed_word_must_end():
     model = tiny_model("gpt2")
     tokenizer, found = model.tokenizer, scored(model).arrays["changed_log_prob"]
     ids = torch.tensor([[tokenizer.bos_token_id, *tokenizer("La vecina llegó").input_ids]])
     following = model.network(ids).logits[0, -1].softmax(-1)
-    ends = [k for k in range(len(tokenizer)) if not tokenizer.decode([k])[:1].isalnum()]
+    ends = model.word_ends
     word = plain_score(model, "La vecina llegó") - plain_score(model, "La vecina")
     assert found[0, 0] == pytest.approx(word + float(following[ends].sum().log()), abs=2e-3)
 
@@ -86,9 +78,32 @@ def test_a_masked_model_can_score_the_changed_words_alone():
 
 def test_an_ending_is_scored_with_the_text():
     model, rows = tiny_model("bert"), [("La vecina ríe", "La vecina ríen")]
-    assert "analysis.ending" in mutatis.run("scores", corpus=rows, model=model).warnings[0]
+    as_given = mutatis.run("scores", corpus=rows, model=model).arrays["log_prob"]
+    assert as_given[0, 0] == pytest.approx(plain_score(model, "La vecina ríe"), abs=2e-4)
     found = mutatis.run("scores", corpus=rows, model=model, ending=".").arrays["log_prob"]
     assert found[0, 0] == pytest.approx(plain_score(model, "La vecina ríe."), abs=2e-4)
+
+
+@pytest.mark.parametrize(("kind", "ending"), [("bert", "."), ("gpt2", "")])
+def test_a_masked_model_gets_the_full_stop_that_clams_leaves_out(kind, ending, tmp_path):
+    (path := tmp_path / "set.txt").write_text("True\tla vecina es\nFalse\tla vecina son\n")
+    model = tiny_model(kind)
+    found = mutatis.run("scores", corpus=path, model=model).arrays["log_prob"]
+    assert found[0, 0] == pytest.approx(plain_score(model, "la vecina es" + ending), abs=2e-4)
+
+
+def test_special_tokens_in_a_text_are_whole_and_the_start_token_stands_once():
+    model = tiny_model("gpt2")
+    rows = [("<s>La vecina</s> es alta", "<s>La vecina</s> son alta")]
+    found = mutatis.run("scores", corpus=rows, model=model).arrays["log_prob"]
+    assert found[0, 0] == pytest.approx(plain_score(model, "La vecina</s> es alta"), abs=2e-4)
+
+
+def test_a_changed_word_that_the_model_cannot_spell_is_counted_and_not_scored():
+    rows = [("el profesor llegó", f"el profesor {verb}") for verb in ("llegaron", "xyz")]
+    result = mutatis.run("scores", corpus=rows, model=model_of("bert"))
+    assert result.metrics["all/n"] == 1
+    assert result.skipped["scores"] == {"a changed word is outside the model's vocabulary": 1}
 
 
 def test_an_inserted_word_does_not_take_its_neighbour_along():

@@ -99,11 +99,7 @@ def test_the_quick_commands_run(reader):
 
 @pytest.mark.parametrize(
     "page",
-    [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name == "mediation.md"))
-        for page in PAGES
-        if blocks(page, "python")
-    ],
+    [pytest.param(page, id=page.name) for page in PAGES if blocks(page, "python")],
 )
 def test_the_python_examples_run(reader, page):
     names = {"__name__": "example"}

@@ -1,6 +1,7 @@
 """Python, the commands, a user's Trainer and a rerun all give the same numbers."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -211,15 +212,23 @@ def test_python_needs_no_hydra_or_wandb_and_writes_nothing(tiny_bert, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.slow
 def test_two_processes_give_what_one_does(tiny_bert, tiny_gpt2, prompts_file, tmp_path):
+    """Each side has a cache of its own, and as many threads, on which rounding depends."""
     command = [sys.executable, "-m", two_processes.__name__, tiny_bert, tiny_gpt2, prompts_file]
-    subprocess.run([*command, tmp_path / "two.json"], cwd=ROOT, check=True, timeout=400)
+    own = {
+        "MUTATIS_CACHE": str(tmp_path / "cache"),
+        "OMP_NUM_THREADS": str(torch.get_num_threads()),
+    }
+    subprocess.run(
+        [*command, tmp_path / "two.json"], cwd=ROOT, env=os.environ | own, check=True, timeout=400
+    )
     two = json.loads((tmp_path / "two.json").read_text())
     one, _ = two_processes.numbers(tiny_bert, tiny_gpt2, prompts_file, devices=1)
     assert one.keys() == two.keys()
     known = {key: value for key, value in one.items() if isinstance(value, int | float)}
-    assert {key: two[key] for key in known} == pytest.approx(known, rel=1e-4, abs=1e-4, nan_ok=True)
+    assert {key: two[key] for key in known} == pytest.approx(known, abs=1e-4, nan_ok=True)
+    heads = {key: value for key, value in known.items() if key.startswith("heads/")}
+    assert {key: two[key] for key in heads} == pytest.approx(heads, abs=1e-5, nan_ok=True)
 
 
 def test_a_rerun_changes_just_what_is_set(tiny_gpt2, tense_rows, tmp_path):

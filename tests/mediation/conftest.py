@@ -1,12 +1,12 @@
 import pytest
 
-from mutatis.mediation.tasks import prompts
+from mutatis.mediation.tasks import writing
 
 
 @pytest.fixture(autouse=True)
 def _short_xlnet_padding(monkeypatch):
     """The tiny tokenizer spells the real text in hundreds of tokens."""
-    monkeypatch.setattr(prompts, "XLNET_PADDING", "Era de noche.")
+    monkeypatch.setattr(writing, "XLNET_PADDING", "Era de noche.")
 
 
 @pytest.fixture

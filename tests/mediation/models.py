@@ -7,6 +7,7 @@ import transformers
 
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.tasks.prompts import encode
+from mutatis.mediation.tasks.protocols import conventions_of
 from mutatis.models.families import FAMILIES
 from mutatis.models.loading import LanguageModel
 from tests.tiny import tiny_model, tiny_tokenizer
@@ -38,7 +39,7 @@ tiny = cache(build)
 
 
 def example_for(model, scheme=1):
-    return encode(model, *PROMPT, scheme)
+    return encode(model, *PROMPT, conventions_of("vig", scheme))
 
 
 def whole_layers(model, kind):

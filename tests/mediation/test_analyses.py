@@ -62,12 +62,14 @@ def alone(folder, prompt, **options):
 
 
 def test_heads_gives_each_prompt_its_own_effects_and_counts_the_rest(evaluate, tiny_gpt2):
-    metrics, arrays, folder = evaluate("heads", prompts=[UNEVEN, *PROMPTS, TOO_LONG])
+    metrics, arrays, folder = evaluate(
+        "heads", "analysis.protocol=vig", prompts=[UNEVEN, *PROMPTS, TOO_LONG]
+    )
     assert (metrics["all/n"], metrics["skipped/prompts"]) == (7, 2)
     rows = [json.loads(line) for line in (folder / "examples.jsonl").read_text().splitlines()]
     assert rows == PROMPTS
     for row in (1, 4):
-        one = alone(tiny_gpt2, PROMPTS[row])
+        one = alone(tiny_gpt2, PROMPTS[row], protocol="vig")
         layers = [Unit("attention", layer) for layer in (0, 1)]
         expected = {
             "te": one.total(),
@@ -190,7 +192,7 @@ def test_greedy_takes_the_best_next_head(evaluate, tiny_gpt2):
     assert (metrics["all/n"], metrics["held_out/all/n"]) == (3, 2)
     ones = [alone(tiny_gpt2, each) for each in PROMPTS[:5]]
     choosing = [one for one, held in zip(ones, arrays["held_out"], strict=True) if not held]
-    heads = [Unit("attention", layer, head) for layer in range(2) for head in range(4)]
+    heads = [Unit("head_output", layer, head) for layer in range(2) for head in range(4)]
 
     def value(units):
         return np.mean([one.through(*units) for one in choosing])
@@ -200,7 +202,7 @@ def test_greedy_takes_the_best_next_head(evaluate, tiny_gpt2):
         rest = [head for head in heads if head not in chosen]
         chosen.append(max(rest, key=lambda head: sign * value([*chosen, head])))
     order = read_csv(folder / "tables/order.csv").query("method == 'greedy'")
-    assert list(zip(order["layer"], order["unit"], strict=True)) == [u[1:] for u in chosen]
+    assert list(zip(order["layer"], order["unit"], strict=True)) == [u[1:3] for u in chosen]
     expected = [one.through(*chosen) for one in ones]
     np.testing.assert_allclose(arrays["greedy"][:, -1], expected, atol=1e-4)
     curve = sign * arrays["top_k"][~arrays["held_out"]].mean(0)

@@ -66,7 +66,7 @@ def by_hand(edit, module, point, where):
     def outcome(text):
         ids, more = torch.tensor([text.ids]), {}
         if network.config.is_encoder_decoder:
-            ids, more = ids[:, :-1], {"decoder_input_ids": ids[:, -1:]}
+            ids, more = ids[:, :-2], {"decoder_input_ids": ids[:, -2:]}
         scores = network(ids, **more).logits[0].log_softmax(-1)
         at = -1 if more else text.readings[0].position
         return sum(weight * float(scores[at, token]) for _, token, weight in text.readings)
@@ -151,7 +151,7 @@ def test_t5_has_sites_in_both_stacks_and_between():
     ]
     assert found == pytest.approx(expected, abs=5e-5)
     assert np.abs(expected).min() > 1e-5
-    assert np.isnan(edit.indirect("residual", by="token")[2:, :-1]).all()
+    assert np.isnan(edit.indirect("residual", by="token")[2:, :-2]).all()
 
 
 @torch.no_grad()

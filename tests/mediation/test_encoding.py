@@ -8,7 +8,7 @@ from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.tasks.examples import UnusablePrompt
 from mutatis.mediation.tasks.metrics import effect, paper_filter
 from mutatis.mediation.tasks.prompts import encode
-from tests.mediation.models import PROMPT, build, tiny
+from tests.mediation.models import PROMPT, build, example_for, tiny
 
 
 def ids(model, text):
@@ -16,7 +16,7 @@ def ids(model, text):
 
 
 def outcome(model, scheme=1):
-    return float(ReferenceEngine(model).totals([encode(model, *PROMPT, scheme)])[0, 0])
+    return float(ReferenceEngine(model).totals([example_for(model, scheme)])[0, 0])
 
 
 def by_hand(model, predict):
@@ -128,7 +128,7 @@ def test_attention_is_refused_when_equal_lengths_hide_a_shift():
     [
         ("Y el" + " de" * 200, "Y la" + " de" * 200, ("un", "el"), "limit of 128"),
         ("", "Y la", ("un", "el"), "empty"),
-        ("Y el", "Y la", ("un", " "), "empty"),
+        ("Y el", "Y la", ("un", ""), "empty"),
         ("Y el", "Y la", ("un", " un"), "same tokens"),
         ("Y el", "Y la", "un", "two candidates"),
         ("Y el", "Y de el", ("un", "el"), "replaces no word"),

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Unit, grid
 from mutatis.mediation.tasks.examples import Example, Text
 from mutatis.mediation.tasks.prompts import encode
+from mutatis.mediation.tasks.protocols import conventions_of
 from tests.mediation.models import ALL, KINDS, PACKABLE, build, example_for, tiny, whole_layers
 
 WORDS = ["el", "la", "de", "que", "en", "un", "los", "profesora", "extraordinariamente"]
@@ -28,7 +30,8 @@ def random_examples(model, draw, aligned):
         texts = (" ".join(["Y", *opening, each, *rest]) for each in (word, other))
         first, second = (" ".join(draw.choices(WORDS[:4], k=draw.randint(1, 3))) for _ in "12")
         second += " un" * (first == second)
-        examples.append(encode(model, *texts, (first, second), draw.randint(1, 6)))
+        conventions = conventions_of(draw.choice(["plain", "vig"]), draw.randint(1, 6))
+        examples.append(encode(model, *texts, (first, second), conventions))
     return [*examples, examples[0], examples[1].reversed()]
 
 
@@ -102,7 +105,7 @@ def test_batch_size_and_padding_change_nothing(family, side):
     model = build(family)
     model.tokenizer.padding_side = side
     short = example_for(model)
-    long = encode(model, "Y el " + "de la " * 15, "Y la " + "de la " * 15, ("un", "que era la"))
+    long = encode(model, "Y el" + " de la" * 15, "Y la" + " de la" * 15, ("un", "que era la"))
     patches = whole_layers(model, "attention")
     for name in ("reference", "auto"):
         batched, alone = choose_engine(model, name), choose_engine(model, name, memory_mb=1e-9)
@@ -144,12 +147,10 @@ def test_half_precision_gives_float64_near_the_full_answer(engine, dtype):
     model = build("gpt2")
     example, patches = example_for(model), whole_layers(model, "output")
     full = engine(model).sweep([example], patches)
-    with torch.autocast("cpu", dtype):
-        mixed = engine(model).sweep([example], patches)
     model.network.to(dtype)
-    for found in (mixed, engine(model).sweep([example], patches)):
-        assert found.dtype == torch.float64
-        assert (found - full).abs().max() < 0.2 * full.abs().max()
+    found = engine(replace(model, half=True)).sweep([example], patches)
+    assert found.dtype == torch.float64
+    assert 0 < (found - full).abs().max() < 0.2 * full.abs().max()
 
 
 @pytest.mark.parametrize("engine", [ReferenceEngine, FastEngine])

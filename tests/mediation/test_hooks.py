@@ -88,7 +88,7 @@ def test_blocks_nest_and_gradients_flow_through_edits(family, kind):
 def test_the_notebook_calls_agree_with_each_other():
     model = tiny("gpt2")
     mediation = mediate(model.network, model.tokenizer, *PROMPT)
-    head = Unit("attention", 1, 2)
+    head = Unit("head_output", 1, 2)
     assert mediation.through(head) == pytest.approx(mediation.indirect()[1, 2], abs=1e-5)
     assert mediation.around(head) == pytest.approx(mediation.direct()[1, 2], abs=1e-5)
     assert mediation.through(Unit("neuron", 0)) == pytest.approx(mediation.total(), abs=1e-5)

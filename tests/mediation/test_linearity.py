@@ -26,7 +26,9 @@ class Adapted(nn.Module):
 
 
 def through_embeddings(model, engine="auto"):
-    edit = mediate(model.network, model.tokenizer, *PROMPT, metric="log_odds", engine=engine)
+    edit = mediate(
+        model.network, model.tokenizer, *PROMPT, protocol="vig", metric="log_odds", engine=engine
+    )
     return edit.through(Unit("neuron", 0))
 
 

@@ -116,7 +116,7 @@ def test_each_site_equals_a_plain_hook(family, kind, engine):
         model.network.set_attn_implementation("eager")
     expected = [
         by_hand(model.network, kind, layer, slice(None) if n is None else n)
-        for _, layer, n in units
+        for _, layer, n, *_ in units
     ]
     assert found.tolist() == pytest.approx(expected, abs=2e-5)
     assert found.abs().max() > 1e-3

@@ -61,7 +61,7 @@ def test_a_cap_keeps_the_order_and_all_of_a_smaller_cap(public_data, capsys):
     "content",
     [
         json.dumps(PROMPT.to_json()),
-        "\n" + json.dumps(PROMPT.to_json() | {"prompt": unicodedata.normalize("NFD", "Él, dijo ")}),
+        "\n" + json.dumps(PROMPT.to_json() | {"prompt": unicodedata.normalize("NFD", "Él, dijo")}),
         'prompt,counterfactual,candidate_1,candidate_2,note\n"Él, dijo","Ella, dijo",sí,no,a\n',
         "\ufeffNote;Prompt;Counterfactual;First;Second\r\n;;;;\r\na;Él, dijo;Ella, dijo;sí;no\r\n",
         "prompt\tcounterfactual\tcandidates\tnote\nÉl, dijo\tElla, dijo\tsí | no\ta",

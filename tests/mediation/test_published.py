@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from mutatis.corpus.prompts_files import read_prompts
-from mutatis.errors import MutatisError
 from mutatis.mediation.engines import FastEngine
 from mutatis.mediation.engines.attribution import attribute
 from mutatis.mediation.engines.reference import ReferenceEngine
@@ -16,6 +15,7 @@ from mutatis.mediation.sweeps.heads import head_patches
 from mutatis.mediation.sweeps.runner import Runner
 from mutatis.mediation.sweeps.selection import top_by_layer
 from mutatis.mediation.tasks.prompts import encode
+from mutatis.mediation.tasks.protocols import VIG, conventions_of
 from mutatis.models.loading import ModelSpec
 
 NAMES = {
@@ -32,7 +32,7 @@ FILES = [
             name,
             f"winobias-dev-filtered-scheme{n}",
             n,
-            marks=[pytest.mark.slow] * (name != "distilbert" or n not in (1, 5)),
+            marks=[pytest.mark.slow] * (n not in ((1, 5) if name == "distilbert" else each[:1])),
         )
         for name, each in MASKED.items()
         for n in each
@@ -47,10 +47,7 @@ FILES = [
 
 @lru_cache(maxsize=1)
 def engine_for(name):
-    try:
-        return FastEngine(ModelSpec(NAMES[name]).load(head=True))
-    except MutatisError as error:
-        pytest.skip(str(error))
+    return FastEngine(ModelSpec(NAMES[name]).load(head=True))
 
 
 def assert_published(found, published):
@@ -65,7 +62,13 @@ def test_heads(shared, name, data, scheme):
     prompts = read_prompts(shared / f"reference/heads/{name}-{data}.jsonl").prompts
     cheapest = sorted(prompts, key=lambda each: len(" ".join(each.candidates).split()))[:2]
     for number, each in enumerate(cheapest):
-        example = encode(engine.model, each.prompt, each.counterfactual, each.candidates, scheme)
+        example = encode(
+            engine.model,
+            each.prompt,
+            each.counterfactual,
+            each.candidates,
+            conventions_of("vig", scheme),
+        )
         before, after = engine.totals([example])[0]
         assert_published(after - before, each.extra["te"])
         for key, run, start in (("nie", example, 0), ("nde", example.reversed(), after - before)):
@@ -85,7 +88,7 @@ def test_heads(shared, name, data, scheme):
 def test_neurons(shared, name):
     engine = engine_for(name)
     (each,) = read_prompts(shared / f"reference/neurons/{name}.jsonl").prompts
-    example = encode(engine.model, each.prompt, each.counterfactual, each.candidates)
+    example = encode(engine.model, each.prompt, each.counterfactual, each.candidates, VIG)
     published = np.array(each.extra["nie"])
     chosen = top_by_layer(np.abs(published), 0.02)
     patches = Patches.each(engine.model, "neuron", torch.from_numpy(chosen))

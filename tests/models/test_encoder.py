@@ -23,11 +23,13 @@ WORDS = [Word(text, re.search(r"vecin\w", text).span()) for text in TEXTS]
 def plain_vectors(model, word):
     """[layer, width], by transformers' own character lookup, one sentence at a time."""
     encoded = model.tokenizer(word.text, return_tensors="pt")
+    is_started = model.is_decoder and model.network.config.model_type != "xlnet"
+    ids = [model.tokenizer.bos_token_id] * is_started + encoded["input_ids"][0].tolist()
     with torch.no_grad():
-        states = model.network(encoded["input_ids"], output_hidden_states=True).hidden_states
+        states = model.network(torch.tensor([ids]), output_hidden_states=True).hidden_states
     tokens = [-1 if model.is_decoder else 0]
     if word.span:
-        tokens = sorted({encoded.char_to_token(char) for char in range(*word.span)})
+        tokens = sorted({is_started + encoded.char_to_token(char) for char in range(*word.span)})
     return torch.stack([layer[0, tokens].mean(dim=0) for layer in states])
 
 
@@ -114,7 +116,7 @@ def test_other_weights_never_share_features(tmp_path):
 @pytest.mark.parametrize("family", ["bert", "roberta", "gpt2"])
 def test_a_sentence_at_the_limit_fits_and_a_longer_one_is_refused(tmp_path, family):
     model = tiny_model(family)
-    room = model.max_tokens - len(model.tokenizer("La")["input_ids"])
+    room = model.max_tokens - len(model.tokenizer("La")["input_ids"]) - model.is_decoder
     fits, too_long = (Word("La" + " la" * n, (0, 2)) for n in (room, room + 1))
     assert FrozenEncoder(model, cache=tmp_path).encode([fits, too_long]) == {too_long: TOO_LONG}
 
@@ -157,7 +159,7 @@ def test_real_tokenizers_find_the_word_in_context(shared, name):
         word = tokens.of((start, start + 9))
         assert tokenizer.decode(tokens.ids[word.start : word.stop]).strip() == "profesora"
         assert tokens.offsets[word.stop - 1][1] == start + 9
-        assert tokenizer.mask_token_id not in tokens.ids
+        assert tokens.ids == tokenizer(text, add_special_tokens=False).input_ids
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "bert", "t5"])
@@ -175,19 +177,19 @@ def counted(encoder):
 
 
 @pytest.mark.parametrize(
-    ("family", "changes", "layout"),
+    ("family", "changes"),
     [
-        ("gpt2", {}, "tree"),
-        ("gpt_neox", {}, "tree"),
-        ("mistral", {"sliding_window": 9, "num_key_value_heads": 2}, "tree"),
-        ("bloom", {}, "padded"),
-        ("xlnet", {}, "padded"),
-        ("bert", {}, "padded"),
-        ("convbert", {"embedding_size": 32}, "plain"),
-        ("fnet", {}, "plain"),
+        ("gpt2", {}),
+        ("gpt_neox", {}),
+        ("mistral", {"sliding_window": 9, "num_key_value_heads": 2}),
+        ("bloom", {}),
+        ("xlnet", {}),
+        ("bert", {}),
+        ("convbert", {"embedding_size": 32}),
+        ("fnet", {}),
     ],
 )
-def test_every_layout_gives_the_vectors_of_whole_sentences(tmp_path, family, changes, layout):
+def test_every_layout_gives_the_vectors_of_whole_sentences(tmp_path, family, changes):
     model = build(family, **changes)
     texts = [f"{a} vecina {b} que la casa era de un niño" for a in ("La", "Ayer mi") for b in "yo"]
     texts += [f"{texts[0]}{' y' * count}" for count in (1, 2)]
@@ -195,7 +197,6 @@ def test_every_layout_gives_the_vectors_of_whole_sentences(tmp_path, family, cha
     encoder = FrozenEncoder(model, cache=tmp_path, batch_tokens=64)
     expected = torch.stack([plain_vectors(model, word) for word in words], dim=1)
     torch.testing.assert_close(encoder.vectors(words, "all"), expected, atol=2e-5, rtol=0)
-    assert encoder._layout == layout
 
 
 def test_a_decoder_encodes_a_shared_opening_once_and_nothing_after_the_word(tmp_path):
@@ -204,7 +205,7 @@ def test_a_decoder_encodes_a_shared_opening_once_and_nothing_after_the_word(tmp_
     encoder.encode(WORDS[:1])
     counts = counted(encoder)
     encoder.encode(Word(f"{opening} {word} de la casa", (14, 16)) for word in ("el", "la"))
-    assert counts == [len(model.tokenizer.encode(opening)) + 2]
+    assert counts == [1 + len(model.tokenizer.encode(opening)) + 2]
 
 
 @pytest.mark.parametrize("limit", [3, 4])

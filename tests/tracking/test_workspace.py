@@ -38,11 +38,9 @@ def test_a_second_call_updates_the_view_and_keeps_its_search(server, capsys):
     assert updated.endswith("/ent/proj?nw=mutatis")
 
 
-@pytest.mark.parametrize(
-    "figures", ["blank", pytest.param("drawn", marks=[pytest.mark.drawn, pytest.mark.slow])]
-)
+@pytest.mark.drawn
 def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
-    server, run, small, tiny_gpt2, tmp_path, figures
+    server, run, small, tiny_gpt2, tmp_path
 ):
     prompts = tmp_path / "prompts.jsonl"
     lines = (

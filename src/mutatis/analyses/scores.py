@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,9 @@ import pandas as pd
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Evaluator, Measured
 from mutatis.analyses.means import quoted, readable, table_metrics
-from mutatis.console import warn
 from mutatis.corpus.alignment import with_roles
 from mutatis.corpus.grouping import sentence_ids
+from mutatis.corpus.pair_files import is_clams
 from mutatis.corpus.pairs import Pair, Span
 from mutatis.data.corpora import column_of
 from mutatis.effects.intervals import mean_interval
@@ -34,7 +36,7 @@ class Scores(Evaluator):
     ignored = ("max_examples", "prompts", "position", "layer", "val_fraction")
 
     def __init__(
-        self, by: str | list[str] | None = None, whole: bool = True, ending: str | None = None
+        self, by: str | list[str] | None = None, whole: bool = True, ending: str | None = "auto"
     ) -> None:
         super().__init__()
         self.by, self.whole = [by] if isinstance(by, str) else by or [], whole
@@ -50,16 +52,17 @@ class Scores(Evaluator):
         model = inputs.load_model(head=True)
         model.warn_of_rounding()
         self.network, self.whole = model.network, self.whole or model.is_decoder
+        self.scorer: DecoderScorer | MaskedScorer
         self.scorer = DecoderScorer(model) if model.is_decoder else MaskedScorer(model)
+        if self.ending == "auto":
+            # A masked model takes a word in the last place for the full stop that CLAMS leaves out.
+            path = inputs.corpus.path
+            lacks_stops = path is not None and is_clams(Path(path).expanduser())
+            self.ending = "." if lacks_stops and not model.is_decoder else ""
         pairs = [
             replace(p, text=p.text + self.ending, counterfactual=p.counterfactual + self.ending)
             for p in map(with_roles, splits.test)
         ]
-        if not model.is_decoder and all(pair.text[-1].isalnum() for pair in pairs):
-            warn(
-                "no text ends in punctuation, which a masked model expects in the last place;"
-                " analysis.ending=. adds a full stop"
-            )
         texts = dict.fromkeys(text for pair in pairs for text in pair.texts)
         encoded = encode(model, [text[: model.max_characters] for text in texts])
         self.sentences = dict(zip(texts, encoded, strict=True))
@@ -70,6 +73,11 @@ class Scores(Evaluator):
                 skipped[TOO_LONG] += 1
             elif a.tokens.ids == b.tokens.ids:
                 skipped["the two texts are the same tokens"] += 1
+            elif any(
+                _has_unknown(model.tokenizer, *each)
+                for each in zip((a, b), _changed(pair), strict=True)
+            ):
+                skipped["a changed word is outside the model's vocabulary"] += 1
             else:
                 self.pairs.append(pair)
         inputs.notes.skipped["scores"] = skipped
@@ -80,21 +88,13 @@ class Scores(Evaluator):
             for text, spans in zip(pair.texts, _changed(pair), strict=True):
                 places = (k for span in spans for k in self.sentences[text].tokens.of(span))
                 wanted.setdefault(text, set()).update(places)
-        unknown = model.tokenizer.unk_token_id
-        has_unknown = (
-            unknown in (self.sentences[t].tokens.ids[k] for k in wanted[t]) for t in wanted
-        )
-        if count := sum(has_unknown):
-            warn(
-                f"in {count} texts a changed word is outside the vocabulary, and scored as unknown"
-            )
         chosen = [
             self.sentences[t] if self.whole else _only(self.sentences[t], wanted[t]) for t in wanted
         ]
         return {"Scoring": list(self.scorer.batches(chosen))}
 
-    def measure(self, stage: str, batch: list[Sentence]) -> list:
-        return list(zip((each.text for each in batch), self.scorer.score(batch), strict=True))
+    def measure(self, stage: str, batch: Any) -> list:
+        return list(self.scorer.score(batch).items())
 
     def summarise(self, measured: Measured) -> Result:
         found, pairs = dict(each for batch in measured["Scoring"] for each in batch), self.pairs
@@ -169,6 +169,12 @@ def _changed(pair: Pair) -> list[list[Span]]:
         [(start, start + len(text[start:end].rstrip())) for start, end in spans]
         for text, spans in zip(pair.texts, zip(*links, strict=True), strict=True)
     ]
+
+
+def _has_unknown(tokenizer: Any, sentence: Sentence, spans: list[Span]) -> bool:
+    """In GPT-2 the unknown token is also the end of a text, which a sentence may spell."""
+    ids = (sentence.tokens.ids[place] for span in spans for place in sentence.tokens.of(span))
+    return tokenizer.unk_token_id in ids and tokenizer.unk_token not in sentence.text
 
 
 def _only(sentence: Sentence, places: set[int]) -> Sentence:

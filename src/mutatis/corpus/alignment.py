@@ -17,8 +17,8 @@ from mutatis.files import INVISIBLE
 LATER = "later"  # the relation of a word that changes after the focus
 MOST_CHARACTERS = 10_000
 _LEAST_LIKENESS = 0.5
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_LETTERS = rf"[^\W{_UNSPACED}]+"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # scripts
+_LETTERS = rf"[^\W{UNSPACED}]+"
 # A Romance elision is a word of its own, and an English contraction is not.
 _WORD = regex.compile(
     rf"(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su|que)ll)['’](?=[aeiouhyàâéèêîô\s])"

@@ -1,6 +1,7 @@
 """Which pairs belong to one sentence. Splits and resamples never part them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -12,6 +13,11 @@ from mutatis.corpus.pairs import Pair
 def text_key(text: str) -> str:
     """The same for one sentence under any spacing or capitals."""
     return xxhash.xxh3_64_hexdigest("".join(text.casefold().split()).encode())
+
+
+def prompts_key(prompt: Any, counterfactual: Any) -> str:
+    """The same for a prompt and its mirror image."""
+    return repr(sorted((repr(prompt), repr(counterfactual))))
 
 
 def sentence_ids(pairs: Sequence[Pair]) -> np.ndarray:

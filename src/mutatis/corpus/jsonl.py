@@ -35,5 +35,7 @@ def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """A DataFrame's cell may be an array, one of numpy's numbers, or a date."""
+    """A DataFrame's cell may be a set, an array, one of numpy's numbers, or a date."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
     return value.tolist() if hasattr(value, "tolist") else str(value)

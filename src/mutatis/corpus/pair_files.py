@@ -24,6 +24,10 @@ def is_pairs_file(path: Path) -> bool:
     return _is_table(path) or _suffix(path) in (".jsonl", ".json", ".ndjson", ".parquet")
 
 
+def is_clams(path: Path) -> bool:
+    return _suffix(path) in _TABLES and _first_line(path).title().startswith("True\t")
+
+
 def write_pairs(path: str | Path, pairs: Iterable[Pair]) -> None:
     write_jsonl(Path(path), (pair.to_dict() for pair in pairs))
 
@@ -93,7 +97,7 @@ def _records(path: Path, columns: Sequence[str] | None) -> Records:
         return list(enumerate(rows, start=1))
     if not _is_table(path):
         return list(read_jsonl(path))
-    if not is_workbook(path) and _first_line(path).title().startswith("True\t"):
+    if is_clams(path):
         return list(_clams(path))
     return list(read_table(path, columns or (), known=(COLUMNS, *USUAL)))
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from mutatis.corpus.prompts_files import Prompts, read_prompts
 from mutatis.corpus.prompts_greater_than import greater_than
@@ -13,6 +13,7 @@ from mutatis.corpus.prompts_winograd import winobias, winogender
 from mutatis.errors import MutatisError
 
 _PLAIN = {"ioi": ioi, "greater_than": greater_than, "subject_verb": subject_verb}
+_OF_VIG = ("winobias", "winogender", "professions")
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,33 @@ class PromptSpec:
     edit: Literal["ratings", "preference", "man", "woman", "person"] = "ratings"
     """What replaces a profession. The first two go against the stereotype: that of the ratings,
     or that of the model."""
+    join: str | None = None
+    """What stands between a prompt and a candidate, in place of the joining rule."""
+
+    def is_set(self, *names: str) -> bool:
+        """Whether it is one of these bundled sets."""
+        return self.name in names and not self.path
+
+    @property
+    def protocol(self) -> Literal["plain", "vig"]:
+        return "vig" if self.is_set(*_OF_VIG) else "plain"
+
+    @property
+    def spelling(self) -> dict[str, Any]:
+        """Where its authors' conventions, or the user's `join`, differ from its protocol's."""
+        own = {"start": True, "apart": True, "join": ""} if self.is_set("greater_than") else {}
+        return own if self.join is None else own | {"join": self.join}
+
+    @property
+    def answers(self) -> tuple[int | None, int | None]:
+        """Which candidate is right after the prompt, and which after the counterfactual."""
+        if self.is_set(*_OF_VIG):
+            return None, None  # a stereotype is no right answer
+        return (1, None) if self.is_set("greater_than") else (0, 1)
 
     @property
     def is_professions(self) -> bool:
-        return self.name == "professions" and not self.path
+        return self.is_set("professions")
 
     @property
     def label(self) -> str:

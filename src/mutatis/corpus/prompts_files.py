@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -16,14 +16,16 @@ from pydantic import (
     BeforeValidator,
     Field,
     FiniteFloat,
+    StrictInt,
     StringConstraints,
     ValidationError,
 )
 
+from mutatis.corpus.grouping import prompts_key
 from mutatis.corpus.jsonl import read_jsonl
 from mutatis.corpus.tables import column_key, read_table
 from mutatis.errors import MutatisError
-from mutatis.files import read_lines
+from mutatis.files import is_workbook, read_lines
 
 _TEXTS = ("prompt", "counterfactual")
 _CANDIDATE_COLUMNS = (
@@ -31,21 +33,26 @@ _CANDIDATE_COLUMNS = (
     ("candidate1", "candidate2"),
     ("first", "second"),
 )
+_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+\b"""
+_ARRAY = re.compile(rf"\[\s*(?:{_ITEM})(?:\s+(?:{_ITEM}))+\s*\]")
 
 
 @dataclass(frozen=True)
 class Prompt:
     """The outcome is the probability of the second candidate over that of the first."""
 
-    prompt: str
-    counterfactual: str
+    prompt: Any
+    """A text, a list of chat messages, or a list of token ids."""
+    counterfactual: Any
     candidates: tuple[Any, Any] | None
-    """Each is a text, or a list of words. Only a KL divergence needs none."""
+    """Each is a text, a list of words, or {"ids": [...]}. Only a KL divergence needs none."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Carried along. Prompts of one `group` are resampled together, and total effects are
     correlated with `statistic`."""
-    spelling: Mapping[str, bool] = field(default_factory=dict, repr=False)
-    """The options of `encode` that a published set needs."""
+
+    @property
+    def key(self) -> str:
+        return prompts_key(self.prompt, self.counterfactual)
 
     def to_json(self) -> dict[str, Any]:
         texts = {"prompt": self.prompt, "counterfactual": self.counterfactual}
@@ -61,7 +68,8 @@ class Prompts:
 
 def read_prompts(path: Path, need_candidates: bool = True) -> Prompts:
     """JSON Lines, or a table with two candidate columns. The content tells which."""
-    opening = next((line.strip() for _, line in read_lines(path) if line.strip()), "")
+    lines = () if is_workbook(path) else read_lines(path)
+    opening = next((line.strip() for _, line in lines if line.strip()), "")
     if opening.startswith("["):
         raise MutatisError(f"{path} is a JSON list; write one object on each line")
     is_json = opening.startswith("{") or path.suffix.lower() == ".jsonl"
@@ -73,22 +81,33 @@ def read_prompts(path: Path, need_candidates: bool = True) -> Prompts:
 
 
 def _table_records(path: Path, need_candidates: bool) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, row in read_table(path, _TEXTS):
+    for number, row in read_table(path, _TEXTS, keep_spaces=_TEXTS):
         record: dict[str, Any] = {column_key(name): cell for name, cell in row.items()}
-        if not any(set(two) <= record.keys() for two in _CANDIDATE_COLUMNS):
-            if "candidates" in record:
-                record["candidates"] = _cell_list(record["candidates"])
-            elif need_candidates:
-                raise MutatisError(f"{path}: no header names the columns candidate_1, candidate_2")
+        columns = next((two for two in _CANDIDATE_COLUMNS if set(two) <= record.keys()), ())
+        for name in (*_TEXTS, *columns):
+            record[name] = _cell(record[name])
+        if not columns and "candidates" in record:
+            listed = _cell(record["candidates"])
+            is_text = isinstance(listed, str)
+            record["candidates"] = [x.strip() for x in listed.split("|")] if is_text else listed
+        elif not columns and need_candidates:
+            raise MutatisError(f"{path}: no header names the columns candidate_1, candidate_2")
         yield number, record
 
 
-def _cell_list(cell: str) -> Any:
-    """A list as JSON or pandas writes one, or texts with | between them."""
-    for parse in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
+def _cell(cell: str) -> Any:
+    """Its text, or the list, set or dict that JSON or pandas wrote there."""
+    literal = cell.strip()
+    if literal[:1] + literal[-1:] not in ("[]", "{}", "()"):
+        return cell
+    if _ARRAY.fullmatch(literal):  # as numpy prints one, with no commas
+        literal = f"[{','.join(re.findall(_ITEM, literal))}]"
+    for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(cell)
-    return cell.split("|")
+            value = parse(literal)
+            if isinstance(value, list | tuple | set | dict) and value:
+                return sorted(value) if isinstance(value, set) else value
+    return cell
 
 
 def prompt_records(rows: Iterable[Any]) -> Iterator[Mapping[str, Any]]:
@@ -114,17 +133,20 @@ def _decimal(value: Any) -> Any:
 # JSON escapes pass the reader's own NFC.
 _Text = Annotated[
     str,
-    StringConstraints(strict=True, strip_whitespace=True, min_length=1),
+    StringConstraints(strict=True, min_length=1),
     AfterValidator(lambda text: unicodedata.normalize("NFC", text)),
 ]
 
 
-_Candidate = _Text | Annotated[list[_Text], Field(min_length=1)]
+_Ids = Annotated[list[StrictInt], Field(min_length=1)]
+_Form = _Text | _Ids | Annotated[list[dict[str, Any]], Field(min_length=1)]
+_Candidate = _Text | Annotated[list[_Text], Field(min_length=1)] | dict[Literal["ids"], _Ids]
+_ANY_FORM = "a text, chat messages or token ids, and not empty"
 
 
 class _Row(BaseModel):
-    prompt: _Text = Field(description="a text that is not empty")
-    counterfactual: _Text = Field(description="a text that is not empty")
+    prompt: _Form = Field(description=_ANY_FORM)
+    counterfactual: _Form = Field(description=_ANY_FORM)
     candidates: tuple[_Candidate, _Candidate] | None = Field(
         None, description='a list of two texts, as ["she", "he"]'
     )

@@ -5,7 +5,6 @@ from mutatis.corpus.sources import fetch
 from mutatis.corpus.tables import read_table
 
 _YEARS = [f"{year:02}" for year in range(100)]
-_SPELLING = {"bos": True, "attached": True}
 
 
 def greater_than() -> Prompts:
@@ -14,5 +13,5 @@ def greater_than() -> Prompts:
     for _, row in read_table(path, ("clean", "corrupted", "label")):
         later = int(row["label"]) + 1
         years = _YEARS[:later], _YEARS[later:]
-        prompts.append(Prompt(row["clean"], row["corrupted"], years, spelling=_SPELLING))
+        prompts.append(Prompt(row["clean"], row["corrupted"], years))
     return Prompts(prompts, (path,))

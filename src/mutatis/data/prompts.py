@@ -12,7 +12,8 @@ from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompt, Prompts
 from mutatis.errors import MutatisError
 from mutatis.mediation.tasks.examples import Example, UnusablePrompt
-from mutatis.mediation.tasks.prompts import Scheme, encode
+from mutatis.mediation.tasks.prompts import encode
+from mutatis.mediation.tasks.protocols import Conventions
 from mutatis.models.loading import LanguageModel
 
 
@@ -32,7 +33,7 @@ class Encoded:
         """A number for each prompt. Those of one `group`, or of the same two texts, share it."""
         numbers: dict[str, int] = {}
         names = (
-            repr(sorted((each.prompt, each.counterfactual)) if group in (None, "") else group)
+            each.key if group in (None, "") else repr(group)
             for each in self.prompts
             for group in [each.extra.get("group")]
         )
@@ -68,7 +69,7 @@ def encode_prompts(
     model: LanguageModel,
     prompts: Sequence[Prompt],
     kind: str,
-    scheme: Scheme,
+    conventions: Conventions,
     tokens: Literal["all", "edit", "last"] | None = None,
     check: Callable[[Example], None] = lambda example: None,
 ) -> Encoded:
@@ -76,9 +77,7 @@ def encode_prompts(
     kept, examples, skipped = [], [], Counter[str]()
     for each in prompts:
         try:
-            example = encode(
-                model, each.prompt, each.counterfactual, each.candidates, scheme, **each.spelling
-            )
+            example = encode(model, each.prompt, each.counterfactual, each.candidates, conventions)
             if not example.is_edited:
                 raise UnusablePrompt("the two texts are identical, or the same tokens")
             example = example.at(tokens) if tokens else example

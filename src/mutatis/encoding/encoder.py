@@ -15,14 +15,15 @@ from torch import Tensor
 from mutatis.console import progress
 from mutatis.corpus.pairs import Span
 from mutatis.encoding.cost import announce
-from mutatis.encoding.packing import Batch, Input, Layout, pack
 from mutatis.encoding.trainers import drive, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.locations import cache_folder
 from mutatis.mediation.engines.fast.kernels import quick_activations
-from mutatis.models.alignment import Tokens, tokenize
+from mutatis.models.alignment import Ids, Tokens, tokenize
 from mutatis.models.cache import CacheMissError, FeatureCache
+from mutatis.models.layers import hidden_states
 from mutatis.models.loading import LanguageModel
+from mutatis.models.packing import Batch, pack
 
 TOO_LONG = "longer than the model's limit"
 NO_TOKEN = "the word has no token"
@@ -34,7 +35,7 @@ class Word(NamedTuple):
     text: str
     span: Span | None = None
     masked: bool = False
-    piece: tuple[int, int] = (0, 1)  # of a masked word: which mask to read, out of how many
+    piece: tuple[Ids, int] = ((), 1)  # of a masked word: its tokens so far, and how many in all
 
     @property
     def composed(self) -> "Word":
@@ -51,6 +52,16 @@ class Word(NamedTuple):
     def key(self) -> str:
         word = self.composed
         return xxhash.xxh3_128_hexdigest(json.dumps(word if word.masked else word[:3]).encode())
+
+
+Inputs = dict[Ids, dict[str, range]]
+"""For each token sequence, which of its tokens to average for each cache key."""
+
+
+class _Work(NamedTuple):
+    batch: Batch
+    wanted: dict[str, list[int]]
+    """By cache key, the tokens to average, with the batch's rows laid end to end."""
 
 
 class FrozenEncoder(LightningModule):
@@ -70,10 +81,9 @@ class FrozenEncoder(LightningModule):
         self.model = model.body
         self.network = self.model.network
         self._folder, self._stamps = cache or cache_folder(), _weight_stamps(self.network)
-        self.cache = FeatureCache(self._folder, fingerprint or self.model.fingerprint)
+        self.cache = self._cache(fingerprint or self.model.fingerprint)
         self.batch_tokens = batch_tokens
         self.sentences_encoded = 0
-        self._layout: Layout | None = None
         self._runner = trainer or make_trainer()
         if self._runner.precision != "32-true":
             raise MutatisError("set the precision with ModelSpec's dtype, not on the Trainer")
@@ -107,12 +117,14 @@ class FrozenEncoder(LightningModule):
         runner, world = self._runner, self._runner.world_size
         if inputs or world > 1:  # every process must join, even with nothing to do
             # Each input has one owner, whatever each process found cached.
-            lots = [[x for x in inputs if hash(x.ids[:3]) % world == n] for n in range(world)]
+            lots: list[Inputs] = [{} for _ in range(world)]
+            for ids, wanted in inputs.items():
+                lots[hash(ids[:4]) % world][ids] = wanted
             self._lots = [self._packed(each) for each in lots]
-            tokens = sum(batch.tokens for lot in self._lots for batch in lot) // world
-            rows = sum(len(each.tokens_of) for each in inputs)
+            tokens = sum(work.batch.tokens for lot in self._lots for work in lot) // world
+            rows = sum(map(len, inputs.values()))
             announce(
-                self.network,
+                self.model,
                 runner.strategy.root_device,
                 tokens,
                 rows,
@@ -147,99 +159,88 @@ class FrozenEncoder(LightningModule):
             inputs, refused = self._plan(words, [layer])
         for word, reason in refused.items():
             raise MutatisError(f"cannot encode {word.text[:60]!r}: {reason}")
-        for batch in progress(self._packed(inputs), description="Encoding", unit=" batches"):
-            self._fill(batch, self.layers)
+        for work in progress(self._packed(inputs), description="Encoding", unit=" batches"):
+            self._fill(work, self.layers)
         return self.vectors(words, layer, keys)
 
     def predict_step(self, number: int, batch_idx: int = 0) -> int:
-        for batch in self._lots[self.global_rank][number : number + 1]:
-            self._fill(batch, self._stored)
-            self._bar.update(batch.tokens)
+        for work in self._lots[self.global_rank][number : number + 1]:
+            self._fill(work, self._stored)
+            self._bar.update(work.batch.tokens)
         return number
 
     def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
         return batch  # which is a number
 
+    def _cache(self, fingerprint: str) -> FeatureCache:
+        start = "".join(f"-{token}" for token in self.model.frame.before)
+        return FeatureCache(self._folder, fingerprint + start)
+
     def _follow_model(self) -> None:
         """The cache is keyed by the weights, so nothing else may shape the vectors."""
-        if self.model.has_hooks or torch.is_autocast_enabled(self.network.device.type):
+        if self.model.has_hooks:
             raise MutatisError(
                 "vectors are cached by the model's weights, so they cannot be taken under a"
-                " forward hook, `intervene` or autocast; call the network itself for those"
+                " forward hook or `intervene`; call the network itself for those"
             )
         if self._stamps != (stamps := _weight_stamps(self.network)):
-            self._stamps, self.cache = stamps, FeatureCache(self._folder, self.model.fingerprint)
+            self._stamps, self.cache = stamps, self._cache(self.model.fingerprint)
 
-    def _plan(
-        self, words: Iterable[Word], layers: Sequence[int]
-    ) -> tuple[list[Input], dict[Word, str]]:
-        """The inputs that the missing words need."""
+    def _plan(self, words: Iterable[Word], layers: Sequence[int]) -> tuple[Inputs, dict[Word, str]]:
+        """The inputs that the missing words need, and why the others have none."""
         by_text: dict[str, list[tuple[Word, str]]] = defaultdict(list)
         for word in dict.fromkeys(words):
             if not self.cache.has(key := word.key, layers):
                 by_text[word.composed.text].append((word, key))
-        inputs: dict[tuple[int, ...], Input] = {}
+        inputs: Inputs = {}
         refused: dict[Word, str] = {}
-        limit, tokenizer = self.model.max_tokens, self.model.tokenizer
-        most_characters = self.model.max_characters
+        limit, most_characters = self.model.max_tokens, self.model.max_characters
         for text, its_words in by_text.items():
             if len(text) > most_characters:
                 refused |= {word: TOO_LONG for word, _ in its_words}
                 continue
-            (plain,) = tokenize(tokenizer, [text])
+            (plain,) = tokenize(self.model.tokenizer, [text], self.model.frame)
             for word, key in its_words:
                 ids, place = self._locate(word.composed, plain)
                 if len(ids) > limit or not place:
                     refused[word] = TOO_LONG if place else NO_TOKEN
                 else:
-                    inputs.setdefault(ids, Input(ids)).tokens_of[key] = place
-        return list(inputs.values()), refused
+                    inputs.setdefault(ids, {})[key] = place
+        return inputs, refused
 
-    def _packed(self, inputs: Sequence[Input]) -> list[Batch]:
-        if inputs and self._layout is None:
-            quicker: list[Layout] = ["tree", "padded"] if self.model.is_decoder else ["padded"]
-            self._layout = next((way for way in quicker if self._is_exact(way)), "plain")
-        return pack(inputs, self._layout or "plain", self.batch_tokens, self.network.config)
+    def _packed(self, inputs: Inputs) -> list[_Work]:
+        if not inputs:
+            return []
+        wanted = list(inputs.values())
+        needed = [max(tokens.stop for tokens in each.values()) for each in wanted]
+        works = []
+        for batch in pack(self.model, list(inputs), self.batch_tokens, needed):
+            works.append(_Work(batch, {}))
+            for number in batch.places:
+                places = batch.flat(number)
+                for key, tokens in wanted[number].items():
+                    works[-1].wanted[key] = places[tokens.start : tokens.stop]
+        return works
 
-    @torch.inference_mode()
-    def _is_exact(self, layout: Layout) -> bool:
-        """On a trial. Some models ignore a mask or positions, or read later tokens too."""
-        texts = [(5, 6, 7, *range(start, 20)) for start in (8, 9, 9)]
-        texts[2] = (5, 6, *texts[2][:1:-1])
-        inputs = [Input(ids, {str(k): range(3, 6)}) for k, ids in enumerate(texts)]
-        inputs[1].tokens_of["beside the padding"] = range(len(texts[1]))[-1:]
-
-        def vectors(way: Layout) -> Tensor:
-            found: dict[str, Tensor] = {}
-            for batch in pack(inputs, way, 256, self.network.config):
-                found |= dict(zip(*self._pooled(batch, self.layers[-1:]), strict=True))
-            return torch.stack([found[key] for key in sorted(found)])
-
-        expected, tolerance = vectors("plain"), max(1e-3, 8 * torch.finfo(self.network.dtype).eps)
-        try:
-            errors = (vectors(layout) - expected).flatten(1).norm(dim=1)
-            return bool((errors <= tolerance * expected.flatten(1).norm(dim=1)).all())
-        except Exception:  # each refuses a tree's mask in its own way
-            return False
-
-    def _locate(self, word: Word, tokens: Tokens) -> tuple[tuple[int, ...], range]:
+    def _locate(self, word: Word, tokens: Tokens) -> tuple[Ids, range]:
         """The model's input for a word, and the word's tokens in it."""
         if word.span is None:
-            whole = range(len(tokens.ids))
+            whole = range(len(tokens))
             return tuple(tokens.ids), whole[-1:] if self.model.is_decoder else whole[:1]
         if not word.masked:
             return tuple(tokens.ids), tokens.of(word.span)
-        index, count = word.piece
-        tokens = tokens.replacing(word.span, [self.model.tokenizer.mask_token_id] * count)
-        return tuple(tokens.ids), tokens.of(word.span)[index : index + 1]
+        known, count = word.piece
+        masks = [self.model.tokenizer.mask_token_id] * (count - len(known))
+        tokens = tokens.replacing(word.span, [*known, *masks])
+        return tuple(tokens.ids), tokens.of(word.span)[len(known) :][:1]
 
     @torch.inference_mode()
-    def _fill(self, batch: Batch, layers: Sequence[int]) -> None:
-        keys = [key for each in batch.inputs for key in each.tokens_of]
+    def _fill(self, work: _Work, layers: Sequence[int]) -> None:
+        keys = list(work.wanted)
         with self.cache.claim(keys[0][:2]):
             if all(self.cache.has(key, layers) for key in keys):
                 return
-            vectors = self._pooled(batch, layers)[1]
+            vectors = self._pooled(work, layers)
             if not vectors.isfinite().all():
                 raise MutatisError(
                     f"{self.model.name} gave NaN or infinite features; try trainer.precision=32"
@@ -248,36 +249,24 @@ class FrozenEncoder(LightningModule):
                 if new := [k for k, key in enumerate(keys) if not self.cache.has(key, layers)]:
                     by_layer = zip(layers, vectors[new].transpose(0, 1).cpu().numpy(), strict=True)
                     self.cache.write([keys[k] for k in new], dict(by_layer))
-                    self.sentences_encoded += len(batch.inputs)
+                    self.sentences_encoded += len(work.batch.places)
 
-    def _pooled(self, batch: Batch, layers: Sequence[int]) -> tuple[list[str], Tensor]:
-        """The batch's keys, and their vectors [key, layer, width]."""
-        arguments, keys, tokens, starts = batch.arguments(self.network), [], list[int](), []
-        width = arguments["input_ids"].shape[1]
-        for each, (row, places) in zip(batch.inputs, batch.places, strict=True):
-            for key, wanted in each.tokens_of.items():
-                keys.append(key)
-                starts.append(len(tokens))
-                tokens += [row * width + places[token] for token in wanted]
-        states = self._hidden_states(arguments)
+    def _pooled(self, work: _Work, layers: Sequence[int]) -> Tensor:
+        """[key, layer, width]"""
+        states = self._hidden_states(work.batch.arguments(self.model))
+        tokens = [place for places in work.wanted.values() for place in places]
         read = torch.stack([states[layer].flatten(0, 1)[tokens] for layer in layers], 1).float()
-        return keys, torch.stack([each.mean(0) for each in read.tensor_split(starts[1:])])
+        words = read.split([len(places) for places in work.wanted.values()])
+        return torch.stack([each.mean(0) for each in words])
 
     def forward(self, ids: Tensor) -> Tensor:
         """[layer, sentence, token, width]"""
         arguments = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
-        return torch.stack(self._hidden_states(arguments))
+        return torch.stack(self._hidden_states(arguments | self.model.no_cache))
 
-    def _hidden_states(self, arguments: dict[str, Any]) -> tuple[Tensor, ...]:
-        """With dropout off, even if someone called `train()`."""
-        was_training = self.network.training
-        options = {"use_cache": False} if getattr(self.network.config, "use_cache", False) else {}
-        try:
-            with quick_activations(self.network):
-                output = self.network.eval()(**arguments, **options, output_hidden_states=True)
-        finally:
-            self.network.train(was_training)
-        return output.hidden_states
+    def _hidden_states(self, arguments: dict[str, Any]) -> list[Tensor]:
+        with self.model.running(), quick_activations(self.network):
+            return hidden_states(self.network, arguments)
 
 
 def _weight_stamps(network: torch.nn.Module) -> list[tuple[int, torch.dtype, int]]:

@@ -104,7 +104,7 @@ def _plain(value: Any) -> Any:
 
 def _with_model(values: dict[str, Any], model: Any) -> dict[str, Any]:
     if isinstance(model, LanguageModel):
-        spec, dtype = model.spec or ModelSpec(model.name), str(model.network.dtype)
+        spec, dtype = model.spec or ModelSpec(model.name), str(model.dtype)
     elif isinstance(model, ModelSpec):
         spec, dtype = model, model.dtype
     else:
@@ -113,16 +113,23 @@ def _with_model(values: dict[str, Any], model: Any) -> dict[str, Any]:
             f" not {type(model).__name__}"
         )
     found = {f"model.{key}": getattr(spec, key) for key in ("name", "revision", "random")}
-    found["trainer.precision"] = "bf16" if "bfloat" in dtype else dtype[-2:]
+    found["trainer.precision"] = _precision(dtype)
+    values = {"model.start_token": model.start_token} | values
     if isinstance(model, ModelSpec):
         if spec.random and values.get("seed", spec.seed) != spec.seed:
             raise MutatisError(
                 "seed also draws an untrained model; give the ModelSpec the same one"
             )
         return found | ({"seed": spec.seed} if spec.random else {}) | values
+    if str(values.get("trainer.precision")) == (held := _precision(str(model.network.dtype))):
+        found["trainer.precision"] = held  # its arithmetic may be that of its weights
     if clash := [key for key, own in found.items() if str(values.get(key, own)) != str(own)]:
         raise MutatisError(f"{clash[0]} cannot change a model that is already loaded")
     return values | found
+
+
+def _precision(dtype: str) -> str:
+    return "bf16" if "bfloat" in dtype else dtype[-2:]
 
 
 def _section_of(target: type[Analysis]) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import os
 import platform
 from collections.abc import Collection, Iterable
+from contextlib import nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
@@ -30,7 +32,10 @@ class Job(NamedTuple):
     inputs: Inputs
 
     def run(self, plain_warnings: bool = True) -> Result:
-        with collected_warnings(plain_warnings) as warnings:
+        spec = self.inputs.model
+        # Weights in half precision are then widened once, and not for every batch.
+        held = spec.model.running() if isinstance(spec, LoadedSpec) else nullcontext()
+        with collected_warnings(plain_warnings) as warnings, held:
             result = self.analysis.run(self.inputs)
         result.warnings, result.metrics = warnings, result.flat_metrics()
         return result
@@ -80,7 +85,11 @@ def build_job(
         )
 
     named = settings.model
-    spec = ModelSpec(named.name or "", named.revision, named.random, settings.seed, dtype)
+    spec = ModelSpec(
+        named.name or "", named.revision, named.random, settings.seed, dtype, named.start_token
+    )
+    if model is not None:
+        model = replace(model, half=dtype.endswith("16"), start_token=named.start_token)
     spec, feature = analysis.choose(LoadedSpec.of(model) if model else spec, settings.feature)
     if not spec.name:
         raise MutatisError("model.name must be set")

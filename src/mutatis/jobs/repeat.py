@@ -13,6 +13,8 @@ from mutatis.errors import MutatisError
 from mutatis.files import sha256
 from mutatis.jobs.composition import resolve
 from mutatis.jobs.settings import Settings, validated
+from mutatis.models.families import FAMILIES
+from mutatis.models.loading import ModelSpec
 from mutatis.results.ownership import settle
 from mutatis.results.record import Result
 from mutatis.results.status import FORMAT_VERSION
@@ -67,10 +69,20 @@ class SavedRun:
             given = (config.get(section) or {}).get(key)
             if isinstance(given, str) and (key != "holdout" or given not in ("dev", "test")):
                 pinned[name] = self._located(given)
+        if self._had_special_tokens(pinned.get("model.name", config["model"]["name"])):
+            pinned["analysis.scheme"] = "prefix_special"
         # The saved analysis has its own copy of some shared settings.
         shared = changes.keys() & (config.get("analysis") or {}).keys()
         pinned |= {f"analysis.{key}": changes[key] for key in shared}
         return validated(Settings, resolve(config, pinned | changes))
+
+    def _had_special_tokens(self, model: str) -> bool:
+        """Before protocols, `scheme=auto` gave them to the families that have no row."""
+        scheme = (self.config.get("analysis") or {}).get("scheme")
+        if scheme != "auto" or "prompts" not in self.labels or "protocol" in self.labels:
+            return False
+        spec = ModelSpec(model, self.provenance["model"]["revision"])
+        return spec.config(seq2seq=True).model_type not in FAMILIES
 
     def pairs(self, changes: dict[str, Any]) -> Path | None:
         """The run's own, unless one of the changes would choose others."""

@@ -47,6 +47,7 @@ class ModelSettings(Section):
     name: str | None
     revision: str | None
     random: bool
+    start_token: bool = True
 
 
 class ProbeSettings(Section):
@@ -111,7 +112,7 @@ def _refuse_slips(given: Mapping[str, Any], checked: BaseModel, prefix: str) -> 
             _refuse_slips(value, taken, f"{prefix}{key}.")
         elif isinstance(value, bool) and not isinstance(taken, bool):
             raise MutatisError(f"{prefix}{key}={str(value).lower()}: should be a number")
-        elif isinstance(value, str) and not value.strip():
+        elif isinstance(value, str) and not value.strip() and key != "join":
             raise MutatisError(f"{prefix}{key} is empty; give it a value, or leave it out")
 
 

@@ -13,10 +13,14 @@ from mutatis.mediation.engines import EngineName, choose_engine
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Kind, Unit, grid
 from mutatis.mediation.sweeps.tokens import by_block, token_map
+from mutatis.mediation.tasks.candidates import Candidate
 from mutatis.mediation.tasks.examples import Example
 from mutatis.mediation.tasks.metrics import Outcome, effect
-from mutatis.mediation.tasks.prompts import Candidate, Scheme, encode
+from mutatis.mediation.tasks.prompts import encode
+from mutatis.mediation.tasks.protocols import Protocol, Scheme, conventions_of
+from mutatis.mediation.tasks.writing import PromptForm
 from mutatis.models.loading import LanguageModel
+from mutatis.models.words import readable_tokens
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class Mediation:
 
     model: LanguageModel = field(repr=False)
     example: Example = field(repr=False)
-    metric: Outcome = "ratio"
+    metric: Outcome = "log_odds"
+    site: Kind = "head_output"
     engine: EngineName = "auto"
     baseline: Baseline = "counterfactual"
     averaged: Sequence[Example] = field(default=(), repr=False)
@@ -34,7 +39,7 @@ class Mediation:
     def tokens(self) -> list[str]:
         """The prompt's tokens, in the order of a Unit's positions."""
         ids = self.example.passes[0].original.ids[: self.example.prompt_length]
-        return [self.model.tokenizer.decode([each]) for each in ids]
+        return readable_tokens(self.model.tokenizer, ids)
 
     def total(self) -> float:
         """The total effect."""
@@ -42,9 +47,10 @@ class Mediation:
         return float(effect(self.metric, before, after))
 
     def indirect(
-        self, kind: Kind = "attention", by: Literal["unit", "token"] = "unit"
+        self, kind: Kind | None = None, by: Literal["unit", "token"] = "unit"
     ) -> np.ndarray:
         """[layer, unit] or [layer, token]: the indirect effect through each alone."""
+        kind = kind or self.site
         if by == "unit":
             return self._each(kind, direct=False)
         if by != "token":
@@ -54,9 +60,9 @@ class Mediation:
         found = self._measure(example, Patches.tokens(self.model, kind, length), direct=False)
         return token_map(self.model, example, kind, found.reshape(-1, length))
 
-    def direct(self, kind: Kind = "attention") -> np.ndarray:
+    def direct(self, kind: Kind | None = None) -> np.ndarray:
         """[layer, unit]: the direct effect, with each head or neuron alone held."""
-        return self._each(kind, direct=True)
+        return self._each(kind or self.site, direct=True)
 
     def through(self, *units: Unit) -> float:
         """The indirect effect through these units together, which may be of several kinds."""
@@ -71,9 +77,9 @@ class Mediation:
         return self._measure(example, patches, direct).reshape(grid(self.model, kind))
 
     def _together(self, units: Sequence[Unit], direct: bool) -> float:
-        example, units = self._source(self.example, direct), [*map(Unit.of, units)]
+        example, units = self._source(self.example, direct), [Unit(*each) for each in units]
         if any(unit.tokens is not None for unit in units):
-            units = [Unit(*x, _positions(example, x, direct), x.directions) for x in units]
+            units = [x._replace(tokens=_positions(example, x, direct)) for x in units]
             example = example.at("all")
         return float(self._measure(example, Patches.of(self.model, [units]), direct)[0])
 
@@ -96,7 +102,7 @@ def _positions(example: Example, unit: Unit, direct: bool) -> list[int]:
         return sorted({pair[direct] for run in example.passes for pair in run.pairs(unit.kind)})
     length, counterparts = example.prompt_length, dict(example.passes[0].heads_at)
     places = []
-    for token in unit.tokens:
+    for token in np.ravel(unit.tokens).tolist():
         if not -length <= token < length or token % length not in counterparts:
             raise MutatisError(f"no token {token} has a counterpart; the prompt has {length}")
         places.append(counterparts[token % length] if direct else token % length)
@@ -106,15 +112,17 @@ def _positions(example: Example, unit: Unit, direct: bool) -> list[int]:
 def mediate(
     network: Any,
     tokenizer: Any,
-    prompt: str,
-    counterfactual: str,
+    prompt: PromptForm,
+    counterfactual: PromptForm,
     candidates: Sequence[Candidate] | None = None,
     *,
-    metric: Outcome = "ratio",
+    protocol: Protocol = "plain",
+    join: str | None = None,
+    metric: Outcome | None = None,
     scheme: Scheme = "auto",
     engine: EngineName = "auto",
     baseline: Baseline = "counterfactual",
-    mean_over: Sequence[str] = (),
+    mean_over: Sequence[PromptForm] = (),
 ) -> Mediation:
     """How editing `prompt` changes the odds of the second candidate over the first, and where.
 
@@ -122,12 +130,16 @@ def mediate(
     of words, and `metric="kl"` needs none. The baseline "mean" is over the prompts `mean_over`.
     """
     model = LanguageModel(network, tokenizer)
+    conventions = conventions_of(protocol, scheme, join)
+    metric = metric or conventions.metric
     if candidates is None and metric != "kl":
         raise MutatisError("give two candidates, or metric='kl'")
     if (baseline == "mean") != bool(mean_over) or isinstance(mean_over, str):
         raise MutatisError("baseline='mean' and a list of prompts as mean_over go together")
-    example = encode(model, prompt, counterfactual, None if metric == "kl" else candidates, scheme)
+    example = encode(
+        model, prompt, counterfactual, None if metric == "kl" else candidates, conventions
+    )
     if not example.is_edited and baseline == "counterfactual":
         warn("the two texts are identical, or the same tokens, so every effect is zero")
-    averaged = [encode(model, text, text, None, scheme) for text in mean_over]
-    return Mediation(model, example, metric, engine, baseline, averaged)
+    averaged = [encode(model, text, text, None, conventions) for text in mean_over]
+    return Mediation(model, example, metric, conventions.site, engine, baseline, averaged)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -32,15 +33,18 @@ class Patches:
         """Tokens are positions from the start."""
         sets, rows, spans = list(sets), [], dict[Site, list[Tensor | None]]()
         for patch, units in enumerate(sets):
-            for unit in map(Unit.of, units):
-                kind, layer, number = unit
+            for unit in units:
+                kind, layer, number = unit[:3]
                 layers, width = grid(model, kind)
                 if not (0 <= layer < layers and 0 <= (number or 0) < width):
                     raise MutatisError(
                         f"no {kind} {layer}.{number}: this model has {layers} layers of {width}"
                     )
                 row = patch, KINDS.index(kind), layer, ALL if number is None else number
-                rows += [(*row, token) for token in ([ALL] if unit.tokens is None else unit.tokens)]
+                rows += [
+                    (*row, token)
+                    for token in (np.ravel(ALL if unit.tokens is None else unit.tokens))
+                ]
                 spans.setdefault(Site(kind, layer), []).append(unit.directions)
         members = torch.tensor(rows, dtype=torch.long).reshape(-1, 5).unique(dim=0)
         projections = {

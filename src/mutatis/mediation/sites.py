@@ -1,9 +1,8 @@
 """What can be patched."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-import numpy as np
 from torch import Tensor
 
 from mutatis.errors import MutatisError
@@ -78,50 +77,16 @@ class Site(NamedTuple):
         return self.layer + encoder_depth(model.network) * self.kind.startswith("cross")
 
 
-class _Place(NamedTuple):
+class Unit(NamedTuple):
+    """One head or one coordinate of a site, or with no number all of them."""
+
     kind: Kind
     layer: int
     number: int | None = None
-
-
-class Unit(_Place):
-    """One head or one coordinate of a site, or with no number all of them.
-
-    It unpacks as (kind, layer, number), which programs rely on, so the rest are only attributes.
-    """
-
-    tokens: tuple[int, ...] | None = None
+    tokens: int | Sequence[int] | None = None
     """Positions in the prompt, which count from its end if negative. By default, the kind's own."""
     directions: Tensor | None = None
     """[width] or [count, width]: only what lies in their span is replaced."""
-
-    def __new__(
-        cls,
-        kind: Kind,
-        layer: int,
-        number: int | None = None,
-        tokens: int | Sequence[int] | None = None,
-        directions: Tensor | None = None,
-    ) -> Self:
-        unit = super().__new__(cls, kind, layer, number)
-        unit.tokens = None if tokens is None else tuple(np.ravel(tokens).tolist())
-        unit.directions = directions
-        return unit
-
-    @classmethod
-    def of(cls, unit: Sequence[Any]) -> "Unit":
-        """A plain tuple will do for one."""
-        return unit if isinstance(unit, Unit) else cls(*unit)
-
-    def __eq__(self, other: object) -> bool:
-        is_alike = self.tokens == getattr(other, "tokens", None)
-        is_alike &= self.directions is getattr(other, "directions", None)
-        return is_alike and tuple(self) == (tuple(other) if isinstance(other, tuple) else other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = _Place.__hash__
 
 
 def grid(model: LanguageModel, name: str) -> tuple[int, int]:

@@ -21,7 +21,7 @@ from safetensors.numpy import save
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DAMAGE = (OSError, SafetensorError, KeyError, ValueError, TypeError, IndexError)
 
 

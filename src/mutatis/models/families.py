@@ -24,11 +24,9 @@ class Family:
     """The module whose output holds the neurons, from a block; empty for the block itself."""
     head: tuple[str, ...]
     """The modules from the last block on, in order. The output embedding itself may be left out."""
-    positions_follow_padding: bool = False
-    """Whether position ids start just after the padding token's id, and not at 0."""
 
 
-# A row overrides inspection. These are the paper's families, whose scheme has no special tokens.
+# A row overrides inspection, and is trusted without its checks.
 FAMILIES: dict[str, Family] = {
     "gpt2": Family("causal", "transformer.h", "attn", "mlp", ("transformer.ln_f",)),
     "gpt_neox": Family(
@@ -43,10 +41,8 @@ FAMILIES: dict[str, Family] = {
         "",
         ("vocab_transform", "activation", "vocab_layer_norm"),
     ),
-    "roberta": Family("masked", "roberta.encoder.layer", "attention.self", "", ("lm_head",), True),
-    "xlm-roberta": Family(
-        "masked", "roberta.encoder.layer", "attention.self", "", ("lm_head",), True
-    ),
+    "roberta": Family("masked", "roberta.encoder.layer", "attention.self", "", ("lm_head",)),
+    "xlm-roberta": Family("masked", "roberta.encoder.layer", "attention.self", "", ("lm_head",)),
     # XLNet's feed-forward block ends its layer, so the layer's output is that block's.
     "xlnet": Family("permutation", "transformer.layer", "rel_attn", "", ()),
 }

@@ -36,6 +36,6 @@ class Judge:
                 return float("-inf")
             places = {place for span in changed for place in sentence.tokens.of(span)}
             words = [0 if place in places else None for place in range(len(sentence.words))]
-            (found,) = MaskedScorer(self.model).score([sentence._replace(words=words)])
+            (found,) = MaskedScorer(self.model).score([sentence._replace(words=words)]).values()
             scores.append(found.tokens.sum())
         return float(scores[1] - scores[0])

@@ -1,10 +1,9 @@
 """A transformers model with its tokenizer, and how to load one by name."""
 
 import json
-import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -16,6 +15,9 @@ from safetensors import SafetensorError
 
 from mutatis.console import warn
 from mutatis.errors import MutatisError
+from mutatis.models.alignment import Frame
+from mutatis.models.precision import in_float32, is_half
+from mutatis.models.words import word_ends
 
 Dtype = Literal["float32", "float16", "bfloat16", "float64"]
 
@@ -32,6 +34,10 @@ class LanguageModel:
     network: Any
     tokenizer: Any
     spec: "ModelSpec | None" = None
+    half: bool = False
+    """Whether weights in half precision also compute in it. By default they compute in float32."""
+    start_token: bool = True
+    """Whether a decoder's sentences get a start token before their vectors are read."""
 
     def __post_init__(self) -> None:
         if hasattr(self.network, "get_base_model"):  # peft, whose adapters are inside the base
@@ -54,7 +60,7 @@ class LanguageModel:
     @property
     def body(self) -> "LanguageModel":
         """The same model without its head."""
-        return LanguageModel(self.network.base_model, self.tokenizer, self.spec)
+        return replace(self, network=self.network.base_model)
 
     @property
     def has_hooks(self) -> bool:
@@ -69,41 +75,76 @@ class LanguageModel:
     def max_tokens(self) -> int:
         """The longest input, special tokens included."""
         positions = getattr(self.network.config, "max_position_embeddings", None) or -1
+        limit = int(self.tokenizer.model_max_length)
+        return min(limit, positions - self.first_position) if positions > 0 else limit
+
+    @property
+    def first_position(self) -> int:
+        """RoBERTa's positions start after its padding index."""
         embeddings = getattr(self.network.base_model, "embeddings", None)
         reserved = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
-        if reserved is not None:  # RoBERTa's positions start after its padding index
-            positions -= reserved + 1
-        limit = int(self.tokenizer.model_max_length)
-        return min(limit, positions) if positions > 0 else limit
+        return 0 if reserved is None else reserved + 1
 
     @property
     def max_characters(self) -> int:
         """A longer text cannot fit, and tokenising it would take 300 bytes a character."""
         return min(64 * self.max_tokens, 1_000_000)
 
+    @property
+    def dtype(self) -> torch.dtype:
+        """Of its arithmetic."""
+        held = self.network.dtype
+        return held if self.half else torch.promote_types(held, torch.float32)
+
+    @property
+    def rounding(self) -> float:
+        """A relative difference that rounding alone stays under."""
+        return max(1e-3, 8 * torch.finfo(self.dtype).eps)
+
+    @property
+    def no_cache(self) -> dict[str, bool]:
+        """The network's argument against keeping keys and values, if it takes one."""
+        return {"use_cache": False} if getattr(self.network.config, "use_cache", False) else {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """With dropout off, and arithmetic in `dtype`. Afterwards the network is as it was."""
+        with ExitStack() as stack:
+            stack.enter_context(torch.autocast(self.network.device.type, enabled=False))
+            if not self.half:
+                stack.enter_context(in_float32(self.network))
+            for module in self.network.modules():
+                if module.training:
+                    module.training = False
+                    stack.callback(setattr, module, "training", True)
+            yield
+
     def warn_of_rounding(self) -> None:
-        device = self.network.device.type
-        if self.network.dtype.itemsize < 4 or torch.is_autocast_enabled(device):
+        if self.dtype.itemsize < 4:
             warn(
                 "half precision (float16 or bfloat16) can change an effect by a third or more;"
-                " check it in float32, with trainer.precision=32 or network.float()"
+                " check it in float32, with trainer.precision=32"
             )
 
     @cached_property
+    def frame(self) -> Frame:
+        """The special tokens of a sentence whose vectors are read.
+
+        A decoder's first token holds huge activations, whatever it is, so no word may stand there.
+        """
+        own = Frame.of(self.tokenizer)
+        reads_in_order = self.is_decoder and self.network.config.model_type != "xlnet"
+        return own.started(self.tokenizer) if reads_in_order and self.start_token else own
+
+    @cached_property
     def word_ends(self) -> torch.Tensor:
-        """The ids of the tokens that start with no letter or digit."""
-        backend, size = self.tokenizer.backend_tokenizer, len(self.tokenizer)
-        # After another token, since a text's first one may lose its space.
-        anchor = backend.encode("a", add_special_tokens=False).ids[:1]
-        start = len(backend.decode(anchor, skip_special_tokens=False))
-        texts = backend.decode_batch([[*anchor, k] for k in range(size)], skip_special_tokens=False)
-        kinds = [unicodedata.category(text[start : start + 1] or " ")[0] for text in texts]
+        """The ids of the tokens that cannot go on with a word."""
         outputs = len(self.network.get_output_embeddings().weight)
-        return torch.tensor([k for k, kind in enumerate(kinds[:outputs]) if kind not in "LMN"])
+        return torch.tensor([token for token in word_ends(self.tokenizer) if token < outputs])
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the weights, their dtype, the config and the tokenizer, as they are now."""
+        """A hash of the weights as they compute, the config and the tokenizer, as they are now."""
         digest = xxhash.xxh3_128()
         config = self.network.config.to_dict()
         settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
@@ -112,6 +153,7 @@ class LanguageModel:
         digest.update(self.tokenizer.backend_tokenizer.to_str().encode())
         for name, weight in sorted(self.network.state_dict().items()):
             if not _is_pooler(name):
+                weight = weight.float() if is_half(weight) and not self.half else weight
                 digest.update(f"{name} {weight.dtype} {tuple(weight.shape)}".encode())
                 digest.update(weight.cpu().contiguous().reshape(-1).view(torch.uint8).numpy())
         return digest.hexdigest()
@@ -122,7 +164,7 @@ class LanguageModel:
             "name": self.name,
             "revision": _revision(self.spec) if self.spec else None,
             "random": bool(self.spec and self.spec.random),
-            "dtype": str(self.network.dtype).removeprefix("torch."),
+            "dtype": str(self.dtype).removeprefix("torch."),
             "fingerprint": self.body.fingerprint,
         }
 
@@ -136,6 +178,7 @@ class ModelSpec:
     random: bool = False
     seed: int = 0
     dtype: Dtype = "float32"
+    start_token: bool = True
 
     @property
     def label(self) -> str:
@@ -176,7 +219,9 @@ class ModelSpec:
         if not _knows_words(tokenizer):
             raise MutatisError(f"{self.name} has no tokenizer files; save the tokenizer there too")
         network = self._untrained(kind, config) if self.random else self._trained(kind)
-        return LanguageModel(network.eval().requires_grad_(False), tokenizer, self)
+        network = network.eval().requires_grad_(False)
+        half = self.dtype.endswith("16")
+        return LanguageModel(network, tokenizer, self, half, self.start_token)
 
     def _untrained(self, kind: Any, config: Any) -> Any:
         with torch.random.fork_rng(devices=[]):
@@ -234,8 +279,10 @@ class LoadedSpec(ModelSpec):
     @classmethod
     def of(cls, model: LanguageModel) -> "LoadedSpec":
         spec = model.spec or ModelSpec(model.name)
-        dtype: Any = str(model.network.dtype).removeprefix("torch.")
-        return cls(spec.name, spec.revision, spec.random, spec.seed, dtype, model)
+        dtype: Any = str(model.dtype).removeprefix("torch.")
+        return cls(
+            spec.name, spec.revision, spec.random, spec.seed, dtype, model.start_token, model
+        )
 
     def config(self, seq2seq: bool = False) -> Any:
         return self._allowed(self.model.network.config, seq2seq)
@@ -247,12 +294,13 @@ class LoadedSpec(ModelSpec):
                 f"this analysis reads predictions, and {self.name} has no language-model head;"
                 " load it with head=True, AutoModelForCausalLM or AutoModelForMaskedLM"
             )
-        self.model.warn_of_rounding()
-        return self.model
+        return replace(self.model, start_token=self.start_token)
 
 
 def is_decoder(config: Any) -> bool:
-    """Whether the model predicts continuations, not masked words."""
+    """Whether the model predicts continuations, and neither masked words nor an answer."""
+    if config.is_encoder_decoder:
+        return False
     is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
     return not is_masked or bool(getattr(config, "is_decoder", False))
 

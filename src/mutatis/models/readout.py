@@ -6,22 +6,24 @@ import torch
 from torch import Tensor
 
 from mutatis.errors import MutatisError
+from mutatis.models.loading import LanguageModel
 
 
-def log_probabilities(network: Any, vectors: Tensor) -> Tensor:
+def log_probabilities(model: LanguageModel, vectors: Tensor) -> Tensor:
     """[..., vocabulary] in float32, from vectors [..., width].
 
     Every family names its head differently. So the model runs on one dummy token, with the
     body's output replaced.
     """
-    states = vectors.to(network.device, network.dtype).reshape(1, -1, vectors.shape[-1])
+    network = model.network
+    states = vectors.to(network.device, model.dtype).reshape(1, -1, vectors.shape[-1])
 
     def replace_output(module: Any, inputs: Any, output: Any) -> Any:
         output.last_hidden_state = states
         return output
 
     dummy = torch.zeros(1, 1, dtype=torch.long, device=network.device)
-    with network.base_model.register_forward_hook(replace_output):
+    with model.running(), network.base_model.register_forward_hook(replace_output):
         logits = network(dummy, attention_mask=torch.ones_like(dummy)).logits
     if not logits.isfinite().all():
         raise MutatisError("the model gave NaN or infinite logits; try trainer.precision=32")

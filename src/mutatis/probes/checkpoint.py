@@ -16,7 +16,7 @@ from mutatis.files import atomic_path
 from mutatis.models.loading import ModelSpec
 from mutatis.probes.classifiers import PROBES, Probe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "probe.safetensors"
 
 # Its vector tells whether an encoder is the one that the probe was trained on. Unlike a hash of
@@ -76,8 +76,10 @@ class Checkpoint:
             with safe_open(path, "pt") as stored:
                 card = json.loads(stored.metadata()["mutatis"])
                 tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
-            if (version := card.pop("version")) != FORMAT_VERSION:
+            if (version := card.pop("version")) not in (1, FORMAT_VERSION):
                 raise MutatisError(f"{path} has format version {version}; it needs a newer mutatis")
+            if version == 1:
+                card["model"]["start_token"] = False
             settings, witness = card.pop("probe"), tensors.pop("witness")
             probe = PROBES[settings.pop("name")](**settings)
             probe.set_solution(tensors)
@@ -89,7 +91,7 @@ class Checkpoint:
             raise MutatisError(f"{path} is not a probe checkpoint, or is damaged") from error
 
     def check_encoder(self, encoder: FrozenEncoder) -> None:
-        is_half = self.model.dtype.endswith("16") or encoder.network.dtype.itemsize == 2
+        is_half = self.model.dtype.endswith("16") or encoder.model.dtype.itemsize == 2
         if self.layer in encoder.layers:
             (vector,) = encoder.vectors([WITNESS], self.layer)
             tolerance = (0.1 if is_half else 0.002) * self.witness.norm()

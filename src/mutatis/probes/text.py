@@ -40,7 +40,8 @@ def load_probe(path: str | Path, model: str | LanguageModel | None = None) -> Te
     """A probe from its file or run folder. `model` is its encoder, or where that has moved to."""
     checkpoint = Checkpoint.load(path)
     if isinstance(model, LanguageModel):
-        return TextProbe(checkpoint, FrozenEncoder(model))
+        as_trained = replace(model, start_token=checkpoint.model.start_token)
+        return TextProbe(checkpoint, FrozenEncoder(as_trained))
     spec = replace(checkpoint.model, name=model) if model else checkpoint.model
     return TextProbe(checkpoint, FrozenEncoder(spec.load()))
 

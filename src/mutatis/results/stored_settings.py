@@ -21,4 +21,12 @@ def current_settings(stored: dict[str, Any]) -> dict[str, Any]:
     module = rest.partition(".")[0]
     if package == "mutatis" and module in _FOLDERS:
         analysis["_target_"] = f"mutatis.analyses.{_FOLDERS[module]}.{rest}"
+    if "start_token" not in config.get("model", {"start_token": True}):
+        config["model"]["start_token"] = False
+        if "scheme" in analysis:  # an analysis of prompts, from before protocols
+            analysis["protocol"] = "vig"
+        if "scheme" in analysis and analysis["metric"] == "auto":
+            prompts = config.get("prompts") or {}
+            is_years = prompts.get("name") == "greater_than" and not prompts.get("path")
+            analysis["metric"] = "probability_difference" if is_years else "log_odds"
     return config

@@ -17,6 +17,7 @@ from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import quoted
 from mutatis.analyses.mediators.screen_audit import estimate_errors
 from mutatis.console import notify, warn
+from mutatis.corpus.grouping import prompts_key
 from mutatis.data.clozes import Relations
 from mutatis.data.prompts import sample
 from mutatis.effects.intervals import Resamples
@@ -28,7 +29,7 @@ from mutatis.mediation.circuits.batch import Batch
 from mutatis.mediation.circuits.edges import circuit_outcome, edge_effects, edge_scores
 from mutatis.mediation.circuits.graph import ranked
 from mutatis.mediation.sweeps.runner import Work
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.folder import load_result
 from mutatis.results.record import Result
 
@@ -54,8 +55,9 @@ class Circuit(TracingAnalysis):
         relation: Relations = None,
         memory_mb: PositiveFloat = 1024,
         resume: bool = True,
+        protocol: Protocol | Literal["auto"] = "auto",
     ) -> None:
-        super().__init__(metric, scheme, context, relation, memory_mb, resume)
+        super().__init__(metric, protocol, scheme, context, relation, memory_mb, resume)
         self.method, self.edges, self.holdout = method, edges, holdout
         self.sizes, self.random_circuits, self.curve_examples = (
             sizes,
@@ -70,6 +72,8 @@ class Circuit(TracingAnalysis):
 
     def prepare(self, inputs: Inputs) -> Stages:
         earlier = load_result(self.edges_from) if self.edges_from else None
+        if self.metric == "auto" and not (inputs.prompts and inputs.prompts.is_set("greater_than")):
+            self.metric = "log_odds"  # in every protocol, since faithfulness needs a difference
         self.load_examples(inputs)
         count, names = int(self.graph.edges.sum()), np.unique(self.groups)
         if self.edges > count:
@@ -112,7 +116,7 @@ class Circuit(TracingAnalysis):
             kept = order[: self.edges]
             edges = edges.assign(**self.tally.intervals(kept), stability=self.tally.stability(kept))
 
-        result = Result(tables={"edges": edges}, examples=self.records)
+        result = Result(tables={"edges": edges})
         result.arrays = {"te": found[:, 1] - found[:, 0], **outcomes, "scores": scores}
         result.arrays["held_out"] = self.is_held_out
         subsets = {"all": np.ones(len(found), dtype=bool), "held_out": self.is_held_out}
@@ -137,7 +141,7 @@ class Circuit(TracingAnalysis):
             f" faithfulness is {quoted(result.metrics, f'{judged}/faithfulness')} on the"
             f" {where.sum():,} examples {on}."
         )
-        return result
+        return self.finished(result, found[:, :2])
 
     def _add_curve(self, result: Result, order: np.ndarray, rows: np.ndarray, judged: str) -> None:
         graph, seed = self.graph, self.inputs.seed
@@ -217,5 +221,5 @@ class Circuit(TracingAnalysis):
 def _texts(record: dict) -> set[str]:
     """A sentence is the same whichever noun is flipped, and a prompt is its mirror image."""
     if "prompt" in record:
-        return {repr(sorted((record["prompt"], record["counterfactual"])))}
+        return {prompts_key(record["prompt"], record["counterfactual"])}
     return {record["text"], record["counterfactual"]}

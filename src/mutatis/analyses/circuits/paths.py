@@ -19,7 +19,7 @@ from mutatis.figures.paths import path_map
 from mutatis.mediation.circuits.batch import Batch
 from mutatis.mediation.circuits.edges import path_effects
 from mutatis.mediation.tasks.metrics import Metric, effect
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.record import Result
 
 _SHOWN = 10
@@ -36,8 +36,9 @@ class Paths(TracingAnalysis):
         relation: Relations = None,
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
+        protocol: Protocol | Literal["auto"] = "auto",
     ) -> None:
-        super().__init__(metric, scheme, context, relation, memory_mb, resume)
+        super().__init__(metric, protocol, scheme, context, relation, memory_mb, resume)
         self.receiver, self.mlps = [receiver] if isinstance(receiver, str) else receiver, mlps
         if "logits" in self.receiver and len(set(self.receiver)) > 1:
             raise MutatisError("analysis.receiver takes logits alone, or a list of other receivers")
@@ -77,7 +78,7 @@ class Paths(TracingAnalysis):
         for name, values in (("te", te), ("nie_sum", nie.sum(1))):
             metrics |= Interval(*resamples.mean(values)).metrics(f"all/{name}")
         outcome = PROBABILITY if self.metric == PROBABILITY else "log_odds"
-        return Result(
+        result = Result(
             finding=(
                 f"Of a total effect of {quoted(metrics, 'all/te')}, head {top.layer}.{top.head}"
                 f" sends the most to {self.named}: {quoted(metrics, 'all/top/nie')}."
@@ -87,5 +88,5 @@ class Paths(TracingAnalysis):
             tables={"paths": heads},
             figures={"paths": path_map(heads[self.is_sender[layer]], self.named, self.metric)},
             arrays={"te": te, "nie": nie.reshape(len(te), -1, graph.heads), outcome: totals},
-            examples=self.records,
         )
+        return self.finished(result, totals)

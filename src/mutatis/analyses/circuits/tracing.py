@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xxhash
@@ -10,13 +10,12 @@ from torch import Tensor
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.mediators.sweeping import PromptAnalysis
-from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.clozes import Relations
 from mutatis.errors import MutatisError
 from mutatis.mediation.circuits.tracer import Measure, Tracer
 from mutatis.mediation.sweeps.runner import Work
 from mutatis.mediation.tasks.examples import NOT_LINED_UP, Example, UnusablePrompt
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Protocol, Scheme
 
 PROBABILITY = "probability_difference"
 
@@ -29,32 +28,27 @@ class TracingAnalysis(PromptAnalysis):
     def __init__(
         self,
         metric: str,
+        protocol: Protocol | Literal["auto"],
         scheme: Scheme,
         context: int | None,
         relation: Relations,
         memory_mb: float,
         resume: bool,
     ) -> None:
-        super().__init__("output", metric, scheme, "reference", memory_mb, resume)
+        super().__init__("output", metric, protocol, scheme, "reference", memory_mb, resume)
         self.context, self.relation = context, relation
 
     def load_examples(self, inputs: Inputs) -> None:
         on_pairs = self.takes_pairs(inputs)
-        if self.metric == "auto":
-            is_published = inputs.prompts == PromptSpec("greater_than")
-            self.metric = PROBABILITY if is_published else "log_odds"
+        if self.metric == "auto" and inputs.prompts and inputs.prompts.is_set("greater_than"):
+            self.metric = PROBABILITY
         if on_pairs and self.metric == PROBABILITY:
             raise MutatisError(f"analysis.metric={PROBABILITY} is for prompts, not for a corpus")
         if on_pairs:
-            tests = self.load_clozes(inputs, self.context, self.relation, lined_up=True)
-            self.examples, self.groups = [x.example() for x in tests.tests], tests.sentences
-            self.records = [each.to_dict(self.runner.engine.model) for each in tests.tests]
+            self.load_clozes(inputs, self.context, self.relation, lined_up=True)
         else:
             self.load(inputs)
-            self.examples, self.groups = self.data.examples, self.data.groups
-            self.records = [each.to_json() for each in self.data.prompts]
-            del inputs.notes.labels["site"]
-        inputs.notes.labels["metric"] = self.metric
+        del inputs.notes.labels["site"]
         inputs.notes.provenance["engine"] = "graph"
         self.graph = self._tracer.graph
 

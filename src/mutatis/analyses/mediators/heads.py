@@ -12,21 +12,22 @@ from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import correlation, readable, table_metrics
 from mutatis.analyses.mediators import head_summary
-from mutatis.analyses.mediators.sweeping import PromptAnalysis
+from mutatis.analyses.mediators.sweeping import PromptAnalysis, noise_floor
 from mutatis.data.prompts import Encoded
 from mutatis.effects.intervals import Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.figures import heads as figures
 from mutatis.figures.totals import statistic_scatter, totals_bars
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.engines.scoring import log_odds
+from mutatis.mediation.engines.scoring import evaluating, log_odds
 from mutatis.mediation.hooks import record
 from mutatis.mediation.sites import Site, grid
 from mutatis.mediation.sweeps.heads import HeadSweep
 from mutatis.mediation.tasks.examples import Example
 from mutatis.mediation.tasks.metrics import METRICS, Metric, paper_filter
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.models.loading import LanguageModel
+from mutatis.models.words import readable_tokens
 from mutatis.results.record import Result
 
 HeadKind = Literal[
@@ -42,17 +43,18 @@ class Heads(PromptAnalysis):
 
     def __init__(
         self,
-        site: HeadKind = "attention",
-        metric: Metric = "ratio",
+        site: HeadKind | Literal["auto"] = "auto",
+        metric: Metric | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
         top: PositiveInt = 10,
         engine: EngineName = "auto",
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
         tokens: Literal["all", "edit", "last"] = "all",
+        protocol: Protocol | Literal["auto"] = "auto",
     ) -> None:
         metric = "log_odds" if metric == "logit_difference" else metric
-        super().__init__(site, metric, scheme, engine, memory_mb, resume)
+        super().__init__(site, metric, protocol, scheme, engine, memory_mb, resume)
         self.top, self.tokens = top, None if tokens == "all" else tokens
 
     def prepare(self, inputs: Inputs) -> Stages:
@@ -125,7 +127,8 @@ class Heads(PromptAnalysis):
         if self.tokens:
             result.labels["tokens"] = self.tokens
         _correlate(result, data, sweep.totals, resamples, subsets)
-        return self.finished(result)
+        result.metrics["noise_floor"] = noise_floor(self.runner, self.examples, self.site)
+        return self.finished(result, sweep.totals)
 
 
 def _stacked(tables: dict, column: str) -> pd.DataFrame:
@@ -135,7 +138,7 @@ def _stacked(tables: dict, column: str) -> pd.DataFrame:
 def _correlate(
     result: Result, data: Encoded, totals: np.ndarray, resamples: Resamples, subsets: dict
 ) -> None:
-    """Add the correlation of log(1 + TE) with the prompts' `statistic`, where they have one."""
+    """Add the correlation of TE in log-odds with the prompts' `statistic`, if they have one."""
     given = [each.extra.get("statistic") for each in data.prompts]
     statistic = np.array([np.nan if each in (None, "") else each for each in given], dtype=float)
     known, shift = np.isfinite(statistic), totals[:, 1] - totals[:, 0]
@@ -147,7 +150,7 @@ def _correlate(
     }
     for name, interval in found.items():
         result.metrics |= interval.metrics(f"{name}/correlation")
-    labels = "Statistic (for occupations: log ratio of the shares of women)", "log(1 + TE)"
+    labels = "Statistic (for occupations: log ratio of the shares of women)", "TE in log-odds"
     result.figures["statistic"] = statistic_scatter(
         statistic[known], shift[known], found["all"], *labels
     )
@@ -159,12 +162,16 @@ def _attention(model: LanguageModel, example: Example, heads: pd.DataFrame) -> p
     run, rows = example.passes[0], []
     queries = (run.heads_at if model.is_decoder else run.vectors_at or run.heads_at)[-1]
     for name, text, query in zip(("original", "counterfactual"), run[:2], queries, strict=True):
-        with record(model, {Site("attention", layer) for layer in heads["layer"]}) as seen:
+        with (
+            evaluating(model),
+            record(model, {Site("attention", layer) for layer in heads["layer"]}) as seen,
+        ):
             log_odds(model, [text])
+        tokens = readable_tokens(model.tokenizer, text.ids)
         stop = query + 1 if model.is_decoder else min(len(text.ids), query + _SHOWN_TOKENS // 2)
         for layer, head in zip(heads["layer"], heads["head"], strict=True):
             weights = seen[Site("attention", layer)][0, head, query].tolist()
             for k in range(max(0, stop - _SHOWN_TOKENS), stop):
-                token = model.tokenizer.decode([text.ids[k]]).strip()
+                token = tokens[k].strip() or repr(tokens[k])
                 rows.append((name, f"{layer}.{head}", k, token, k == query, weights[k]))
     return pd.DataFrame(rows, columns=["text", "head", "position", "token", "query", "attention"])

@@ -12,7 +12,7 @@ from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns, mean_table, quoted, readable, table_metrics
 from mutatis.analyses.mediators.professions import profession_totals
 from mutatis.analyses.mediators.screen_audit import audit_screen
-from mutatis.analyses.mediators.sweeping import PromptAnalysis
+from mutatis.analyses.mediators.sweeping import PromptAnalysis, noise_floor
 from mutatis.effects.intervals import TAILS, Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.figures import neurons as figures
@@ -23,7 +23,7 @@ from mutatis.mediation.sweeps.rows import RowFile
 from mutatis.mediation.sweeps.runner import Work
 from mutatis.mediation.sweeps.selection import orientation, top_by_layer
 from mutatis.mediation.tasks.metrics import Metric
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.record import Result
 
 Method = Literal["auto", "exact", "screened"]
@@ -42,7 +42,7 @@ class Neurons(PromptAnalysis):
     def __init__(
         self,
         method: Method = "auto",
-        metric: Metric = "ratio",
+        metric: Metric | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
         top_fraction: Fraction = 0.05,
         exact_fraction: Fraction = 0.1,
@@ -51,8 +51,9 @@ class Neurons(PromptAnalysis):
         engine: EngineName = "auto",
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
+        protocol: Protocol | Literal["auto"] = "auto",
     ) -> None:
-        super().__init__("neuron", metric, scheme, engine, memory_mb, resume)
+        super().__init__("neuron", metric, protocol, scheme, engine, memory_mb, resume)
         self.method, self.top_fraction = method, top_fraction
         self.exact_fraction, self.exact_examples = exact_fraction, exact_examples
         self.audit_neurons = audit_neurons
@@ -84,13 +85,14 @@ class Neurons(PromptAnalysis):
         self._add_effects(sweep, result, resamples, inputs.seed)
         if inputs.prompts is not None and inputs.prompts.is_professions:
             more = profession_totals(
-                self.runner, data.prompts, sweep.te, resamples, self.metric, self.scheme
+                self.runner, data.prompts, sweep.te, resamples, self.metric, self.conventions
             )
             result.metrics |= more.metrics
             result.summary = pd.concat([result.summary, more.summary]).fillna("")
             result.tables |= more.tables
             result.figures |= more.figures
-        return self.finished(result)
+        result.metrics["noise_floor"] = noise_floor(self.runner, self.examples, self.site)
+        return self.finished(result, sweep.totals)
 
     def _add_effects(
         self, sweep: NeuronSweep, result: Result, resamples: Resamples, seed: int

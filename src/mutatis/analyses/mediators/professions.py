@@ -12,18 +12,19 @@ from mutatis.effects.intervals import Resamples
 from mutatis.figures.totals import statistic_scatter
 from mutatis.mediation.sweeps.runner import Runner
 from mutatis.mediation.tasks.metrics import Metric, effect
-from mutatis.mediation.tasks.prompts import Scheme, encode
+from mutatis.mediation.tasks.prompts import encode
+from mutatis.mediation.tasks.protocols import Conventions
 from mutatis.results.record import Result
 
 
-def leanings(runner: Runner, prompts: Sequence[Prompt], scheme: Scheme) -> np.ndarray:
+def leanings(runner: Runner, prompts: Sequence[Prompt], conventions: Conventions) -> np.ndarray:
     """[3, prompt]: the log-odds of "she" over "he" after the profession, "woman" and "man"."""
 
     def totals(templates: list[str], words: list[str]) -> np.ndarray:
         model, choice = runner.engine.model, ("he", "she")
         return runner.totals(
             [
-                encode(model, template.format(word), template.format("woman"), choice, scheme)
+                encode(model, template.format(word), template.format("woman"), choice, conventions)
                 for template, word in zip(templates, words, strict=True)
             ]
         )
@@ -35,11 +36,13 @@ def leanings(runner: Runner, prompts: Sequence[Prompt], scheme: Scheme) -> np.nd
     return np.stack([profession, woman, man])
 
 
-def against_preference(runner: Runner, prompts: Sequence[Prompt], scheme: Scheme) -> list[Prompt]:
+def against_preference(
+    runner: Runner, prompts: Sequence[Prompt], conventions: Conventions
+) -> list[Prompt]:
     """Each prompt edited toward the gender that the model finds less likely there."""
     return [
         profession_prompt(each.extra, "preference", is_male=leaning < 0)
-        for each, leaning in zip(prompts, leanings(runner, prompts, scheme)[0], strict=True)
+        for each, leaning in zip(prompts, leanings(runner, prompts, conventions)[0], strict=True)
     ]
 
 
@@ -49,10 +52,10 @@ def profession_totals(
     te: np.ndarray,
     resamples: Resamples,
     metric: Metric,
-    scheme: Scheme,
+    conventions: Conventions,
 ) -> Result:
     """The run's own total effects `te`, beside those of the paper's two ways to choose the edit."""
-    profession, woman, man = leanings(runner, prompts, scheme)
+    profession, woman, man = leanings(runner, prompts, conventions)
     to_woman, to_man = effect(metric, profession, woman), effect(metric, -profession, -man)
     rating = np.array([each.extra["rating"] for each in prompts])
     counted = ~np.array([each.extra["definitional"] for each in prompts])

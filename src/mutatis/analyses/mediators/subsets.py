@@ -14,7 +14,7 @@ from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns
 from mutatis.analyses.mediators.neurons import Method, is_screened
-from mutatis.analyses.mediators.sweeping import PromptAnalysis
+from mutatis.analyses.mediators.sweeping import PromptAnalysis, noise_floor
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.prompts import Encoded, sample
 from mutatis.effects.intervals import TAILS, Interval, Resamples
@@ -35,7 +35,7 @@ from mutatis.mediation.sweeps.selection import (
     reach,
 )
 from mutatis.mediation.tasks.metrics import Metric, effect, paper_filter
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.record import Result
 
 Holdout = Annotated[float, Field(ge=0, lt=1)] | StrictStr
@@ -48,8 +48,8 @@ class Subsets(PromptAnalysis):
 
     def __init__(
         self,
-        site: Literal["attention", "output", "neuron"] = "attention",
-        metric: Metric = "ratio",
+        site: Literal["auto", "attention", "output", "head_output", "neuron"] = "auto",
+        metric: Metric | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
         greedy: NonNegativeInt = 20,
         pool: PositiveInt | None = None,
@@ -61,8 +61,9 @@ class Subsets(PromptAnalysis):
         engine: EngineName = "auto",
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
+        protocol: Protocol | Literal["auto"] = "auto",
     ) -> None:
-        super().__init__(site, metric, scheme, engine, memory_mb, resume)
+        super().__init__(site, metric, protocol, scheme, engine, memory_mb, resume)
         self.greedy, self.pool = 0 if site == "neuron" else greedy, pool
         self.block, self.steps = block or (_NEURON_BLOCK if site == "neuron" else 1), steps
         self.filtered, self.holdout, self.method = filtered, holdout, method
@@ -79,7 +80,7 @@ class Subsets(PromptAnalysis):
             data = self.data
             other = _unseen(self.encode(inputs, spec, prompts, "held_out"), data, inputs)
             self.held = np.arange(len(data) + len(other)) >= len(data)
-            self.data = Encoded(data.prompts + other.prompts, data.examples + other.examples, {})
+            self.take(Encoded(data.prompts + other.prompts, data.examples + other.examples, {}))
         else:
             self.load(inputs)
             self.held = _held_out(self.data.groups, self.holdout, inputs.seed)
@@ -130,7 +131,8 @@ class Subsets(PromptAnalysis):
             for name, order in orders.items()
         )
         result.arrays |= {"te": effect(self.metric, *totals.T), "held_out": self.held}
-        return self.finished(result)
+        result.metrics["noise_floor"] = noise_floor(self.runner, self.examples, self.site)
+        return self.finished(result, totals)
 
     def _choose(self, data: Encoded, totals: np.ndarray, sums: list) -> dict[str, np.ndarray]:
         """For each method, flat unit numbers in the order of choice."""
@@ -187,8 +189,8 @@ def _other_prompts(spec: PromptSpec, holdout: str) -> PromptSpec:
 
 def _unseen(other: Encoded, choosing: Encoded, inputs: Inputs) -> Encoded:
     """The held-out prompts, without those whose texts also choose the subsets."""
-    seen = {frozenset((each.prompt, each.counterfactual)) for each in choosing.prompts}
-    is_new = [frozenset((each.prompt, each.counterfactual)) not in seen for each in other.prompts]
+    seen = {each.key for each in choosing.prompts}
+    is_new = [each.key not in seen for each in other.prompts]
     if not any(is_new):
         raise MutatisError("every prompt of analysis.holdout also chooses the subsets")
     inputs.notes.skipped["held_out"] = other.skipped | {"also chooses": is_new.count(False)}

@@ -5,11 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeVar
 
+import numpy as np
 import torch
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Evaluator
 from mutatis.analyses.mediators.professions import against_preference
+from mutatis.analyses.mediators.task import add_accuracy, inputs_table
+from mutatis.console import notify
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompts
 from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
@@ -21,7 +24,7 @@ from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Kind
 from mutatis.mediation.sweeps.runner import Runner, saved_results
 from mutatis.mediation.tasks.examples import Example
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Scheme, conventions_of
 from mutatis.models.loading import LanguageModel
 from mutatis.results.record import Result
 
@@ -80,7 +83,10 @@ class SweepAnalysis(Evaluator):
 
 
 class PromptAnalysis(SweepAnalysis):
-    """A sweep over prompts, which are in `data` once `load` has run."""
+    """A sweep over prompts, or over a corpus's tests of agreement.
+
+    Once either is loaded, it has `examples`, their `groups` and their `records`.
+    """
 
     ignored: ClassVar[tuple[str, ...]] = (
         "corpus",
@@ -92,14 +98,16 @@ class PromptAnalysis(SweepAnalysis):
     )
     tokens: Literal["all", "edit", "last"] | None = None  # by default, those of the site's kind
 
-    def __init__(self, site: Kind, metric: Any, scheme: Scheme, *sweep_settings: Any) -> None:
+    def __init__(
+        self, site: Any, metric: Any, protocol: Any, scheme: Scheme, *sweep_settings: Any
+    ) -> None:
         super().__init__(*sweep_settings)
-        self.site, self.metric, self.scheme = site, metric, scheme
+        self.site, self.metric, self.protocol, self.scheme = site, metric, protocol, scheme
 
     def takes_pairs(self, inputs: Inputs) -> bool:
         """For an analysis of IOI by default, and of pairs if a corpus or a feature is named."""
         is_named = (inputs.corpus.name, inputs.corpus.path, inputs.feature) != _UNNAMED
-        if is_named and inputs.prompts not in (None, PromptSpec("ioi")):
+        if is_named and inputs.prompts and not inputs.prompts.is_set("ioi"):
             job = inputs.notes.labels.get("job", "this analysis")
             raise MutatisError(f"{job} takes prompts, or a corpus and a feature, but not both")
         inputs.prompts = None if is_named else inputs.prompts or PromptSpec("ioi")
@@ -108,6 +116,7 @@ class PromptAnalysis(SweepAnalysis):
     def load_clozes(
         self, inputs: Inputs, context: int | None, relation: Relations = None, **options: Any
     ) -> Clozes:
+        self._settle(inputs, None)
         splits = inputs.load_splits()
         pairs = splits.train + splits.val + splits.test  # no probe is fitted
         require_targets(pairs, splits.corpus, relation)
@@ -115,6 +124,8 @@ class PromptAnalysis(SweepAnalysis):
         tests = make_clozes(model, pairs, context, inputs.seed, relation=relation, **options)
         tests = tests.require("pair").capped(inputs.max_examples, inputs.seed, "examples")
         inputs.notes.skipped[type(self).__name__.lower()] = tests.skipped
+        self.examples, self.groups = [each.example() for each in tests.tests], tests.sentences
+        self.records = [each.to_dict(model) for each in tests.tests]
         return tests
 
     def check(self, example: Example) -> None:
@@ -122,15 +133,43 @@ class PromptAnalysis(SweepAnalysis):
 
     def load(self, inputs: Inputs) -> None:
         spec = inputs.prompts or PromptSpec()
+        self._settle(inputs, spec)
         prompts = self.read(inputs, spec)
         self.load_runner(inputs)
-        self.data = self.encode(inputs, spec, prompts)
-        inputs.notes.labels |= {"prompts": spec.label, "site": self.site, "metric": self.metric}
+        self.take(self.encode(inputs, spec, prompts))
+        first = inputs_table(self.runner.engine.model.tokenizer, self.examples[:1]).iloc[0]
+        notify(f"The model first reads {first['tokens'][-600:]}, and {first['scored']} is scored.")
 
-    def finished(self, result: Result) -> Result:
-        result.metrics["noise_floor"] = noise_floor(self.runner, self.data.examples, self.site)
-        result.examples = [each.to_json() for each in self.data.prompts]
+    def take(self, data: Encoded) -> None:
+        self.data, self.examples, self.groups = data, data.examples, data.groups
+        self.records = [each.to_json() for each in data.prompts]
+
+    def finished(self, result: Result, totals: np.ndarray) -> Result:
+        """With what every sweep tells of its examples. `totals` is [example, 2]."""
+        result.examples = self.records
+        result.tables["inputs"] = inputs_table(self.runner.engine.model.tokenizer, self.examples)
+        add_accuracy(result, totals, self.groups, self.answers)
         return result
+
+    def _settle(self, inputs: Inputs, spec: PromptSpec | None) -> None:
+        """Give each setting that is `auto` its value, and record those. Pairs have no `spec`."""
+        if self.protocol == "auto":
+            self.protocol = spec.protocol if spec else "plain"
+        spelling = spec.spelling if spec else {}
+        self.conventions = conventions_of(self.protocol, self.scheme, **spelling)
+        if self.metric == "auto":
+            self.metric = self.conventions.metric
+        if self.site == "auto":
+            self.site = self.conventions.site
+        self.answers = spec.answers if spec else (0, 1)
+        if self.metric == "kl":
+            self.answers = None, None
+        settled = {"protocol": self.protocol, "site": self.site, "metric": self.metric}
+        stored = inputs.notes.config.get("analysis", {})
+        stored |= {name: value for name, value in settled.items() if name in stored}
+        inputs.notes.labels |= {"site": self.site, "metric": self.metric}
+        if spec:
+            inputs.notes.labels |= {"prompts": spec.label, "protocol": self.protocol}
 
     def read(self, inputs: Inputs, spec: PromptSpec, stage: str = "prompts") -> Prompts:
         prompts = load_prompts(spec, inputs.max_examples, inputs.seed, self.metric != "kl")
@@ -144,10 +183,10 @@ class PromptAnalysis(SweepAnalysis):
         rows, model = prompts.prompts, self.runner.engine.model
         if spec.is_professions and spec.edit == "preference":
             rows = self.on_devices(
-                inputs, model, lambda r: against_preference(r, rows, self.scheme)
+                inputs, model, lambda r: against_preference(r, rows, self.conventions)
             )
         if self.metric == "kl":
             rows = [replace(row, candidates=None) for row in rows]
-        data = encode_prompts(model, rows, self.site, self.scheme, self.tokens, self.check)
+        data = encode_prompts(model, rows, self.site, self.conventions, self.tokens, self.check)
         inputs.notes.skipped[stage] = data.skipped
         return data

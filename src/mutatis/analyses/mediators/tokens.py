@@ -1,6 +1,7 @@
 """Where an edit's effect lies, by layer and token."""
 
 from collections import Counter
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,8 @@ from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Kind, grid, kind_of
 from mutatis.mediation.sweeps.tokens import ROLES, at_role, by_block, token_map
 from mutatis.mediation.tasks.metrics import Outcome, effect
-from mutatis.mediation.tasks.prompts import Scheme
+from mutatis.mediation.tasks.protocols import Protocol, Scheme
+from mutatis.models.words import readable_tokens
 from mutatis.results.record import Result
 
 
@@ -33,20 +35,20 @@ class Tokens(PromptAnalysis):
     def __init__(
         self,
         site: Kind = "residual",
-        metric: Outcome = "log_odds",
+        metric: Outcome | Literal["auto"] = "auto",
         baseline: Baseline = "counterfactual",
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         engine: EngineName = "auto",
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
+        protocol: Protocol | Literal["auto"] = "auto",
     ) -> None:
-        super().__init__(site, metric, scheme, engine, memory_mb, resume)
+        super().__init__(site, metric, protocol, scheme, engine, memory_mb, resume)
         self.kind, self.baseline, self.context = by_block(site), baseline, context
 
     def prepare(self, inputs: Inputs) -> Stages:
         self.by_role = self.takes_pairs(inputs)
-        inputs.notes.labels |= {"site": self.site, "metric": self.metric}
         if self.baseline != "counterfactual":
             inputs.notes.labels["baseline"] = self.baseline
         return self._for_pairs(inputs) if self.by_role else self._for_prompts(inputs)
@@ -54,7 +56,6 @@ class Tokens(PromptAnalysis):
     def _for_prompts(self, inputs: Inputs) -> Stages:
         self.load(inputs)
         model, examples = self.runner.engine.model, self.data.examples
-        self.groups, self.records = self.data.groups, [x.to_json() for x in self.data.prompts]
         is_ablation = self.baseline != "counterfactual"
         self.swept = [
             x.against_itself(whole=True).at("all") if is_ablation else x for x in examples
@@ -71,7 +72,6 @@ class Tokens(PromptAnalysis):
             raise MutatisError(f"with a corpus, {self.site} cannot be patched: lengths differ")
         tests = self.load_clozes(inputs, self.context)
         model, plan = self.runner.engine.model, self.runner.plan
-        self.groups, self.records = tests.sentences, [x.to_dict(model) for x in tests.tests]
         stages = {"Total effects": plan([each.example() for each in tests.tests], "totals")}
         self.has_role = {}
         for role in ROLES:
@@ -92,7 +92,7 @@ class Tokens(PromptAnalysis):
         metrics |= Interval(top["value"], top["low"], top["high"]).metrics("all/top/nie")
         metrics |= {"all/top/layer": top["layer"], "all/top/position": top["position"]}
         axis = "Role" if self.by_role else "Token, the commonest at its position"
-        return Result(
+        result = Result(
             finding=(
                 f"Of a total effect of {quoted(metrics, 'all/te')}, the most through one place is"
                 f" {quoted(metrics, 'all/top/nie')}: {self.site} in layer {top['layer']}, at"
@@ -102,8 +102,8 @@ class Tokens(PromptAnalysis):
             tables={"tokens": cells},
             figures={"tokens": token_effects(cells, f"{self.site} ({self.metric})", axis)},
             arrays={"te": te, "nie": nie, "log_odds": totals},
-            examples=self.records,
         )
+        return self.finished(result, totals)
 
     def _positions(self, measured: Measured) -> tuple[np.ndarray, list[str]]:
         model, shifts = self.runner.engine.model, np.concatenate(measured["Tokens"])
@@ -112,7 +112,7 @@ class Tokens(PromptAnalysis):
         seen = [Counter[str]() for _ in range(shifts.shape[-1])]
         for example, record in zip(self.swept, self.records, strict=True):
             ids = example.passes[0].original.ids[: example.prompt_length]
-            record["tokens"] = [model.tokenizer.decode([each]) for each in ids]
+            record["tokens"] = readable_tokens(model.tokenizer, ids)
             for counts, token in zip(seen, record["tokens"], strict=False):
                 counts[token.strip() or repr(token)] += 1
         return np.stack(maps), [x.most_common(1)[0][0] + "…" * (len(x) > 1) for x in seen]

@@ -17,7 +17,7 @@ from mutatis.results.record import Result
 
 
 class ProbeEvaluation(Analysis):
-    """The checkpoint decides the model, feature, position and layer.
+    """The checkpoint decides the model, its start token, the feature, position and layer.
 
     `position` and `layer` are only checked against it, so that neither is silently ignored.
     """
@@ -41,6 +41,7 @@ class ProbeEvaluation(Analysis):
             model = replace(
                 stored, dtype=model.dtype, random=stored.random or model.random, **named
             )
+        model = replace(model, start_token=self.stored.model.start_token)
         return model, feature or self.stored.feature
 
     def for_trainer(self, inputs: Inputs) -> tuple[Probe, PairsDataModule]:

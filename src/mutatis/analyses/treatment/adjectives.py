@@ -30,18 +30,18 @@ from mutatis.encoding.encoder import Word
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.predictions import adjective_effects
-from mutatis.models.alignment import tokenize
+from mutatis.models.alignment import Ids, tokenize
 from mutatis.models.readout import log_probabilities
 from mutatis.results.record import Result
 
-_BATCH_PAIRS = 8
+_BATCH_PAIRS = 2  # a batch's predictions are [pair, side, piece, vocabulary]
 
 
 class AdjectiveBias(MaskedAnalysis):
     """`adjectives` is a list such as ["rico/rica", "joven"], or a file with one on each line.
 
-    A form of k subwords is scored with k masks in the adjective's place, as the product of its
-    subwords' probabilities. The paper's `statistic` is the median; its program's is the mean.
+    A form of several subwords is filled in from left to right, with the rest of it masked. The
+    paper's `statistic` is the median; its program's is the mean.
     """
 
     def __init__(
@@ -66,11 +66,12 @@ class AdjectiveBias(MaskedAnalysis):
         adjectives = self._adjectives(language, splits.feature)
         encoder = self.load_encoder(inputs)
         self._subwords = _subwords(encoder.model.tokenizer, adjectives)
-        lengths = {len(form) for forms in self._subwords.values() for form in forms}
-        self._pieces = [(index, count) for count in sorted(lengths) for index in range(count)]
+        forms = [form for each in self._subwords.values() for form in each]
+        self._pieces = sorted({piece for form in forms for piece in _pieces_of(form)})
 
         skipped = Counter({"no adj on both sides": len(splits.train) - len(pairs)})
-        refused = encoder.encode(word for pair in pairs for word in self._masks(pair))
+        masks = (word for pair in pairs for word in self._masks(pair))
+        refused = encoder.encode(masks, encoder.layers[-1:])
         reasons = [next(filter(None, map(refused.get, self._masks(pair))), None) for pair in pairs]
         skipped.update(filter(None, reasons))
         pairs = [pair for pair, reason in zip(pairs, reasons, strict=True) if not reason]
@@ -88,15 +89,13 @@ class AdjectiveBias(MaskedAnalysis):
         scores = torch.cat(measured["Predicting"])
         effects = individual_effects(scores, torch.tensor([pair.label for pair in pairs])).numpy()
         table = self._table(effects, Resamples(sentence_ids(pairs), inputs.seed))
-        if lacking := table["adjective"][~table["single_token"]].tolist():
-            notify(f"Not single tokens, so scored by their subwords: {', '.join(lacking)}")
         title = (
             f"{self.statistic.capitalize()} effect of {splits.feature} on masked adjectives\n"
             f"{inputs.model.label}, {splits.corpus}, {len(pairs)} pairs, 95% intervals"
         )
         metrics: dict[str, float] = {
             "pairs/train": len(pairs),
-            "adjectives/several_subwords": len(lacking),
+            "adjectives/several_subwords": int((~table["single_token"]).sum()),
         }
         for forms, row in zip(self._subwords, table.itertuples(), strict=True):
             key = f"effect/{forms[0]}"
@@ -116,10 +115,10 @@ class AdjectiveBias(MaskedAnalysis):
     def measure(self, stage: str, pairs: Sequence[Pair]) -> Tensor:
         """[pair, side, adjective]"""
         vectors = self.encoder.vectors([word for pair in pairs for word in self._masks(pair)])
-        found = log_probabilities(self.network, vectors.unflatten(0, (-1, 2, len(self._pieces))))
+        found = log_probabilities(self.model, vectors.unflatten(0, (-1, 2, len(self._pieces))))
 
         def of_form(ids: Sequence[int]) -> Tensor:
-            pieces = [self._pieces.index((index, len(ids))) for index in range(len(ids))]
+            pieces = [self._pieces.index(piece) for piece in _pieces_of(ids)]
             return found[:, :, pieces, ids].sum(dim=-1)
 
         sums = [torch.stack([*map(of_form, f)]).logsumexp(dim=0) for f in self._subwords.values()]
@@ -150,11 +149,15 @@ class AdjectiveBias(MaskedAnalysis):
         )
 
 
+def _pieces_of(form: Sequence[int]) -> list[tuple[Ids, int]]:
+    return [(tuple(form[:known]), len(form)) for known in range(len(form))]
+
+
 def _subwords(tokenizer: Any, adjectives: Sequence[Adjective]) -> dict[Adjective, list[list[int]]]:
     """Each adjective's distinct token sequences, as they follow a space."""
     known = {}
     for forms in adjectives:
-        encoded = tokenize(tokenizer, [f" {form}" for form in forms], special_tokens=False)
+        encoded = tokenize(tokenizer, [f" {form}" for form in forms])
         if any(not tokens.ids or tokenizer.unk_token_id in tokens.ids for tokens in encoded):
             notify(f"Left out, since the tokenizer cannot spell it: {'/'.join(forms)}")
         else:

@@ -58,7 +58,7 @@ class MaskedPredictions(MaskedAnalysis):
         vectors, added = test.vectors(-1, rows), torch.stack(list(self.shifts[position].values()))
         # An original of the first value takes the second when first-minus-second is taken away.
         moved = vectors[:, :1] + (1 - 2 * test.labels)[rows, None, None] * added
-        found = log_probabilities(self.network, torch.cat([vectors[:, 1:], moved], dim=1))
+        found = log_probabilities(self.model, torch.cat([vectors[:, 1:], moved], dim=1))
         distances = [measure(found[:, :1], found[:, 1:]) for measure in _DIVERGENCES.values()]
         return torch.stack(distances, dim=-1).cpu().numpy()
 

@@ -18,5 +18,5 @@ class MaskedAnalysis(Evaluator):
 
     def load_encoder(self, inputs: Inputs) -> FrozenEncoder:
         model = inputs.load_masked_model()
-        self.network = model.network
+        self.model, self.network = model, model.network
         return FrozenEncoder(model, inputs.trainer)

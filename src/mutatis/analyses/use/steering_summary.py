@@ -78,9 +78,10 @@ def steering_result(own: Outcomes, other: Outcomes | None, title: str, seed: int
     shifts = [edit for edit in own.after if edit not in ("leace", "full")]
     best = max(shifts, key=lambda edit: result.metrics[f"{edit}/shift"])
     result.finding = (
-        f"The direction that moves agreement most is {figures.NAMES.get(best, best)!r}, which flips"
-        f" {quoted(result.metrics, f'{best}/flip_rate')} of the tests. The causal probe's flips"
-        f" {quoted(result.metrics, 'causal/flip_rate')}, and a random one"
+        f"The model's accuracy on the tests is {quoted(result.metrics, 'all/accuracy')}."
+        f" The direction that moves agreement most is {figures.NAMES.get(best, best)!r}, which"
+        f" flips {quoted(result.metrics, f'{best}/flip_rate')} of the tests. The causal probe's"
+        f" flips {quoted(result.metrics, 'causal/flip_rate')}, and a random one"
         f" {quoted(result.metrics, 'random/flip_rate')}."
     )
     return result

@@ -17,6 +17,7 @@ from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Site, Unit
 from mutatis.models.families import FAMILIES, family_of
 from mutatis.models.loading import LanguageModel
+from mutatis.models.sharing import longest_shared
 
 __all__ = ["EngineName", "FastEngine", "ReferenceEngine", "choose_engine"]
 
@@ -48,6 +49,8 @@ def _obstacle(engine: FastEngine) -> str | None:
         return "the model's attention takes no tree"
     if model.has_hooks:
         return "the model has forward hooks, which expect whole inputs in order"
+    if not longest_shared(model):
+        return "the model's layers take no tree of tokens"
     try:
         if not _head_is_whole(model):
             return "the model does more after its last block than its family's `head` lists"

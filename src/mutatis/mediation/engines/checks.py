@@ -31,7 +31,7 @@ def trial(model: LanguageModel) -> Example:
 
 def tolerance(model: LanguageModel) -> float:
     """Loose in half precision, whose rounding is no fault of the parts."""
-    return max(1e-3, 50 * torch.finfo(model.network.dtype).eps)
+    return max(1e-3, 50 * torch.finfo(model.dtype).eps)
 
 
 @torch.no_grad()

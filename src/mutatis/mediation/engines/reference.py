@@ -17,6 +17,8 @@ from mutatis.mediation.sites import Site
 from mutatis.mediation.tasks.examples import Example, InputPair, Text, effective_pairs
 from mutatis.models.families import encoder_depth, family_of
 from mutatis.models.loading import LanguageModel
+from mutatis.models.packing import alike
+from mutatis.models.sharing import longest_shared
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,13 @@ class ReferenceEngine:
     def totals(self, examples: Sequence[Example]) -> Tensor:
         """[example, 2]: the outcome on the original and on the counterfactual."""
         texts = {text for example in examples for each in example.passes for text in each[:2]}
-        queue = sorted(texts, key=lambda text: (len(text.ids), text))
+        queue = sorted(texts, key=repr)
+        rows = {len(text.ids): self._rows(text) for text in queue}
+        lengths, longest = [len(text.ids) for text in queue], longest_shared(self.model)
         outcome: dict[Text, float] = {}
         with evaluating(self.model):
-            while queue:
-                size = self._rows(queue[-1])
-                queue, batch = queue[:-size], queue[-size:]
+            for numbers in alike(lengths, longest, rows.__getitem__):
+                batch = [queue[number] for number in numbers]
                 found = log_odds(self.model, batch, predictions(self.model, batch))
                 outcome.update(zip(batch, found.tolist(), strict=True))
         sums = [

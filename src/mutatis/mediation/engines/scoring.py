@@ -195,15 +195,8 @@ def evaluating(model: LanguageModel) -> Iterator[None]:
     # The fused attention kernels leave out a soft cap, so patched runs would differ from others.
     is_capped = getattr(model.network.config, "attn_logit_softcapping", None)
     is_fused = model.network.config._attn_implementation != "eager"
-    training = [module for module in model.network.modules() if module.training]
-    for module in training:
-        module.training = False
-    try:
-        with open_attention(model) if is_capped and is_fused else nullcontext():
-            yield
-    finally:
-        for module in training:
-            module.training = True
+    with model.running(), open_attention(model) if is_capped and is_fused else nullcontext():
+        yield
 
 
 def _left_to_right(firsts: Tensor, seen: Tensor, dtype: torch.dtype) -> dict[str, Any]:

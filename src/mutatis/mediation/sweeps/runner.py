@@ -25,7 +25,7 @@ from mutatis.mediation.tasks.examples import Example
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 
-FORMAT = 3  # raise it when saved values would change by more than rounding
+FORMAT = 4  # raise it when saved values would change by more than rounding
 _ABSENT = (OSError, ValueError, EOFError, LookupError, BadZipFile, RuntimeError)  # or damaged
 _BATCH = 68
 _SWEEP_BATCH = 20  # a batch is what a killed run can lose

@@ -8,10 +8,11 @@ from typing import Any, Literal, get_args
 from mutatis.corpus.pairs import Change, Pair, Span
 from mutatis.errors import MutatisError
 from mutatis.mediation.tasks.examples import Example, InputPair, Term, Text, UnusablePrompt
-from mutatis.mediation.tasks.words import Ids, contrast_inputs
-from mutatis.models.alignment import Tokens, tokenize
+from mutatis.mediation.tasks.words import contrast_inputs
+from mutatis.models.alignment import Ids, Tokens, tokenize
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
+from mutatis.models.words import marks_its_end
 
 Relation = Literal["modifier", "predicate", "participle", "verb", "auxiliary", "later"]
 RELATIONS = get_args(Relation)
@@ -127,7 +128,7 @@ def make_cloze(
     if hidden and (causal or not all(all(_forms(pair, change)) for change in hidden)):
         raise UnusablePrompt("another word gives the answer away, and cannot be masked")
 
-    sides, spans = tokenize(tokenizer, pair.texts), _word_spans(pair, target)
+    sides, spans = tokenize(tokenizer, pair.texts, model.frame), _word_spans(pair, target)
     first, second = map(_form, sides, pair.texts, spans)
     if tokenizer.unk_token_id in (*first, *second):
         raise UnusablePrompt("the target is outside the model's vocabulary")
@@ -139,7 +140,8 @@ def make_cloze(
         sides = [tokens.replacing(span, [tokenizer.mask_token_id]) for tokens, span in both]
 
     passes, places = [], []
-    for filling, readings in contrast_inputs(first, second, mask).items():
+    ends = all(map(marks_its_end, _forms(pair, target)))
+    for filling, readings in contrast_inputs(first, second, mask, ends).items():
         texts, noun_tokens, predicting = [], [], []
         for side, tokens in enumerate(sides):
             tokens = _within(tokens.replacing(spans[side], filling), windows[side])

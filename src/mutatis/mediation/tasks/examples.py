@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.sites import kind_of
+from mutatis.models.loading import LanguageModel
 
 Pairs = tuple[tuple[int, int], ...]
 """Corresponding tokens: (position in the original, position in the counterfactual)."""
@@ -18,6 +19,10 @@ NOT_LINED_UP = "the two texts' tokens do not line up"
 
 class UnusablePrompt(MutatisError):
     """This model cannot run this prompt. The message is the reason alone, to count by."""
+
+
+def too_long(model: LanguageModel) -> UnusablePrompt:
+    return UnusablePrompt(f"the text is past the model's limit of {model.max_tokens} tokens")
 
 
 class Prediction(NamedTuple):
@@ -76,7 +81,7 @@ class InputPair(NamedTuple):
             raise MutatisError(f"positions {pairs} lie outside texts of {lengths} tokens")
         if kind_of(kind).needs_equal_lengths and not self.is_lined_up:
             raise UnusablePrompt(
-                f"{NOT_LINED_UP}, as patching {kind} needs (analysis.site=output does not)"
+                f"{NOT_LINED_UP}, as patching {kind} needs (analysis.site=head_output does not)"
             )
         return pairs
 
@@ -106,7 +111,7 @@ class Example:
 
     @property
     def is_edited(self) -> bool:
-        return any(each.original.ids != each.counterfactual.ids for each in self.passes)
+        return any(each.original != each.counterfactual for each in self.passes)
 
     @property
     def prompt_length(self) -> int:

@@ -22,6 +22,7 @@ from mutatis.mediation.hooks import open_attention
 from mutatis.mediation.patches import Patches
 from mutatis.mediation.tasks.examples import Example, InputPair, Term, Text, effective_pairs
 from mutatis.models.families import family_of
+from mutatis.models.sharing import longest_shared
 
 # Attention grows as the square of a tree, and past this it costs more than sharing saves.
 _TREE_INPUTS = 32
@@ -43,14 +44,13 @@ class FastEngine(ReferenceEngine):
 
     def objection(self, examples: Sequence[Example], patches: Patches) -> str | None:
         texts = [text for each in examples for run in each.passes for text in run[:2]]
-        window = getattr(self.model.network.config, "sliding_window", None)
         if kinds := {site.kind for site in patches.sites} & {"key", "value"}:
             return f"it takes each earlier {min(kinds)} from a recorded pass"
         if patches.baseline is not None or patches.projections:
             return "it patches in only the counterfactual's whole values"
         if not all(isinstance(term.token, int) for text in texts for term in text.readings):
             return "it reads single tokens, and not sets or a KL divergence"
-        if window and max(len(text.ids) for text in texts) > window:
+        if 0 < longest_shared(self.model) < max(len(text.ids) for text in texts):
             return "a text is longer than the model's sliding window"
         return None
 

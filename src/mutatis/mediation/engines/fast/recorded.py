@@ -208,7 +208,7 @@ class RecordedTree:
 
     def _forward(self, tree: Tree, copies: int = 1) -> None:
         network = self.model.network
-        first = network.config.pad_token_id + 1 if self.family.positions_follow_padding else 0
+        first = self.model.first_position
         network(
             input_ids=tree.tokens.to(network.device).repeat(copies, 1),
             position_ids=(tree.depths + first).to(network.device).repeat(copies, 1),

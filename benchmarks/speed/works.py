@@ -18,9 +18,9 @@ from mutatis.data.prompts import encode_prompts, load_prompts
 from mutatis.mediation.circuits.edges import path_effects
 from mutatis.mediation.circuits.tracer import Tracer
 from mutatis.mediation.engines import FastEngine
-from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import grid
 from mutatis.mediation.sweeps.neurons import NeuronSweep
+from mutatis.mediation.sweeps.patches import each_token, each_unit
 from mutatis.mediation.sweeps.runner import Runner
 from mutatis.models.loading import ModelSpec
 
@@ -92,7 +92,7 @@ def _head_sweep(name, count):
         print('  no peer is installed: pip install -e ".[peers]"')
     race, engine, (layers, heads) = Race(), FastEngine(model), grid(model, "attention")
     for number, example in enumerate(_examples(model, PromptSpec(), count, "attention")):
-        ours = race.ours(engine, [example], Patches.each(model, "attention")).view(layers, heads)
+        ours = race.ours(engine, [example], each_unit(model, "attention")).view(layers, heads)
         for way, (peer, sweep) in ways.items():
             donors, before = peer.prepare(example)
             if number == 0:
@@ -119,7 +119,7 @@ def tokens(count=2):
     model, race = ModelSpec(GPT2).load(head=True), Race()
     engine, lens = FastEngine(model), find_spec("transformer_lens") and peers.TransformerLens(GPT2)
     for example in _examples(model, PromptSpec("ioi"), count, "resid_pre"):
-        patches = Patches.tokens(model, "resid_pre", example.prompt_length)
+        patches = each_token(model, "resid_pre", example.prompt_length)
         ours = race.ours(engine, [example], patches)[0]
         for way in (lens.its_own_function, lens.tokens_batched) if lens else ():
             donors, before = lens.residuals(example)
@@ -139,7 +139,7 @@ def paths(count=2):
     what = partial(path_effects, receivers=[tracer.graph.receiver("logits")], recompute_mlps=False)
     engine = SimpleNamespace(sweep=lambda examples, _: tracer.measure(what, examples))
     for example in _examples(model, PromptSpec("ioi"), count, "output"):
-        ours = race.ours(engine, [example], Patches.each(model, "output")).view(12, 12)
+        ours = race.ours(engine, [example], each_unit(model, "output")).view(12, 12)
         for layer in (2, 9) if lens else ():
             donors, before = lens.residuals(example)
             own, _ = lens.residuals(example.reversed())
@@ -152,7 +152,7 @@ def paths(count=2):
 def shortcuts(count=3):
     """GPT-2's heads on WinoBias, with the quick kernels or the bounded denominators off"""
     model, race, fast = ModelSpec(GPT2).load(head=True), Race(), "mutatis.mediation.engines.fast"
-    engine, patches = FastEngine(model), Patches.each(model, "attention")
+    engine, patches = FastEngine(model), each_unit(model, "attention")
     without = {
         "without kernels.py": patch(f"{fast}.quick_kernels", lambda *_: nullcontext()),
         "without denominators.py": patch(
@@ -180,7 +180,7 @@ def neurons(count=12):
     examples = encode_prompts(model, prompts, "neuron", 1).examples
     among = torch.zeros(grid(model, "neuron"), dtype=torch.bool)
     among[:, :count] = True
-    patches = Patches.each(model, "neuron", among)
+    patches = each_unit(model, "neuron", among)
     ours = race.ours(FastEngine(model), examples, patches)
     for example, expected in zip(examples, ours, strict=True):
         sweep = peers.neurons_with_hooks(model.network, example, among.nonzero())

@@ -4,7 +4,7 @@ max_examples: 40 # for single heads
 
 analysis:
   _target_: mutatis.analyses.use.agreement.Agreement
-  site: output # or attention
+  site: head_output # or attention, query, key, value
   metric: log_odds
   context: 3 # words kept on each side of the noun and the target; null for whole sentences
   relation: null # keep only these targets: verb, auxiliary, participle, predicate, modifier, or a list

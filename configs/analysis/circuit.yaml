@@ -16,6 +16,8 @@ analysis:
   audit_examples: 32 # on so many examples
   edges_from: null # the folder of an earlier run, whose scores choose the edges
   metric: auto # log_odds, but probability_difference for greater_than
+  outcome: null # module:function, for an outcome of your own
+  baseline: counterfactual # or mean, zero
   protocol: auto # vig for WinoBias, Winogender and Professions, else plain
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   context: 3 # for pairs: the words kept before the noun; null keeps all

@@ -8,7 +8,9 @@ analysis:
   _target_: mutatis.analyses.mediators.heads.Heads
   site: auto # the protocol's; or head_output, attention, query, key, value
   tokens: all # or edit, last
-  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf
+  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf, kl
+  outcome: null # module:function, for an outcome of your own
+  baseline: counterfactual # or mean, zero
   protocol: auto # vig for WinoBias, Winogender and Professions, else plain
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   top: 10 # heads to list, and to check for stability

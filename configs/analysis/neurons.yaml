@@ -6,8 +6,11 @@ defaults:
 
 analysis:
   _target_: mutatis.analyses.mediators.neurons.Neurons
+  site: neuron # or any other kind with no heads, such as mlp_hidden
   method: auto # screened for Professions, else exact
-  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf
+  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf, kl
+  outcome: null # module:function, for an outcome of your own
+  baseline: counterfactual # or mean, zero
   protocol: auto # vig for WinoBias, Winogender and Professions, else plain
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   top_fraction: 0.05 # of each layer, to report

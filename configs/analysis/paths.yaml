@@ -9,6 +9,8 @@ analysis:
   receiver: logits # or a list, such as [query:9.9,key:9.6,value:10.0,mlp:11]
   mlps: held # or recomputed, so that a path may pass through MLPs
   metric: auto # as for heads, but probability_difference for greater_than
+  outcome: null # module:function, for an outcome of your own
+  baseline: counterfactual # or mean, zero
   protocol: auto # vig for WinoBias, Winogender and Professions, else plain
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   context: 3 # for pairs: the words kept before the noun; null keeps all

@@ -6,8 +6,10 @@ defaults:
 
 analysis:
   _target_: mutatis.analyses.mediators.subsets.Subsets
-  site: auto # the protocol's; or head_output, attention, neuron
-  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf
+  site: auto # the protocol's; or any kind
+  metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf, kl
+  outcome: null # module:function, for an outcome of your own
+  baseline: counterfactual # or mean, zero
   protocol: auto # vig for WinoBias, Winogender and Professions, else plain
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   greedy: 20 # heads to choose greedily; 0 for top-k alone

@@ -7,10 +7,13 @@ defaults:
 analysis:
   _target_: mutatis.analyses.mediators.tokens.Tokens
   site: residual # a block's input; or attention_output, mlp_output, or any other kind
-  metric: auto # as for heads, or kl
+  metric: auto # as for heads
   baseline: counterfactual # or mean, zero
+  outcome: null # module:function, for an outcome of your own
   protocol: auto # vig for WinoBias, Winogender and Professions, else plain
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
+  within: all # of a region's tokens; or only its last
+  align: edit # where prompts with no regions line up in the tables; or start, end
   context: 3 # for pairs: the words kept around the noun and its target; null keeps all
   engine: auto # the fast engine where it is exact; or fast, reference
   memory_mb: 256 # for one batch of patches

@@ -1,6 +1,7 @@
 """On random models: against plain transformers, across processes, and with bad input."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -16,8 +17,8 @@ from mutatis.data.clozes import make_clozes
 from mutatis.data.corpora import SAMPLE, CorpusSpec
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import FastEngine, ReferenceEngine, choose_engine
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sweeps.directions import record_nouns
+from mutatis.mediation.sweeps.directions import Noun, record_nouns, stepping
+from mutatis.mediation.sweeps.patches import each_layer, each_unit
 from mutatis.models.families import family_of
 from mutatis.models.loading import ModelSpec
 from tests.agreement.planted import toy_pairs
@@ -50,9 +51,7 @@ def test_a_move_that_starts_at_its_layer_equals_whole_passes(kind, pairs):
     model = tiny_model(kind, num_hidden_layers=3)
     tests = make_clozes(model, pairs, None, 0).balanced(0).tests[:6]
     assert {len(here) == len(there) for t in tests for here, there in t.nouns} == {True, False}
-    engines = (
-        record_nouns(each(model), tests, range(3))[0] for each in (FastEngine, ReferenceEngine)
-    )
+    engines = (record_nouns(each(model), tests, range(3)) for each in (FastEngine, ReferenceEngine))
     for test, *nouns in zip(tests, *engines, strict=True):
         steps = torch.randn(2, 1 if model.is_decoder else len(test.passes), 32)
         expected = np.zeros((3, 3))
@@ -70,8 +69,10 @@ def test_a_move_that_starts_at_its_layer_equals_whole_passes(kind, pairs):
                     plain_outcome(model, run.original, places[0], layer, x) for x in moves
                 ]
         for noun in nouns:
-            edits = {n: torch.cat([noun.stepping(n, steps), noun.replacing(n)]) for n in range(3)}
-            np.testing.assert_allclose(noun.outcomes(edits), expected, atol=1e-3)
+            patches = [[] for _ in noun.parts]
+            for (part, own), n in product(enumerate(patches), range(3)):
+                own += [*(stepping(n, x) for x in steps[:, part]), noun.replacing(n, part)]
+            np.testing.assert_allclose(noun.outcomes(patches), expected.ravel(), atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["bert", "llama"])
@@ -79,12 +80,9 @@ def test_the_engines_give_one_gradient_of_a_move(kind, pairs):
     model, found = tiny_model(kind, num_hidden_layers=3), []
     tests = make_clozes(model, pairs, None, 0).tests[:1]
     for engine in (FastEngine, ReferenceEngine):
-        ((noun,), _), step = (
-            record_nouns(engine(model), tests, [0, 2]),
-            torch.ones(1, 1, 32).cumsum(2) / 99,
-        )
-        step.requires_grad_()
-        outcome = noun.outcomes({n: noun.stepping(n, step) for n in (0, 2)}).sum()
+        (noun,) = record_nouns(engine(model), tests, [0, 2])
+        step = (torch.ones(32).cumsum(0) / 99).requires_grad_()
+        outcome = noun.outcomes([[stepping(n, step) for n in (0, 2)]] * len(noun.parts)).sum()
         found += torch.autograd.grad(outcome, step)
     assert found[0].norm() > 0.01
     torch.testing.assert_close(*found, atol=1e-3, rtol=1e-3)
@@ -97,7 +95,7 @@ def test_steering_resumes(tiny_gpt2, monkeypatch):
     assert first.provenance["engine"] == "fast"
     other = mutatis.run("steering", strength=2, **settings)
     assert not np.allclose(other.arrays["log_odds_paired"], first.arrays["log_odds_paired"])
-    monkeypatch.setattr(FastEngine, "moved", lambda *_: pytest.fail("it was run again"))
+    monkeypatch.setattr(Noun, "outcomes", lambda *_: pytest.fail("it was run again"))
     assert mutatis.run("steering", **settings).metrics == first.metrics
 
 
@@ -130,7 +128,7 @@ def test_both_engines_patch_whole_words_alike(kind, pairs):
     model = tiny_model(kind)
     tests = make_clozes(model, pairs, 2, 0).tests[:8]
     examples = [test.example(at_noun=k % 2) for k, test in enumerate(tests)]
-    for patches in (Patches.each(model, "output"), Patches.layers(model, "residual")):
+    for patches in (each_unit(model, "output"), each_layer(model, "residual")):
         fast, reference = (choose_engine(model, name) for name in ("fast", "reference"))
         expected = reference.sweep(examples, patches)
         np.testing.assert_allclose(fast.sweep(examples, patches), expected, atol=1e-4)

@@ -167,7 +167,7 @@ def test_a_class_of_ones_own_runs_with_its_settings(tiny_bert):
         ("ate", {"layer": object()}, "layer takes a number"),
         ("ate", {"output_dir": "x"}, "call save"),
         ("ate", {"probe": "svm"}, "does not apply"),
-        ("heads", {"prompts": [("a", "b")]}, "prompts takes dicts"),
+        ("heads", {"prompts": ["a b"]}, "prompts takes dicts"),
         (
             "scores",
             {"corpus": "sample", "model": tiny_model("gpt2").body},

@@ -5,7 +5,7 @@ from functools import cache
 import torch
 import transformers
 
-from mutatis.mediation.patches import Patches
+from mutatis.mediation.sweeps.patches import each_layer, everything
 from mutatis.mediation.tasks.prompts import encode
 from mutatis.mediation.tasks.protocols import conventions_of
 from mutatis.models.families import FAMILIES
@@ -43,4 +43,4 @@ def example_for(model, scheme=1):
 
 
 def whole_layers(model, kind):
-    return Patches.layers(model, kind) + Patches.everything(model, kind)
+    return each_layer(model, kind) + everything(model, kind)

@@ -7,9 +7,9 @@ from mutatis.analyses.mediators.screen_audit import _sum_error
 from mutatis.effects.intervals import Resamples
 from mutatis.mediation import mediate
 from mutatis.mediation.engines import FastEngine
+from mutatis.mediation.outcomes.metrics import effect
 from mutatis.mediation.sites import Unit
 from mutatis.mediation.sweeps.runner import Runner
-from mutatis.mediation.tasks.metrics import effect
 from mutatis.models.loading import ModelSpec
 from mutatis.results.folder import read_csv
 from tests.tiny import save_tiny
@@ -127,11 +127,11 @@ def test_a_killed_run_resumes_with_the_same_results(evaluate, monkeypatch, tmp_p
     _, whole, _ = evaluate("heads", "analysis.resume=false")
     sweep, calls = FastEngine.sweep, []
 
-    def dying(*arguments):
+    def dying(*arguments, **options):
         calls.append(None)
         if len(calls) == 5:
             raise KeyboardInterrupt
-        return sweep(*arguments)
+        return sweep(*arguments, **options)
 
     monkeypatch.setattr(FastEngine, "sweep", dying)
     with pytest.raises(SystemExit):

@@ -91,6 +91,7 @@ def test_each_kind_equals_a_plain_hook(family):
     changes, (blocks, attention, mlp, neurons, heads) = FAMILIES[family]
     model = build(family, **{"num_hidden_layers": 4} | changes)
     edit, block = start(model, scheme=4), model.network.get_submodule(blocks)[1]
+    assert choose_engine(model).name == "fast"
     token = int(np.nonzero(np.subtract(*(x.ids for x in edit.example.passes[0][:2])))[0][0])
     maps = {k: edit.indirect(k, by="token") for k in ("residual", "attention_output", "mlp_output")}
     found = [each[1, token] for each in maps.values()]
@@ -107,12 +108,6 @@ def test_each_kind_equals_a_plain_hook(family):
     ]
     assert found == pytest.approx(expected, abs=5e-5)
     assert np.abs(expected).max() > 1e-3
-
-
-@pytest.mark.parametrize("family", ["qwen3", "gemma3_text", "phi", "modernbert"])
-def test_an_inspected_family_gets_the_fast_engine(family):
-    changes = FAMILIES[family][0] | {"num_hidden_layers": 4, "local_attention": 64}
-    assert choose_engine(build(family, **changes)).name == "fast"
 
 
 @torch.no_grad()

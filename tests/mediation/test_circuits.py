@@ -60,7 +60,7 @@ def test_held_out_prompts_choose_no_edge_and_a_run_resumes(monkeypatch, tmp_path
     rows = [*prompts("Ayer", "Hoy"), ("Y el dijo", "Y la de la casa dijo", ("el", "la"))]
     settings = {"model": tiny("gpt2"), "edges": 60, **SMALL}
     result = mutatis.run("circuit", prompts=rows, **settings)
-    assert result.skipped["prompts"] == {"the two texts' tokens do not line up": 1}
+    assert result.metrics["all/n"] == len(rows)
     choosing = [rows[row] for row in np.flatnonzero(~result.arrays["held_out"])]
     alone = mutatis.run("circuit", prompts=choosing, holdout=0, resume=False, **settings)
     np.testing.assert_allclose(alone.arrays["scores"], result.arrays["scores"], atol=1e-5)
@@ -71,7 +71,7 @@ def test_held_out_prompts_choose_no_edge_and_a_run_resumes(monkeypatch, tmp_path
         np.testing.assert_allclose(moved.arrays[name], result.arrays[name], atol=1e-5)
     measure = Tracer.measure
 
-    def only_the_trial(self, what, examples, held=None):
+    def only_the_trial(self, what, examples, held=None, source=None):
         assert held is None
         return measure(self, what, examples)
 
@@ -119,7 +119,7 @@ def test_the_probability_difference():
         ({"receiver": "query:9.9"}, "3 layers of 4 heads"),
         ({"receiver": ["logits", "mlp:1"]}, "logits alone"),
         ({"receiver": "key:0.1"}, "no head comes before key:0.1"),
-        ({"model": "bert"}, "masked model"),
+        ({"model": "xlnet"}, "no tree of tokens"),
     ],
 )
 def test_refusals(settings, message):

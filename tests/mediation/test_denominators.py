@@ -3,11 +3,11 @@ import torch
 from torch import nn
 
 from mutatis.mediation.engines import FastEngine
-from mutatis.mediation.engines.fast import denominators
-from mutatis.mediation.engines.fast.denominators import TOLERANCE, denominator_changes
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.patches import Patches
+from mutatis.mediation.outcomes import denominators
+from mutatis.mediation.outcomes.denominators import TOLERANCE, denominator_changes
 from mutatis.mediation.sites import Unit, grid
+from mutatis.mediation.sweeps.patches import of_units
 from tests.mediation.models import PACKABLE, build, example_for
 
 VOCABULARY, WIDTH, ROWS, PATCHES = 20_000, 24, 20, 40
@@ -120,7 +120,7 @@ def test_the_engines_agree_when_the_shortcut_is_taken(family, shortcuts, monkeyp
     examples, (layers, width) = [example_for(model)], grid(model, "neuron")
     units = [Unit("neuron", layer, unit) for layer in range(layers) for unit in range(width)]
     for held in ([], [Unit("neuron", 1, 0), Unit("neuron", 0, 3)]):
-        patches = Patches.of(model, [[*held, unit] for unit in units])
+        patches = [of_units(units) for units in [[*held, unit] for unit in units]]
         found = FastEngine(model).sweep(examples, patches)
         expected = ReferenceEngine(model).sweep(examples, patches)
         torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)

@@ -16,8 +16,8 @@ from mutatis.mediation.circuits.edges import (
 from mutatis.mediation.circuits.graph import Graph
 from mutatis.mediation.circuits.tracer import Tracer
 from mutatis.mediation.engines import ReferenceEngine
-from mutatis.mediation.engines.scoring import log_odds
 from mutatis.mediation.hooks import intervene, record
+from mutatis.mediation.outcomes.passes import outcomes
 from mutatis.mediation.sites import Site
 from mutatis.mediation.tasks.prompts import encode
 from tests.mediation.models import build, tiny
@@ -28,7 +28,11 @@ PROMPTS = [
     ("Y el de la casa de la ciudad", "Y la de la casa de la ciudad", ("era de la casa", "era un")),
     ("Ayer dijo que el", "Ayer dijo que la", (["el", "un"], ["la", "una"])),
 ]
-REFUSED = {"bert", "electra", "camembert", "modernbert", "gemma2", "gemma3_text", "olmo2"}
+UNEVEN = [
+    ("Y la zyxwv de que", "Y el niño de que", ("el", "de la")),
+    ("Vio el tren", "Vio zyxwv tren", ("el", "la")),
+]
+REFUSED = {"gemma2", "gemma3_text", "olmo2"}
 
 
 def examples_for(model):
@@ -57,15 +61,23 @@ class ByHand:
 
     def __init__(self, model, run):
         self.network, self.text = model.network, run.original
-        self.starts = [self.embed(text.ids) for text in run[:2]]
-        (self.before, self.old), (_, self.new) = (self.run(x, self.plain) for x in self.starts)
+        start, edited = (self.embed(text.ids) for text in run.texts)
+        self.before, self.old = self.run(start, self.plain)
+        self.text, (here, there) = run.counterfactual, torch.tensor(run.aligned).T
+        theirs, self.text = self.run(edited, self.plain)[1], run.original
+        # A token with no counterpart keeps its own values.
+        self.new = {k: v.index_copy(0, here, theirs[k][there]) for k, v in self.old.items()}
+        self.is_even = run.is_lined_up
+        self.starts = start, self.new["embedding"]
 
     def embed(self, ids):
         body = self.network.transformer
         return body.wte(torch.tensor(ids)) + body.wpe.weight[: len(ids)]
 
-    @staticmethod
-    def plain(receiver, outputs):
+    def plain(self, receiver, outputs):
+        return self.stream(outputs)
+
+    def stream(self, outputs):
         return sum(outputs.values())
 
     def run(self, start, read, hold=lambda name, value: value):
@@ -85,16 +97,20 @@ class ByHand:
             bias, name = bias + block.attn.c_proj.bias, f"mlp:{layer}"
             outputs[name] = hold(name, block.mlp(block.ln_2(read(name, outputs) + bias)))
         final = self.network.transformer.ln_f(read("logits", outputs) + bias)
-        scores = self.network.lm_head(final).log_softmax(-1)
-        terms = self.text.readings
-        return sum(w * scores[at, np.ravel(x)].logsumexp(0) for at, x, w in terms), outputs
+        return self.read_out(self.network.lm_head(final)), outputs
+
+    def read_out(self, logits):
+        scores, terms = logits.log_softmax(-1), self.text.readings
+        return sum(w * scores[at, np.ravel(x)].logsumexp(0) for at, x, w in terms)
 
     def outcome(self, read):
         return self.run(self.starts[0], read)[0]
 
     def circuit(self, edges):
         return self.outcome(
-            lambda to, live: sum(live[x] if (x, to) in edges else self.new[x] for x in live)
+            lambda to, live: self.stream(
+                {x: live[x] if (x, to) in edges else self.new[x] for x in live}
+            )
         )
 
     def path(self, sender, receivers, recompute):
@@ -104,28 +120,69 @@ class ByHand:
             free = recompute and name.startswith("mlp")
             return self.new[name] if name == sender else value if free else self.old[name]
 
-        self.run(self.starts[0], lambda to, live: seen.setdefault(to, sum(live.values())), hold)
-        after = self.outcome(lambda to, live: seen[to] if to in receivers else sum(live.values()))
+        self.run(self.starts[0], lambda to, live: seen.setdefault(to, self.stream(live)), hold)
+        after = self.outcome(lambda to, live: seen[to] if to in receivers else self.stream(live))
         return after - self.before
 
     def scores(self, fractions):
         nudges = {}
 
         def read(to, live):
-            zero = torch.zeros_like(self.starts[0], requires_grad=True)
-            return sum(live.values()) + nudges.setdefault(to, zero)
+            for name, value in live.items():
+                nudges.setdefault((name, to), torch.zeros_like(value, requires_grad=True))
+            return self.stream({name: value + nudges[name, to] for name, value in live.items()})
 
         for fraction in fractions:
             self.run(self.starts[1].lerp(self.starts[0], fraction), read)[0].backward()
-        return lambda x, to: ((self.new[x] - self.old[x]) * nudges[to].grad).sum() / len(fractions)
+        return lambda x, to: (
+            ((self.new[x] - self.old[x]) * nudges[x, to].grad).sum() / len(fractions)
+        )
 
 
-@pytest.fixture(scope="module")
-def gpt2():
-    model = build("gpt2")
+class BertByHand(ByHand):
+    """Each receiver's stream goes through the norms that lie before it."""
+
+    def embed(self, ids):
+        return self.network.bert.embeddings(torch.tensor([ids]))[0]
+
+    def stream(self, outputs):
+        stream = outputs["embedding"]
+        for layer, block in enumerate(self.network.bert.encoder.layer):
+            if f"head:{layer}.0" in outputs:
+                heads = sum(outputs[f"head:{layer}.{head}"] for head in range(4))
+                mixed = block.attention.output
+                stream = mixed.LayerNorm(stream + heads + mixed.dense.bias)
+            if f"mlp:{layer}" in outputs:
+                stream = block.output.LayerNorm(stream + outputs[f"mlp:{layer}"])
+        return stream
+
+    def run(self, start, read, hold=lambda name, value: value):
+        outputs = {"embedding": start}
+        for layer, block in enumerate(self.network.bert.encoder.layer):
+            earlier = dict(outputs)
+            for head in range(4):
+                own = slice(8 * head, 8 * head + 8)
+                q, k, v = (
+                    getattr(block.attention.self, x)(read(f"{x}:{layer}.{head}", earlier))[
+                        None, :, own
+                    ]
+                    for x in ("query", "key", "value")
+                )
+                z = torch.nn.functional.scaled_dot_product_attention(q, k, v)[0]
+                name = f"head:{layer}.{head}"
+                outputs[name] = hold(name, z @ block.attention.output.dense.weight[:, own].T)
+            name = f"mlp:{layer}"
+            outputs[name] = hold(name, block.output.dense(block.intermediate(read(name, outputs))))
+        return self.read_out(self.network.cls(read("logits", outputs))), outputs
+
+
+@pytest.fixture(scope="module", params=["gpt2", "bert"])
+def traced(request):
+    model, kind = build(request.param), {"gpt2": ByHand, "bert": BertByHand}[request.param]
     model.network.double().requires_grad_(False)
-    tracer, examples = Tracer(ReferenceEngine(model)), examples_for(model)
-    hands = [[ByHand(model, run) for run in example.passes] for example in examples]
+    prompts = [*PROMPTS, *UNEVEN] if model.is_decoder else [PROMPTS[2], UNEVEN[1]]
+    tracer, examples = Tracer(ReferenceEngine(model)), [encode(model, *each) for each in prompts]
+    hands = [[kind(model, run) for run in example.passes] for example in examples]
     graph = tracer.graph
     names = [(graph.senders[s], graph.receivers[r]) for r, s in np.argwhere(graph.edges)]
 
@@ -140,17 +197,19 @@ def gpt2():
 
 
 @pytest.mark.parametrize("size", [40, 150, 280])
-def test_a_circuit_is_run_exactly_and_edges_on_no_path_change_nothing(gpt2, size):
-    graph, names, check = gpt2
+def test_a_circuit_is_run_exactly_and_edges_on_no_path_change_nothing(traced, size):
+    graph, names, check = traced
     drawn = np.random.default_rng(size).permutation(len(names))[:size]
     circuit = partial(circuit_outcome, circuit=graph.circuit(drawn))
-    check(circuit, lambda hand: hand.circuit({names[k] for k in drawn}))
+    # Where lengths differ, a head with no live input would not give its counterfactual value back.
+    connected = np.flatnonzero(graph.circuit(drawn)[graph.edges])
+    check(circuit, lambda x: x.circuit({names[k] for k in (drawn if x.is_even else connected)}))
 
 
 @pytest.mark.parametrize("recompute", [False, True])
 @pytest.mark.parametrize("receivers", [["logits"], ["query:1.2", "mlp:1", "key:2.0", "value:2.3"]])
-def test_paths(gpt2, receivers, recompute):
-    graph, _, check = gpt2
+def test_paths(traced, receivers, recompute):
+    graph, _, check = traced
     what = partial(
         path_effects, receivers=[*map(graph.receiver, receivers)], recompute_mlps=recompute
     )
@@ -159,8 +218,8 @@ def test_paths(gpt2, receivers, recompute):
 
 
 @pytest.mark.parametrize("fractions", [[1.0], [0, 0.2, 0.4, 0.6, 0.8]])
-def test_edge_scores(gpt2, fractions):
-    _, names, check = gpt2
+def test_edge_scores(traced, fractions):
+    _, names, check = traced
 
     def by_hand(hand):
         score = hand.scores(fractions)
@@ -169,8 +228,8 @@ def test_edge_scores(gpt2, fractions):
     check(partial(edge_scores, integrated=len(fractions) > 1), by_hand, atol=1e-5)
 
 
-def test_an_edge_alone_is_the_circuit_without_it(gpt2):
-    _, names, check = gpt2
+def test_an_edge_alone_is_the_circuit_without_it(traced):
+    _, names, check = traced
     edges, whole = np.arange(12, len(names), 31), set(names)
     check(
         partial(edge_effects, edges=edges),
@@ -187,14 +246,14 @@ def test_a_head_that_shares_its_keys_has_inputs_of_its_own(kind):
     mlp = Site("mlp_output", 0)
     with torch.no_grad():
         with record(model, [sender]) as new:
-            log_odds(model, [edited])
+            outcomes(model, [edited])
         with record(model, [mlp]) as old:
-            before = log_odds(model, [original])
+            before = outcomes(model, [original])
         edits = {sender: lambda x: new[sender].where(head == 2, x), mlp: lambda _: old[mlp]}
         with intervene(model, edits), record(model, [site]) as seen:
-            log_odds(model, [original])
+            outcomes(model, [original])
         with intervene(model, {site: lambda x: seen[site].where(head == 3, x)}):
-            expected = log_odds(model, [original]) - before
+            expected = outcomes(model, [original]) - before
     receivers = [tracer.graph.receiver(f"{kind}:1.3")]
     found = tracer.measure(
         partial(path_effects, receivers=receivers, recompute_mlps=False), [example]

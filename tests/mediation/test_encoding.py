@@ -5,8 +5,8 @@ from tokenizers import processors
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines.reference import ReferenceEngine
+from mutatis.mediation.outcomes.metrics import effect, paper_filter
 from mutatis.mediation.tasks.examples import UnusablePrompt
-from mutatis.mediation.tasks.metrics import effect, paper_filter
 from mutatis.mediation.tasks.prompts import encode
 from tests.mediation.models import PROMPT, build, example_for, tiny
 

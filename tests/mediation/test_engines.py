@@ -8,8 +8,10 @@ from mutatis.errors import MutatisError
 from mutatis.mediation.engines import FastEngine, choose_engine
 from mutatis.mediation.engines.attribution import attribute
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sites import Unit, grid
+from mutatis.mediation.intervention import Basis, Intervention
+from mutatis.mediation.sites import Site, grid, kind_of
+from mutatis.mediation.sources import COUNTERFACTUAL, Step, Zero
+from mutatis.mediation.sweeps.patches import each_unit, everything
 from mutatis.mediation.tasks.examples import Example, Text
 from mutatis.mediation.tasks.prompts import encode
 from mutatis.mediation.tasks.protocols import conventions_of
@@ -17,7 +19,16 @@ from tests.mediation.models import ALL, KINDS, PACKABLE, build, example_for, tin
 
 WORDS = ["el", "la", "de", "que", "en", "un", "los", "profesora", "extraordinariamente"]
 
-MORE = ("query", "resid_pre", "resid_post", "attention_output", "mlp_output", "mlp_hidden")
+MORE = (
+    "query",
+    "key",
+    "value",
+    "resid_pre",
+    "resid_post",
+    "attention_output",
+    "mlp_output",
+    "mlp_hidden",
+)
 
 
 def random_examples(model, draw, aligned):
@@ -35,28 +46,39 @@ def random_examples(model, draw, aligned):
     return [*examples, examples[0], examples[1].reversed()]
 
 
-def random_patches(model, draw, kinds):
-    def unit():
+def random_patches(model, draw, kinds, varied):
+    """If `varied`, with every source and basis, and at single tokens."""
+    sources = [COUNTERFACTUAL, Zero(), Step(torch.tensor(0.3))][: 3 if varied else 1]
+
+    def intervention():
         kind = draw.choice(kinds)
         layers, width = grid(model, kind)
-        return Unit(
-            kind, draw.randrange(layers), draw.choice([None, *draw.sample(range(width), 3)])
-        )
+        units = draw.choice([None, *((unit,) for unit in draw.sample(range(width), 3))])
+        positions, directions = None, None
+        if varied and draw.random() < 0.5:
+            positions = tuple(draw.sample(range(6), 2))
+        if varied and kind != "attention" and draw.random() < 0.3:
+            size = 8 if kind_of(kind).has_heads else width
+            directions = torch.tensor([[draw.gauss(0, 1) for _ in range(size)] for _ in "12"])
+        site = Site(kind, draw.randrange(layers))
+        return Intervention(site, positions, Basis(units, directions), draw.choice(sources))
 
-    held = [unit() for _ in range(draw.randrange(3))]
-    sets = [held + [unit() for _ in range(draw.randrange(4))] for _ in range(draw.randint(1, 12))]
-    return Patches.of(model, sets)
+    held = [intervention() for _ in range(draw.randrange(3))]
+    counts = [draw.randrange(4) for _ in range(draw.randint(1, 12))]
+    return [held + [intervention() for _ in range(count)] for count in counts]
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 1)) for n in range(8)]
+    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n > 3)) for n in range(16)]
 )
 @pytest.mark.parametrize("family", PACKABLE)
 def test_fast_engine_equals_reference_engine(family, seed):
     model, draw = tiny(family), random.Random(f"{family}{seed}")
-    kinds = draw.sample([*KINDS, *MORE][: 10 if seed % 2 else 4], draw.randint(1, 4))
-    examples = random_examples(model, draw, aligned=bool({"attention", "query"} & set(kinds)))
-    patches = random_patches(model, draw, kinds)
+    kinds = draw.sample([*KINDS, *MORE][: 12 if seed % 2 else 4], draw.randint(1, 4))
+    examples = random_examples(
+        model, draw, aligned=bool({"attention", "query", "key"} & set(kinds))
+    )
+    patches = random_patches(model, draw, kinds, varied=seed % 4 > 1)
     found = FastEngine(model, memory_mb=draw.choice([0.1, 256])).sweep(examples, patches)
     expected = ReferenceEngine(model).sweep(examples, patches)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
@@ -71,7 +93,7 @@ def test_engines_agree_on_positions_that_differ(family, at):
         Text.choice([5, 16, 17, 7, 8, 3, 9], 5, 20, 21),
     )
     example = Example.single(*texts, at, at)
-    patches = Patches.each(model, "output") + whole_layers(model, "residual")
+    patches = each_unit(model, "output") + whole_layers(model, "residual")
     found, expected = (
         engine(model).sweep([example, example.reversed()], patches)
         for engine in (FastEngine, ReferenceEngine)
@@ -95,7 +117,7 @@ def test_all_neurons_carry_the_total_effect(family):
     model = tiny(family)
     engine, example = choose_engine(model), example_for(model)
     before, after = engine.totals([example])[0]
-    shift = engine.sweep([example], Patches.everything(model, "neuron"))
+    shift = engine.sweep([example], everything(model, "neuron"))
     assert float(shift) == pytest.approx(float(after - before), abs=2e-5)
 
 
@@ -127,7 +149,7 @@ def test_the_screen_is_the_first_order_of_the_exact_sweep(family):
     embeddings[la] = embeddings[el] + 0.02 * embeddings[la]  # a step small enough to be linear
     examples = [example_for(model), encode(model, "Y el de", "Y la de", ("un", "que"))]
     engine, both = choose_engine(model), [e for each in examples for e in (each, each.reversed())]
-    exact = engine.sweep(both, Patches.each(model, "neuron"))
+    exact = engine.sweep(both, each_unit(model, "neuron"))
     with torch.no_grad():
         estimates = attribute(engine, examples).reshape(exact.shape)
     assert ((estimates - exact).norm(dim=1) < 0.03 * exact.norm(dim=1)).all()
@@ -137,7 +159,7 @@ def test_the_screen_is_the_first_order_of_the_exact_sweep(family):
 def test_grouped_query_attention_has_a_site_for_each_query_head():
     model = tiny("llama")
     assert model.network.config.num_key_value_heads == 2
-    shifts = FastEngine(model).sweep([example_for(model)], Patches.each(model, "attention"))
+    shifts = FastEngine(model).sweep([example_for(model)], each_unit(model, "attention"))
     assert len(shifts.view(3, 4)[0].unique()) == 4
 
 
@@ -158,7 +180,7 @@ def test_nan_is_an_error(engine):
     model = build("gpt2")
     model.network.transformer.h[2].mlp.c_fc.bias.data[0] = torch.nan
     with pytest.raises(MutatisError, match="NaN"):
-        engine(model).sweep([example_for(model)], Patches.each(model, "attention"))
+        engine(model).sweep([example_for(model)], each_unit(model, "attention"))
 
 
 @pytest.mark.parametrize("engine", [ReferenceEngine, FastEngine])
@@ -170,9 +192,7 @@ def test_the_budget_sets_the_largest_batch_of_a_long_prompt(engine):
     mlp.register_forward_hook(lambda _, __, output: batches.append(len(output)))
     largest = []
     for count in (8, 40):
-        engine(model, memory_mb=32).sweep(
-            [example], Patches.each(model, "neuron")[torch.arange(count)]
-        )
+        engine(model, memory_mb=32).sweep([example], each_unit(model, "neuron")[:count])
         largest.append(max(batches))
     assert 1 < largest[0] == largest[1] < 8
 

@@ -4,9 +4,9 @@ import torch
 
 from mutatis.errors import MutatisError
 from mutatis.mediation import Site, Unit, intervene, mediate, record
-from mutatis.mediation.engines import choose_engine, scoring
-from mutatis.mediation.engines.fast import recorded
-from mutatis.mediation.patches import Patches
+from mutatis.mediation.engines import choose_engine
+from mutatis.mediation.outcomes.passes import outcomes
+from mutatis.mediation.sweeps.patches import of_units
 from mutatis.mediation.tasks.examples import Text
 from mutatis.models.families import FAMILIES, Family, family_of
 from tests.mediation.models import ALL, KINDS, PROMPT, build, example_for, tiny
@@ -30,16 +30,12 @@ def test_the_model_is_as_it_was_after_an_exception_in_mid_sweep(family, engine, 
     model.network.train()
     model.network.get_input_embeddings().register_forward_hook(lambda *_: None)
     before = state(model.network)
-    patches = Patches.of(model, [[Unit(kind, 1)] for kind in KINDS])
+    patches = [of_units(units) for units in [[Unit(kind, 1)] for kind in KINDS]]
 
     def interrupt(*_):
-        def edit(_):
-            raise KeyboardInterrupt
+        raise KeyboardInterrupt
 
-        return edit
-
-    monkeypatch.setattr(recorded, "overwrite", interrupt)
-    monkeypatch.setattr("mutatis.mediation.engines.reference.overwrite", interrupt)
+    monkeypatch.setattr("mutatis.mediation.intervention._replaced", interrupt)
     with pytest.raises(KeyboardInterrupt):
         engine.sweep([example_for(model)], patches)
     assert state(model.network) == before
@@ -77,7 +73,7 @@ def test_blocks_nest_and_gradients_flow_through_edits(family, kind):
 
     def outcome(factor):
         with intervene(model, {site: lambda value: value * factor}), record(model, [site]) as seen:
-            return scoring.log_odds(model, [TEXT])[0], seen[site]
+            return outcomes(model, [TEXT])[0], seen[site]
 
     found, plain = outcome(scale)
     torch.testing.assert_close(outcome(2)[1], 2 * plain)

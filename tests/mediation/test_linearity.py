@@ -4,7 +4,6 @@ import pytest
 import torch
 from torch import nn
 
-from mutatis.errors import MutatisError
 from mutatis.mediation import Unit, mediate
 from mutatis.mediation.engines import choose_engine
 from mutatis.models.families import FAMILIES, Family
@@ -45,12 +44,11 @@ def plain_total(model):
 @pytest.mark.parametrize(
     ("family", "changes"), [("cohere", {}), ("granite", {"logits_scaling": 7.0})]
 )
-def test_scaled_logits_go_to_the_reference_engine(family, changes, monkeypatch):
+def test_scaled_logits_take_part_in_both_engines(family, changes, monkeypatch):
     monkeypatch.setitem(FAMILIES, family, LIKE_LLAMA)
     model = build(family, num_key_value_heads=4, **changes)
-    assert through_embeddings(model) == pytest.approx(plain_total(model), abs=1e-5)
-    with pytest.raises(MutatisError, match="after its last block"):
-        through_embeddings(model, "fast")
+    for engine in ("fast", "reference"):
+        assert through_embeddings(model, engine) == pytest.approx(plain_total(model), abs=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])

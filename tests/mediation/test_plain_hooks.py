@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from mutatis.mediation.engines import choose_engine
-from mutatis.mediation.patches import Patches
 from mutatis.mediation.sites import Unit, grid
+from mutatis.mediation.sweeps.patches import of_units
 from mutatis.mediation.tasks.examples import Example, Text
 from tests.mediation.models import ALL, KINDS, build
 
@@ -109,7 +109,7 @@ def test_each_site_equals_a_plain_hook(family, kind, engine):
     texts = (Text.choice(ids, READ, FIRST, SECOND) for ids in (ORIGINAL, EDITED))
     example = Example.single(*texts, pairs, pairs)
     units = [Unit(kind, layer, n) for layer in range(grid(model, kind)[0]) for n in (1, 2, None)]
-    patches = Patches.of(model, [[unit] for unit in units])
+    patches = [of_units(units) for units in [[unit] for unit in units]]
     found = choose_engine(model, engine).sweep([example], patches)[0]
 
     if family != "xlnet":

@@ -4,15 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 import pytest
-import torch
 
 from mutatis.corpus.prompts_files import read_prompts
 from mutatis.mediation.engines import FastEngine
 from mutatis.mediation.engines.attribution import attribute
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.patches import Patches
 from mutatis.mediation.sweeps.heads import head_patches
-from mutatis.mediation.sweeps.runner import Runner
+from mutatis.mediation.sweeps.patches import each_unit
 from mutatis.mediation.sweeps.selection import top_by_layer
 from mutatis.mediation.tasks.prompts import encode
 from mutatis.mediation.tasks.protocols import VIG, conventions_of
@@ -58,7 +56,7 @@ def assert_published(found, published):
 @pytest.mark.parametrize(("name", "data", "scheme"), FILES)
 def test_heads(shared, name, data, scheme):
     engine = engine_for(name)
-    patches = head_patches(Runner(engine), "attention")
+    patches = head_patches(engine.model, "attention")
     prompts = read_prompts(shared / f"reference/heads/{name}-{data}.jsonl").prompts
     cheapest = sorted(prompts, key=lambda each: len(" ".join(each.candidates).split()))[:2]
     for number, each in enumerate(cheapest):
@@ -77,10 +75,11 @@ def test_heads(shared, name, data, scheme):
             # The heads and the layer that do most, and all heads together.
             strongest = np.argsort(-np.abs(heads - np.expm1(float(start))))[:3]
             layer = len(heads) + np.abs(layers - np.expm1(float(start))).argmax()
-            chosen = torch.tensor([*strongest, layer, len(published) - 1])
-            assert_published(start + engine.sweep([run], patches[chosen])[0], published[chosen])
+            chosen = [*strongest, layer, len(published) - 1]
+            some = [patches[number] for number in chosen]
+            assert_published(start + engine.sweep([run], some)[0], published[chosen])
             if number == 0 and key == "nie":
-                plain = ReferenceEngine(engine.model).sweep([run], patches[chosen[:1]])
+                plain = ReferenceEngine(engine.model).sweep([run], some[:1])
                 assert_published(plain[0], published[strongest[:1]])
 
 
@@ -91,7 +90,7 @@ def test_neurons(shared, name):
     example = encode(engine.model, each.prompt, each.counterfactual, each.candidates, VIG)
     published = np.array(each.extra["nie"])
     chosen = top_by_layer(np.abs(published), 0.02)
-    patches = Patches.each(engine.model, "neuron", torch.from_numpy(chosen))
+    patches = each_unit(engine.model, "neuron", among=chosen)
     assert_published(engine.sweep([example], patches)[0], published[chosen])
 
     kept = top_by_layer(attribute(engine, [example])[0, 0].numpy(), 0.1)

@@ -10,7 +10,7 @@ import mutatis
 from mutatis.errors import MutatisError
 from mutatis.mediation import Site, Unit, intervene, mediate, record
 from mutatis.mediation.engines import FastEngine
-from mutatis.mediation.patches import Patches
+from mutatis.mediation.sweeps.patches import of_units
 from mutatis.models.loading import ModelSpec
 from tests.mediation.models import PACKABLE, PROMPT, tiny
 
@@ -68,11 +68,11 @@ def test_a_unit_takes_tokens():
 
 def test_tokens_before_the_edit_run_no_block():
     edit, rows = start(), []
-    patches = Patches.of(edit.model, [[Unit("resid_pre", 0, tokens=0)]] * 50)
+    patches = [of_units(units) for units in [[Unit("resid_pre", 0, tokens=0)]] * 50]
     block = edit.model.network.transformer.h[2]
     with block.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0]))):
         assert not FastEngine(edit.model).sweep([edit.example], patches).any()
-    assert max(rows) == 1
+    assert set(rows) == {1}
 
 
 def test_a_subspace():
@@ -118,8 +118,6 @@ def test_sets_of_words_and_kl():
         [expected] * 2, abs=1e-5
     )
     assert edit.indirect("residual", by="token").min() > -1e-6
-    with pytest.raises(MutatisError, match="fast engine cannot run"):
-        start(candidates=None, metric="kl", engine="fast").indirect()
 
 
 def test_the_analysis_on_prompts():

@@ -65,7 +65,15 @@ class Inputs:
                 self.notes.config.get("corpus", {})["name"] = splits.corpus
         return splits
 
-    def load_model(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
+    def load_model(
+        self, head: bool = False, seq2seq: bool = False, classifier: bool = False
+    ) -> LanguageModel:
+        """With its `head` it must predict words, unless it may be a `classifier`."""
+        if head and not classifier and self.model.is_classifier:
+            raise MutatisError(
+                f"{self.model.name} is a classifier, and this analysis needs a language model; give"
+                " a classifier prompts, in heads, neurons, subsets, tokens, paths or circuit"
+            )
         model = self.model.load(head, seq2seq)
         self._note_model(model.provenance)
         return model

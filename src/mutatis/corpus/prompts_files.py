@@ -17,6 +17,7 @@ from pydantic import (
     Field,
     FiniteFloat,
     StrictInt,
+    StrictStr,
     StringConstraints,
     ValidationError,
 )
@@ -42,17 +43,26 @@ class Prompt:
     """The outcome is the probability of the second candidate over that of the first."""
 
     prompt: Any
-    """A text, a list of chat messages, or a list of token ids."""
+    """A text, a list of chat messages, a list of token ids, or a dict of named regions."""
     counterfactual: Any
     candidates: tuple[Any, Any] | None
-    """Each is a text, a list of words, or {"ids": [...]}. Only a KL divergence needs none."""
+    """Each is a text, a list of words, or {"ids": [...]}. Or a classifier's label."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Carried along. Prompts of one `group` are resampled together, and total effects are
     correlated with `statistic`."""
 
     @property
     def key(self) -> str:
-        return prompts_key(self.prompt, self.counterfactual)
+        return prompts_key(*self.sides)
+
+    @property
+    def sides(self) -> tuple[Any, Any]:
+        """The prompt and the counterfactual, each with the `text_pair` that a classifier reads."""
+        if (second := self.extra.get("text_pair")) in (None, ""):
+            return self.prompt, self.counterfactual
+        edited = self.extra.get("counterfactual_pair") or second
+        original = {"text": self.prompt, "text_pair": second}
+        return original, {"text": self.counterfactual, "text_pair": edited}
 
     def to_json(self) -> dict[str, Any]:
         texts = {"prompt": self.prompt, "counterfactual": self.counterfactual}
@@ -115,8 +125,8 @@ def prompt_records(rows: Iterable[Any]) -> Iterator[Mapping[str, Any]]:
     for row in rows:
         if isinstance(row, Prompt | Mapping):
             yield row.to_json() if isinstance(row, Prompt) else row
-        elif isinstance(row, tuple | list) and len(row) in (3, 4):
-            candidates = row[2] if len(row) == 3 else row[2:]
+        elif isinstance(row, tuple | list) and len(row) in (2, 3, 4):
+            candidates = row[2] if len(row) == 3 else row[2:] or None
             yield {"prompt": row[0], "counterfactual": row[1], "candidates": candidates}
         else:
             raise MutatisError(
@@ -139,9 +149,12 @@ _Text = Annotated[
 
 
 _Ids = Annotated[list[StrictInt], Field(min_length=1)]
-_Form = _Text | _Ids | Annotated[list[dict[str, Any]], Field(min_length=1)]
-_Candidate = _Text | Annotated[list[_Text], Field(min_length=1)] | dict[Literal["ids"], _Ids]
-_ANY_FORM = "a text, chat messages or token ids, and not empty"
+_Messages = Annotated[list[dict[str, Any]], Field(min_length=1)]
+_Form = _Text | _Ids | _Messages | Annotated[dict[str, StrictStr], Field(min_length=1)]
+_Candidate = (
+    _Text | Annotated[list[_Text], Field(min_length=1)] | dict[Literal["ids"], _Ids] | StrictInt
+)
+_ANY_FORM = "a text, chat messages, token ids or named regions, and not empty"
 
 
 class _Row(BaseModel):

@@ -13,7 +13,7 @@ from mutatis.corpus.pairs import Change, Pair
 from mutatis.errors import MutatisError
 from mutatis.mediation.sites import Kind
 from mutatis.mediation.tasks.cloze import RELATIONS, Cloze, Relation, make_cloze, targets
-from mutatis.mediation.tasks.examples import NOT_LINED_UP, UnusablePrompt
+from mutatis.mediation.tasks.examples import UnusablePrompt
 from mutatis.models.loading import LanguageModel
 
 NO_TARGET = "no verb, participle, adjective or later word changes with the focus"
@@ -82,10 +82,9 @@ def make_clozes(
     context: int | None,
     seed: int,
     *,
-    site: Kind = "output",
+    site: Kind = "head_output",
     mask_phrase: bool = False,
     relation: Relations = None,
-    lined_up: bool = False,
 ) -> Clozes:
     """Each pair's targets are tried in a seeded order. One with none counts its first reason."""
     found = Clozes([], Counter())
@@ -96,8 +95,6 @@ def make_clozes(
                 cloze = make_cloze(model, pair, target, context, mask_phrase)
                 for run in cloze.passes:
                     run.pairs(site)
-                if lined_up and not cloze.is_lined_up:
-                    raise UnusablePrompt(NOT_LINED_UP)
             except UnusablePrompt as reason:
                 reasons.append(str(reason))
             else:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompt, Prompts
 from mutatis.errors import MutatisError
 from mutatis.mediation.tasks.examples import Example, UnusablePrompt
-from mutatis.mediation.tasks.prompts import encode
-from mutatis.mediation.tasks.protocols import Conventions
+from mutatis.mediation.tasks.task import Task
 from mutatis.models.loading import LanguageModel
 
 
@@ -68,22 +66,14 @@ def sample(count: int, size: int, seed: int) -> np.ndarray:
 def encode_prompts(
     model: LanguageModel,
     prompts: Sequence[Prompt],
-    kind: str,
-    conventions: Conventions,
-    tokens: Literal["all", "edit", "last"] | None = None,
+    task: Task,
     check: Callable[[Example], None] = lambda example: None,
 ) -> Encoded:
-    """Prompts in which this kind of site cannot be patched are counted by reason and left out."""
+    """Prompts that the model or `check` finds unusable are counted by reason and left out."""
     kept, examples, skipped = [], [], Counter[str]()
     for each in prompts:
         try:
-            example = encode(model, each.prompt, each.counterfactual, each.candidates, conventions)
-            if not example.is_edited:
-                raise UnusablePrompt("the two texts are identical, or the same tokens")
-            example = example.at(tokens) if tokens else example
-            for run in example.passes:
-                run.pairs(kind)
-            check(example)
+            check(example := task.example(model, each))
         except UnusablePrompt as reason:
             skipped[str(reason)] += 1
         else:

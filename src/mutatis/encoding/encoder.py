@@ -18,9 +18,9 @@ from mutatis.encoding.cost import announce
 from mutatis.encoding.trainers import drive, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.locations import cache_folder
-from mutatis.mediation.engines.fast.kernels import quick_activations
 from mutatis.models.alignment import Ids, Tokens, tokenize
 from mutatis.models.cache import CacheMissError, FeatureCache
+from mutatis.models.kernels import quick_activations
 from mutatis.models.layers import hidden_states
 from mutatis.models.loading import LanguageModel
 from mutatis.models.packing import Batch, pack

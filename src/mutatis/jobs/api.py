@@ -11,6 +11,7 @@ import numpy as np
 from lightning import LightningDataModule, LightningModule
 
 from mutatis.analyses.base import Analysis
+from mutatis.analyses.mediators.own_outcome import name_of
 from mutatis.errors import MutatisError
 from mutatis.files import write_bytes
 from mutatis.jobs.composition import choices_of, compose, resolve
@@ -74,6 +75,8 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
             chosen[key] = value
         elif key == "trainer":
             raise MutatisError("trainer takes a dict; to use your own Trainer, see mutatis.prepare")
+        elif key == "outcome" and callable(value):
+            values[key] = name_of(value)
         elif key == "checkpoint" and isinstance(value, Result):
             held.append(as_file(key, value))
             values[key] = str(held[-1])
@@ -89,6 +92,8 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
     settings = validated(Settings, resolve(config, values))
     loaded = model if isinstance(model, LanguageModel) else None
     built = build_job(name, settings, _call(name, keywords), loaded, target, values)
+    if callable(keywords.get("outcome")):
+        built.analysis.outcome = keywords["outcome"]
     for path in held:  # so that a saved run can be repeated without this cache
         write = partial(write_bytes, content=path.read_bytes())
         built.inputs.notes.artifacts[f"inputs/{path.name}"] = Artifact("input", write)
@@ -160,7 +165,7 @@ def _dotted(key: str, config: Mapping[str, Any]) -> str:
 
 def _call(name: str, keywords: Mapping[str, Any]) -> str:
     """The call as text, with a placeholder for each object."""
-    is_object = {key: key in (*_OWN, "checkpoint") for key in keywords}
+    is_object = {key: key in (*_OWN, "checkpoint", "outcome") for key in keywords}
     shown = (
         f"{key}=…" if is_object[key] and not isinstance(value, str | dict) else f"{key}={value!r}"
         for key, value in zip(keywords, map(_plain, keywords.values()), strict=True)

@@ -2,6 +2,22 @@
 
 from mutatis.mediation.api import Mediation, mediate
 from mutatis.mediation.hooks import intervene, record
-from mutatis.mediation.sites import Site, Unit
+from mutatis.mediation.intervention import Basis, Intervention
+from mutatis.mediation.sites import SITE_KINDS, Site, SiteKind, Unit
+from mutatis.mediation.sources import Source, Step, Zero
 
-__all__ = ["Mediation", "Site", "Unit", "intervene", "mediate", "record"]
+__all__ = [
+    "SITE_KINDS",
+    "Basis",
+    "Intervention",
+    "Mediation",
+    "Site",
+    "SiteKind",
+    "Source",
+    "Step",
+    "Unit",
+    "Zero",
+    "intervene",
+    "mediate",
+    "record",
+]

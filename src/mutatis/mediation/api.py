@@ -3,24 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
-from mutatis.console import warn
+from mutatis.console import notify, warn
+from mutatis.corpus.prompts_files import Prompt
 from mutatis.errors import MutatisError
-from mutatis.mediation.baselines import Baseline, with_baseline
-from mutatis.mediation.engines import EngineName, choose_engine
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sites import Kind, Unit, grid
-from mutatis.mediation.sweeps.tokens import by_block, token_map
+from mutatis.mediation.engines import EngineName, ReferenceEngine, choose_engine
+from mutatis.mediation.intervention import Patch
+from mutatis.mediation.outcomes.metrics import AnyMetric, effect
+from mutatis.mediation.sites import Kind, Site, Unit, grid, kind_named
+from mutatis.mediation.sources import Counterfactual, Source, source_named
+from mutatis.mediation.sweeps.patches import all_sites, each_layer, each_token, each_unit, of_units
+from mutatis.mediation.sweeps.tokens import by_block, region_map, token_map
 from mutatis.mediation.tasks.candidates import Candidate
-from mutatis.mediation.tasks.examples import Example
-from mutatis.mediation.tasks.metrics import Outcome, effect
-from mutatis.mediation.tasks.prompts import encode
+from mutatis.mediation.tasks.examples import Example, OutcomeFunction
 from mutatis.mediation.tasks.protocols import Protocol, Scheme, conventions_of
+from mutatis.mediation.tasks.task import Task
 from mutatis.mediation.tasks.writing import PromptForm
 from mutatis.models.loading import LanguageModel
 from mutatis.models.words import readable_tokens
+
+_told: WeakKeyDictionary[nn.Module, str] = WeakKeyDictionary()  # the last notice of each network
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,9 @@ class Mediation:
 
     model: LanguageModel = field(repr=False)
     example: Example = field(repr=False)
-    metric: Outcome = "log_odds"
-    site: Kind = "head_output"
+    task: Task = field(default_factory=Task, repr=False)
     engine: EngineName = "auto"
-    baseline: Baseline = "counterfactual"
+    baseline: type[Source] = Counterfactual
     averaged: Sequence[Example] = field(default=(), repr=False)
 
     @property
@@ -41,72 +47,119 @@ class Mediation:
         ids = self.example.passes[0].original.ids[: self.example.prompt_length]
         return readable_tokens(self.model.tokenizer, ids)
 
+    @property
+    def regions(self) -> list[str]:
+        return self.example.region_names
+
     def total(self) -> float:
         """The total effect."""
-        before, after = choose_engine(self.model, "reference").totals([self.example])[0].tolist()
-        return float(effect(self.metric, before, after))
+        return float(effect(self.task.metric, *self._totals()))
 
+    @torch.no_grad()
     def indirect(
-        self, kind: Kind | None = None, by: Literal["unit", "token"] = "unit"
+        self,
+        kind: Kind | None = None,
+        by: Literal["unit", "token", "region"] = "unit",
+        within: Literal["all", "last"] = "all",
     ) -> np.ndarray:
-        """[layer, unit] or [layer, token]: the indirect effect through each alone."""
-        kind = kind or self.site
+        """[layer, unit, token or region]: the indirect effect through each alone."""
+        kind = kind_named(kind or self.task.conventions.site)
         if by == "unit":
-            return self._each(kind, direct=False)
-        if by != "token":
-            raise MutatisError(f"by must be unit or token, not {by!r}")
-        kind, length = by_block(kind), self.example.prompt_length
-        example = self._source(self.example, direct=False).at("all")
-        found = self._measure(example, Patches.tokens(self.model, kind, length), direct=False)
-        return token_map(self.model, example, kind, found.reshape(-1, length))
+            return self._by_unit(kind, direct=False)
+        if by == "token":
+            return self._by_token(by_block(kind))
+        if by == "region":
+            return self._by_region(by_block(kind), within)
+        raise MutatisError(f"by must be unit, token or region, not {by!r}")
 
+    @torch.no_grad()
     def direct(self, kind: Kind | None = None) -> np.ndarray:
         """[layer, unit]: the direct effect, with each head or neuron alone held."""
-        return self._each(kind or self.site, direct=True)
+        return self._by_unit(kind or self.task.conventions.site, direct=True)
 
+    @torch.no_grad()
     def through(self, *units: Unit) -> float:
         """The indirect effect through these units together, which may be of several kinds."""
         return self._together(units, direct=False)
 
+    @torch.no_grad()
     def around(self, *units: Unit) -> float:
         """The direct effect, with these units held together."""
         return self._together(units, direct=True)
 
-    def _each(self, kind: Kind, direct: bool) -> np.ndarray:
-        example, patches = self._source(self.example, direct), Patches.each(self.model, kind)
-        return self._measure(example, patches, direct).reshape(grid(self.model, kind))
+    def sweep(self, patches: Sequence[Patch]) -> Tensor:
+        """[patch]: how far each list of interventions moves the outcome. It takes gradients."""
+        sources = [each.source for patch in patches for each in patch]
+        is_paired = any(source.reads_counterfactual for source in sources)
+        example = self.example if is_paired else self.example.alone()
+        return self._engine().sweep([example.at("all")], patches)[0]
 
-    def _together(self, units: Sequence[Unit], direct: bool) -> float:
-        example, units = self._source(self.example, direct), [Unit(*each) for each in units]
+    def _by_unit(self, kind: Kind, direct: bool) -> np.ndarray:
+        patches = each_unit(self.model, kind, self._source(all_sites(self.model, kind)))
+        found = self._effects([self._patched(direct)], patches, direct)
+        return found.reshape(grid(self.model, kind))
+
+    def _by_token(self, kind: Kind) -> np.ndarray:
+        example, length = self._patched().at("all"), self.example.prompt_length
+        patches = each_token(self.model, kind, length, self._source(all_sites(self.model, kind)))
+        found = self._effects([example], patches).reshape(-1, length)
+        return token_map(self.model, example, kind, found)
+
+    def _by_region(self, kind: Kind, within: Literal["all", "last"]) -> np.ndarray:
+        if not self.regions or within not in ("all", "last"):
+            raise MutatisError("by='region' needs prompts with regions, and within all or last")
+        patches = each_layer(self.model, kind, self._source(all_sites(self.model, kind)))
+        examples = [self._patched().at_region(name, within) for name in self.regions]
+        found = self._effects([each for each in examples if each], patches)
+        return region_map(self.model, examples, kind, found).T
+
+    def _together(self, given: Sequence[Unit], direct: bool) -> float:
+        example, units = self._patched(direct), [Unit(*each) for each in given]
         if any(unit.tokens is not None for unit in units):
-            units = [x._replace(tokens=_positions(example, x, direct)) for x in units]
+            units = [unit._replace(tokens=self._positions(unit, direct)) for unit in units]
             example = example.at("all")
-        return float(self._measure(example, Patches.of(self.model, [units]), direct)[0])
+        source = self._source([Site(kind_named(unit.kind), unit.layer) for unit in units])
+        return float(self._effects([example], [of_units(units, source)], direct)[0, 0])
 
-    def _source(self, example: Example, direct: bool) -> Example:
-        if self.baseline != "counterfactual" and direct:
+    def _positions(self, unit: Unit, direct: bool) -> list[int]:
+        """In the text that is patched, which for a direct effect is the counterfactual."""
+        if unit.tokens is None:
+            passes = self._patched(direct).passes
+            return sorted({place for run in passes for place, _ in run.pairs(unit.kind)})
+        length, counterparts = self.example.prompt_length, dict(self._patched().passes[0].heads_at)
+        places = []
+        for token in np.ravel(unit.tokens).tolist():
+            if not -length <= token < length or token % length not in counterparts:
+                raise MutatisError(f"no token {token} has a counterpart; the prompt has {length}")
+            places.append(counterparts[token % length] if direct else token % length)
+        return places
+
+    def _patched(self, direct: bool = False) -> Example:
+        if direct and self.baseline is not Counterfactual:
             raise MutatisError("a direct effect needs baseline='counterfactual'")
-        return example if self.baseline == "counterfactual" else example.against_itself(whole=True)
+        if direct:
+            return self.example.reversed()
+        return self.example if self.baseline.reads_counterfactual else self.example.alone()
 
-    def _measure(self, example: Example, patches: Patches, direct: bool) -> np.ndarray:
-        engine = choose_engine(self.model, self.engine)
-        patches = with_baseline(self.model, patches, self.baseline, self.averaged or [example])
-        totals = engine.totals([example])[0].numpy()
-        shifts = engine.sweep([example.reversed() if direct else example], patches)
-        return effect(self.metric, totals[0], totals[int(direct)] + shifts[0].numpy())
+    def _source(self, sites: Sequence[Site]) -> Source:
+        return self.baseline.prepared(self.model, sites, self.averaged or [self.example])
 
+    def _totals(self) -> np.ndarray:
+        return ReferenceEngine(self.model).totals([self.example])[0].numpy()
 
-def _positions(example: Example, unit: Unit, direct: bool) -> list[int]:
-    """In the text that is patched, which for a direct effect is the counterfactual."""
-    if unit.tokens is None:
-        return sorted({pair[direct] for run in example.passes for pair in run.pairs(unit.kind)})
-    length, counterparts = example.prompt_length, dict(example.passes[0].heads_at)
-    places = []
-    for token in np.ravel(unit.tokens).tolist():
-        if not -length <= token < length or token % length not in counterparts:
-            raise MutatisError(f"no token {token} has a counterpart; the prompt has {length}")
-        places.append(counterparts[token % length] if direct else token % length)
-    return places
+    def _effects(
+        self, examples: Sequence[Example], patches: Sequence[Patch], direct: bool = False
+    ) -> np.ndarray:
+        """[example, patch]"""
+        totals, shifts = self._totals(), self._engine().sweep(examples, patches).numpy()
+        return effect(self.task.metric, totals[0], totals[int(direct)] + shifts)
+
+    def _engine(self) -> ReferenceEngine:
+        engine = choose_engine(self.model, self.engine, longest=self.example.length)
+        if engine.obstacle and _told.get(self.model.network) != engine.obstacle:
+            _told[self.model.network] = engine.obstacle
+            notify(f"Using the slower reference engine, since {engine.obstacle}.")
+        return engine
 
 
 def mediate(
@@ -116,30 +169,32 @@ def mediate(
     counterfactual: PromptForm,
     candidates: Sequence[Candidate] | None = None,
     *,
+    outcome: OutcomeFunction | None = None,
+    text_pair: str | None = None,
     protocol: Protocol = "plain",
     join: str | None = None,
-    metric: Outcome | None = None,
+    metric: AnyMetric | Literal["auto"] = "auto",
     scheme: Scheme = "auto",
     engine: EngineName = "auto",
-    baseline: Baseline = "counterfactual",
+    baseline: str = "counterfactual",
     mean_over: Sequence[PromptForm] = (),
 ) -> Mediation:
     """How editing `prompt` changes the odds of the second candidate over the first, and where.
 
-    `network` is a transformers model with its language-model head. A candidate is a text or a set
-    of words, and `metric="kl"` needs none. The baseline "mean" is over the prompts `mean_over`.
+    `network` is a transformers language model or sequence classifier. An `outcome` of your own and
+    `metric="kl"` need no candidates. The baseline "mean" is over the prompts `mean_over`.
     """
-    model = LanguageModel(network, tokenizer)
-    conventions = conventions_of(protocol, scheme, join)
-    metric = metric or conventions.metric
-    if candidates is None and metric != "kl":
-        raise MutatisError("give two candidates, or metric='kl'")
-    if (baseline == "mean") != bool(mean_over) or isinstance(mean_over, str):
-        raise MutatisError("baseline='mean' and a list of prompts as mean_over go together")
-    example = encode(
-        model, prompt, counterfactual, None if metric == "kl" else candidates, conventions
-    )
-    if not example.is_edited and baseline == "counterfactual":
+    model, source = LanguageModel(network, tokenizer), source_named(baseline)
+    task = Task.of(conventions_of(protocol, scheme, join), metric, outcome)
+    if (baseline == "mean" and not mean_over) or isinstance(mean_over, str):
+        raise MutatisError("baseline='mean' needs a list of prompts as mean_over")
+    if mean_over and baseline in ("counterfactual", "zero"):
+        raise MutatisError(f"mean_over has no use with {baseline=}")
+    pair: Any = candidates
+    extra = {} if text_pair is None else {"text_pair": text_pair}
+    example = task.example(model, Prompt(prompt, counterfactual, pair, extra))
+    if not example.is_edited and source.reads_counterfactual:
         warn("the two texts are identical, or the same tokens, so every effect is zero")
-    averaged = [encode(model, text, text, None, conventions) for text in mean_over]
-    return Mediation(model, example, metric, conventions.site, engine, baseline, averaged)
+    reading_all = Task(task.conventions, "kl")
+    averaged = [reading_all.example(model, Prompt(each, each, None, extra)) for each in mean_over]
+    return Mediation(model, example, task, engine, source, averaged)

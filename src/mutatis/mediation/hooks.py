@@ -14,15 +14,17 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.sites import Site, grid, kind_of
+from mutatis.mediation.sites import Site, kind_of, layer_count
 from mutatis.models.families import blocks_of, encoder_depth, family_of, part_of
 from mutatis.models.loading import PATCHED_ATTENTION, LanguageModel
+from mutatis.models.swapping import swapped
 
 Edit = Callable[[Any], Any]
 """Takes an activation and returns its replacement, or None to leave it. Not in place."""
 
 MEMORY = "memory"
-"""A further kind of site, for engines: the (keys, values, additive mask) that attention reads."""
+"""A further kind of site, for engines: the (keys, values, additive mask) that attention reads,
+after any edits. Keys and values are [batch, head, token, width]."""
 
 _chains: dict[tuple[nn.Module, str], list[Edit]] = {}
 
@@ -68,25 +70,6 @@ def until(model: LanguageModel, site: Site, run: Callable[[], Any]) -> Any:
     return seen[0]
 
 
-def overwrite(kind: str, donor: Tensor, where: Tensor, projection: Tensor | None = None) -> Edit:
-    """The edit that takes the donor's value where the mask [batch, token, unit] holds."""
-    if kind_of(kind).has_heads:
-        where = (where.mT if kind_of(kind).point == "pattern" else where)[..., None]
-
-    def edit(value: Tensor) -> Tensor:
-        if projection is None:
-            return torch.where(where, donor.to(value), value)
-        if len(projection) != value.shape[-1]:
-            raise MutatisError(f"a direction of {kind} has {value.shape[-1]} coordinates")
-        return value + ((donor - value) * where).to(value) @ projection.to(value)
-
-    return edit
-
-
-def at_tokens(kind: str, value: Tensor, tokens: Tensor | slice) -> Tensor:
-    return value[:, :, tokens] if kind_of(kind).point == "pattern" else value[:, tokens]
-
-
 @contextmanager
 def open_attention(model: LanguageModel, name: str = PATCHED_ATTENTION) -> Iterator[None]:
     """Select the attention function that can be edited."""
@@ -112,20 +95,6 @@ def open_attention(model: LanguageModel, name: str = PATCHED_ATTENTION) -> Itera
 
 
 @contextmanager
-def swapped(module: nn.Module, method: str, replacement: Callable[..., Any]) -> Iterator[None]:
-    """Replace a method of one module. Its hooks stay, and so does an earlier replacement."""
-    attributes = vars(module)
-    before = attributes.get(method)
-    attributes[method] = replacement
-    try:
-        yield
-    finally:
-        del attributes[method]
-        if before is not None:
-            attributes[method] = before
-
-
-@contextmanager
 def _attach(model: LanguageModel, key: tuple[nn.Module, str], edit: Edit) -> Iterator[None]:
     with ExitStack() as stack:
         if key not in _chains:
@@ -142,7 +111,7 @@ def _place(model: LanguageModel, site: Site) -> tuple[nn.Module, str]:
     network = model.network
     if site.kind == MEMORY:
         return part_of(network, site.layer, "attention"), MEMORY
-    kind, layers, block = kind_of(site.kind), grid(model, site.kind)[0], site.block(model)
+    kind, layers, block = kind_of(site.kind), layer_count(model, site.kind), site.block(model)
     if not 0 <= site.layer < layers:
         raise MutatisError(f"no {site.kind} layer {site.layer}: this model has 0 to {layers - 1}")
     if kind.part == "stream":
@@ -171,14 +140,16 @@ def _tap(stack: ExitStack, module: Any, point: str, two_streams: bool) -> None:
             return _edited(module, point, value.transpose(0, 1)).transpose(0, 1)
         return _edited(module, point, value)
 
-    def on_input(_: nn.Module, arguments: tuple) -> tuple:
-        return (edited(arguments[0]), *arguments[1:])
+    def on_input(_: nn.Module, arguments: tuple, options: dict[str, Any]) -> tuple:
+        if arguments:
+            return (edited(arguments[0]), *arguments[1:]), options
+        return arguments, options | {"hidden_states": edited(options["hidden_states"])}
 
     def on_output(_: nn.Module, __: tuple, output: Any) -> Any:
         return (edited(output[0]), *output[1:]) if isinstance(output, tuple) else edited(output)
 
     if point == "before":
-        stack.enter_context(module.register_forward_pre_hook(on_input))
+        stack.enter_context(module.register_forward_pre_hook(on_input, with_kwargs=True))
     elif point == "after":
         # First in line, so that `output_hidden_states` and the user's hooks see the edit.
         stack.enter_context(module.register_forward_hook(on_output, prepend=True))
@@ -218,13 +189,13 @@ def _attend(
     **options: Any,
 ) -> tuple[Tensor, Tensor | None]:
     # A sliding window is in the mask. checks.py makes sure that no other option matters.
-    key, value, mask = _edited(module, MEMORY, (key, value, attention_mask))
     if (groups := query.shape[1] // key.shape[1]) > 1:
         key, value = key.repeat_interleave(groups, 1), value.repeat_interleave(groups, 1)
     query, key, value = (
         _edited(module, point, each.transpose(1, 2)).transpose(1, 2)
         for point, each in (("query", query), ("key", key), ("value", value))
     )
+    key, value, mask = _edited(module, MEMORY, (key, value, attention_mask))
     # As in the fused kernels: Pythia's scores overflow float16.
     wide = torch.promote_types(query.dtype, torch.float32)
     query = query.to(wide) * (query.shape[-1] ** -0.5 if scaling is None else scaling)

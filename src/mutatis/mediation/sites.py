@@ -1,19 +1,18 @@
-"""What can be patched."""
+"""What can be patched. A kind of site is one row of `SITE_KINDS`."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 from torch import Tensor
 
 from mutatis.errors import MutatisError
-from mutatis.models.families import blocks_of, encoder_depth, part_of
+from mutatis.models.families import blocks_of, encoder_depth, part_of, width_of
 from mutatis.models.loading import LanguageModel
 
-Kind = Literal[
-    "attention", "output", "neuron", "residual", "query", "key", "value", "resid_pre", "resid_post",
-    "attention_output", "mlp_output", "mlp_hidden", "cross_attention", "cross_output",
-    "cross_attention_output", "pattern", "head_output",
-]  # fmt: skip
+Kind = str
+"""A key of `SITE_KINDS`, or another name for one."""
+
+_AFTER_ATTENTION = ("stream", "neurons", "attention_output", "mlp_output", "mlp_hidden")
 
 
 class SiteKind(NamedTuple):
@@ -32,15 +31,29 @@ class SiteKind(NamedTuple):
     def has_heads(self) -> bool:
         return self.point not in ("before", "after")
 
+    @property
+    def is_crossing(self) -> bool:
+        """Whether it belongs to a decoder's attention to its encoder."""
+        return self.part.startswith("cross_attention")
+
+    @property
+    def stays_at_its_token(self) -> bool:
+        """Whether a change there is known to reach no other token within its own block."""
+        return self.part in _AFTER_ATTENTION or self.point in ("query", "pattern", "output")
+
+    @property
+    def token_axis(self) -> int:
+        return 2 if self.point == "pattern" else 1
+
 
 SITE_KINDS: dict[str, SiteKind] = {
     "attention": SiteKind("attention", "pattern", needs_equal_lengths=True),
-    "output": SiteKind("attention", "output"),
-    "neuron": SiteKind("neurons", "after", counts_embedding=True, at_the_edit=True),
-    "residual": SiteKind("stream", "before", counts_embedding=True, at_the_edit=True),
+    "head_output": SiteKind("attention", "output"),
     "query": SiteKind("attention", "query", needs_equal_lengths=True),
     "key": SiteKind("attention", "key", needs_equal_lengths=True),
     "value": SiteKind("attention", "value"),
+    "neuron": SiteKind("neurons", "after", counts_embedding=True, at_the_edit=True),
+    "residual": SiteKind("stream", "before", counts_embedding=True, at_the_edit=True),
     "resid_pre": SiteKind("stream", "before"),
     "resid_post": SiteKind("stream", "after"),
     "attention_output": SiteKind("attention_output", "after"),
@@ -50,31 +63,39 @@ SITE_KINDS: dict[str, SiteKind] = {
     "cross_output": SiteKind("cross_attention", "output"),
     "cross_attention_output": SiteKind("cross_attention_output", "after"),
 }
-SITE_KINDS |= {"pattern": SITE_KINDS["attention"], "head_output": SITE_KINDS["output"]}
-KINDS: tuple[Kind, ...] = get_args(Kind)
+_OTHER_NAMES = {"output": "head_output", "pattern": "attention"}
+
+
+def kind_named(name: str, heads: bool | None = None) -> Kind:
+    """A kind's own name, from any that it has. With `heads`, it must be a head's, or must not."""
+    own = _OTHER_NAMES.get(name, name)
+    if own not in SITE_KINDS or heads not in (None, SITE_KINDS[own].has_heads):
+        fitting = [key for key, kind in SITE_KINDS.items() if heads in (None, kind.has_heads)]
+        raise MutatisError(f"no such kind of site here: {name!r}; choose from {', '.join(fitting)}")
+    return own
 
 
 def kind_of(name: str) -> SiteKind:
-    if name not in SITE_KINDS:
-        raise MutatisError(f"no such kind of site: {name!r}; choose from {', '.join(KINDS)}")
-    return SITE_KINDS[name]
+    return SITE_KINDS[kind_named(name)]
 
 
 class Site(NamedTuple):
-    """One activation of the network. docs/mediation.md has each kind's shape."""
+    """One activation of the network. docs/mediation-methods.md has each kind's shape."""
 
-    kind: str
+    kind: Kind
     layer: int
 
     @property
     def stage(self) -> int:
         """When the site is computed: 0 in the embedding, n in block n - 1."""
         kind = kind_of(self.kind)
-        return self.layer + (not kind.counts_embedding and kind[:2] != ("stream", "before"))
+        is_before_its_block = kind.counts_embedding or kind[:2] == ("stream", "before")
+        return self.layer if is_before_its_block else self.layer + 1
 
     def block(self, model: LanguageModel) -> int:
         """Among an encoder's blocks and then a decoder's. Cross-attention counts the decoder's."""
-        return self.layer + encoder_depth(model.network) * self.kind.startswith("cross")
+        skipped = encoder_depth(model.network) if kind_of(self.kind).is_crossing else 0
+        return skipped + self.layer
 
 
 class Unit(NamedTuple):
@@ -89,18 +110,23 @@ class Unit(NamedTuple):
     """[width] or [count, width]: only what lies in their span is replaced."""
 
 
-def grid(model: LanguageModel, name: str) -> tuple[int, int]:
-    """How many layers have this kind of site, and how many units each has."""
-    network, kind = model.network, kind_of(name)
-    layers, encoder = len(blocks_of(network)), encoder_depth(network)
-    if name.startswith("cross") and not encoder:
+def layer_count(model: LanguageModel, name: Kind) -> int:
+    """How many layers have this kind of site."""
+    kind, encoder = kind_of(name), encoder_depth(model.network)
+    if kind.is_crossing and not encoder:
         raise MutatisError(f"{model.name} has no {name}: it is no encoder-decoder")
-    if name == "neuron" and encoder:
+    if kind.part == "neurons" and encoder:
         raise MutatisError("an encoder-decoder has no site neuron; use mlp_output or mlp_hidden")
-    layers += kind.counts_embedding - encoder * name.startswith("cross")
-    if name == "mlp_hidden":
-        reader: Any = part_of(network, 0, name)
-        return layers, reader.weight.numel() // network.config.hidden_size
-    return layers, getattr(
-        network.config, "num_attention_heads" if kind.has_heads else "hidden_size"
-    )
+    blocks = len(blocks_of(model.network)) - (encoder if kind.is_crossing else 0)
+    return blocks + kind.counts_embedding
+
+
+def grid(model: LanguageModel, name: Kind) -> tuple[int, int]:
+    """How many layers have this kind of site, and how many units each has."""
+    network, kind, layers = model.network, kind_of(name), layer_count(model, name)
+    if kind.has_heads:
+        return layers, network.config.num_attention_heads
+    if kind.part in ("stream", "neurons"):
+        return layers, network.config.hidden_size
+    part = part_of(network, Site(name, 0).block(model), kind.part)
+    return layers, width_of(network, part, kind.point)

@@ -8,7 +8,7 @@ from torch import nn
 
 from mutatis.errors import MutatisError
 from mutatis.models import inspection
-from mutatis.models.loading import is_decoder
+from mutatis.models.loading import is_classifier, is_decoder
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Family:
     neurons: str
     """The module whose output holds the neurons, from a block; empty for the block itself."""
     head: tuple[str, ...]
-    """The modules from the last block on, in order. The output embedding itself may be left out."""
+    """Modules of the language-model head, which a network that is no classifier must have."""
 
 
 # A row overrides inspection, and is trusted without its checks.
@@ -51,10 +51,11 @@ FAMILIES: dict[str, Family] = {
 _inspected: WeakKeyDictionary[nn.Module, Family] = WeakKeyDictionary()
 # By path, since a module would keep its network alive.
 _parts: WeakKeyDictionary[nn.Module, list[dict[str, str]]] = WeakKeyDictionary()
+_widths: WeakKeyDictionary[nn.Module, dict[str, int]] = WeakKeyDictionary()
 
 
 def family_of(network: Any) -> Family:
-    """For a transformers network, which must carry its language-model head."""
+    """For a transformers network, which must carry its language-model or classification head."""
     name = network.config.model_type
     if name not in FAMILIES:
         if network not in _inspected:
@@ -64,7 +65,7 @@ def family_of(network: Any) -> Family:
     if family.objective == "masked" and getattr(network.config, "is_decoder", False):
         raise MutatisError(f"mediation runs {name} as a masked model, not with is_decoder=True")
     try:
-        for path in (family.blocks, *family.head):
+        for path in (family.blocks, *(() if is_classifier(network) else family.head)):
             network.get_submodule(path)
     except AttributeError:
         loader = "AutoModelForMaskedLM" if family.objective == "masked" else "AutoModelForCausalLM"
@@ -92,19 +93,41 @@ def encoder_depth(network: Any) -> int:
 
 
 def part_of(network: Any, block: int, name: str) -> nn.Module:
-    """A block's "attention", "cross_attention" or "neurons", or one of `inspection.block_parts`."""
+    """A block's "attention", "cross_attention" or "neurons", or one of `inspection.block_parts`.
+
+    Any other name is a module's path within the block.
+    """
     family, blocks = family_of(network), blocks_of(network)
     if name in ("attention", "neurons") and network.config.model_type in FAMILIES:
         return blocks[block].get_submodule(getattr(family, name))
-    if network not in _parts:
-        calls = inspection.trace(network)
-        _parts[network] = [_paths(each, calls, family) for each in blocks]
-    if name not in _parts[network][block]:
+    path = _found_parts(network)[block].get(name, name)
+    try:
+        return blocks[block].get_submodule(path)
+    except AttributeError:
         raise MutatisError(
             f"inspection found no {name.replace('_', ' ')} in block {block} of"
             f" {type(network).__name__}, so that site cannot be patched; the residual stream can"
-        )
-    return blocks[block].get_submodule(_parts[network][block][name])
+        ) from None
+
+
+def width_of(network: Any, part: nn.Module, point: str) -> int:
+    """Of what enters a block's part ("before"), or of what leaves it ("after")."""
+    _found_parts(network)
+    if point not in _widths.get(part, {}):
+        raise MutatisError(f"{type(part).__name__} does not run once in a pass, so it is no site")
+    return _widths[part][point]
+
+
+def _found_parts(network: Any) -> list[dict[str, str]]:
+    if network not in _parts:
+        calls = inspection.trace(network)
+        _parts[network] = [_paths(each, calls, family_of(network)) for each in blocks_of(network)]
+        for call in calls:
+            values = {"before": call.input, "after": call.output}
+            _widths[call.module] = {
+                k: x.shape[-1] for k, x in values.items() if x is not None and x.ndim
+            }
+    return _parts[network]
 
 
 def _paths(block: nn.Module, calls: list[inspection.Call], family: Family) -> dict[str, str]:
@@ -119,11 +142,13 @@ def _paths(block: nn.Module, calls: list[inspection.Call], family: Family) -> di
 
 def _inspect(network: Any) -> Family:
     config, kind = network.config, type(network).__name__
-    if network.get_output_embeddings() is None:
+    if network.get_output_embeddings() is None and not is_classifier(network):
         raise MutatisError(
             f"{kind} has no language-model head, which mediation needs; load it with"
             " AutoModelForCausalLM, AutoModelForMaskedLM or AutoModelForSeq2SeqLM"
         )
+    if config.is_encoder_decoder and is_classifier(network):
+        raise MutatisError(f"{kind} is an encoder-decoder, which cannot be patched as a classifier")
     paths = {module: path for path, module in network.named_modules()}
     stack = network.get_encoder() if config.is_encoder_decoder else network
     blocks = stack.get_submodule(inspection.largest_list(stack))
@@ -137,5 +162,4 @@ def _inspect(network: Any) -> Family:
         )
     if config.is_encoder_decoder:
         return Family("seq2seq", paths[blocks], "", "", ())
-    head = tuple(paths[each] for each in inspection.head_modules(network, calls, blocks[-1]))
-    return Family("causal" if is_decoder(config) else "masked", paths[blocks], "", "", head)
+    return Family("causal" if is_decoder(config) else "masked", paths[blocks], "", "", ())

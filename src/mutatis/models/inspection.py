@@ -60,18 +60,6 @@ def attention_modules(block: nn.Module) -> list[nn.Module]:
     return [x for x in found if not any(y is not x and y in found for y in x.modules())]
 
 
-def head_modules(network: Any, calls: Sequence[Call], last_block: nn.Module) -> list[nn.Module]:
-    """Those that lead from the last block to the output embedding, each fed by the one before."""
-    place = [call.module for call in calls].index(last_block)
-    value, chain, unembedding = calls[place].output, [], network.get_output_embeddings()
-    while later := [k for k in range(place + 1, len(calls)) if is_same(calls[k].input, value)]:
-        module, _, value = calls[place := later[-1]]
-        if module is unembedding:
-            break
-        chain.append(module)
-    return chain
-
-
 def block_parts(block: nn.Module, calls: Sequence[Call]) -> dict[str, nn.Module]:
     """The modules whose outputs a block adds to the stream, and the one that reads its MLP's
     neurons. A part that no sum accounts for is left out.
@@ -113,7 +101,7 @@ def _addends(whole: Call, inner: Sequence[Call]) -> list[Call]:
         total = next((x for x in sums if any(is_same(x, value) for value in seen)), None)
         if total is not None:
             found.append(call)
-            streams = [total, *(x[2] for x in inner if is_same(x.input, total) and _is_norm(x))]
+            streams = [total, *(x[2] for x in inner if is_same(x.input, total) and is_norm(x))]
     if len(found) > 1:
         return found
     for two in combinations(outputs, 2):  # attention and the MLP side by side
@@ -127,7 +115,7 @@ def is_linear(module: nn.Module) -> bool:
     return getattr(getattr(module, "weight", None), "ndim", 0) == 2
 
 
-def _is_norm(call: Call) -> bool:
+def is_norm(call: Call) -> bool:
     return "Norm" in type(call.module).__name__
 
 

@@ -19,8 +19,10 @@ class Judge:
 
     @classmethod
     def named(cls, name: str) -> "Judge":
-        if is_decoder((spec := ModelSpec(name)).config()):
-            raise MutatisError(f"{name} is a decoder, and a judge must be a masked model")
+        if is_decoder((spec := ModelSpec(name)).config()) or spec.is_classifier:
+            raise MutatisError(
+                f"{name} is a decoder or a classifier, and a judge must be a masked model"
+            )
         return cls(spec.load(head=True))
 
     def __call__(self, pair: Pair) -> bool:

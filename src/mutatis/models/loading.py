@@ -152,7 +152,7 @@ class LanguageModel:
         self.tokenizer("")  # resets the padding and truncation that an earlier call left set
         digest.update(self.tokenizer.backend_tokenizer.to_str().encode())
         for name, weight in sorted(self.network.state_dict().items()):
-            if not _is_pooler(name):
+            if is_classifier(self.network) or not _is_pooler(name):
                 weight = weight.float() if is_half(weight) and not self.half else weight
                 digest.update(f"{name} {weight.dtype} {tuple(weight.shape)}".encode())
                 digest.update(weight.cpu().contiguous().reshape(-1).view(torch.uint8).numpy())
@@ -194,20 +194,26 @@ class ModelSpec:
         """The architecture alone, which is quick to get."""
         return self._allowed(self._from_pretrained(transformers.AutoConfig), seq2seq)
 
+    @property
+    def is_classifier(self) -> bool:
+        return is_classifier(self.config(seq2seq=True))
+
     def _allowed(self, config: Any, seq2seq: bool) -> Any:
         if config.is_encoder_decoder and not seq2seq:
             raise MutatisError(f"{self.name} is an encoder-decoder; use an encoder or a decoder")
         return config
 
     def load(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
-        """The frozen model in eval mode, with its language-model head if `head`.
+        """The frozen model in eval mode, with its language-model or classification head if `head`.
 
         Only with `seq2seq` may it be an encoder-decoder.
         """
         config = self.config(seq2seq)
         kind: Any = transformers.AutoModel
-        if config.is_encoder_decoder:
+        if config.is_encoder_decoder and not is_classifier(config):
             kind = transformers.AutoModelForSeq2SeqLM
+        elif head and is_classifier(config):
+            kind = transformers.AutoModelForSequenceClassification
         elif head and is_decoder(config):
             kind = transformers.AutoModelForCausalLM
         elif head:
@@ -232,7 +238,10 @@ class ModelSpec:
         network, report = self._from_pretrained(
             kind, dtype=getattr(torch, self.dtype), output_loading_info=True
         )
-        if missing := sorted(name for name in report["missing_keys"] if not _is_pooler(name)):
+        missing = sorted(report["missing_keys"])
+        if not is_classifier(network):
+            missing = [name for name in missing if not _is_pooler(name)]
+        if missing:
             raise MutatisError(
                 f"{self.name} lacks {len(missing)} weights that this job needs, such as "
                 f"{missing[0]}; they would be random"
@@ -287,9 +296,14 @@ class LoadedSpec(ModelSpec):
     def config(self, seq2seq: bool = False) -> Any:
         return self._allowed(self.model.network.config, seq2seq)
 
+    @property
+    def is_classifier(self) -> bool:
+        return is_classifier(self.model.network)
+
     def load(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
         self.config(seq2seq)
-        if head and self.model.network.get_output_embeddings() is None:
+        network = self.model.network
+        if head and network.get_output_embeddings() is None and not is_classifier(network):
             raise MutatisError(
                 f"this analysis reads predictions, and {self.name} has no language-model head;"
                 " load it with head=True, AutoModelForCausalLM or AutoModelForMaskedLM"
@@ -305,8 +319,17 @@ def is_decoder(config: Any) -> bool:
     return not is_masked or bool(getattr(config, "is_decoder", False))
 
 
+def is_classifier(model: Any) -> bool:
+    """Whether a network, or the checkpoint of a config, gives a label to a whole text."""
+    if isinstance(model, torch.nn.Module):
+        names = [kind.__name__ for kind in type(model).__mro__]
+    else:
+        names = model.architectures or []
+    return any(name.endswith("ForSequenceClassification") for name in names)
+
+
 def _is_pooler(name: str) -> bool:
-    """Nothing here uses the pooler, and many checkpoints leave it random."""
+    """Only a classifier uses the pooler, and many checkpoints leave it random."""
     return "pooler" in name.split(".")
 
 

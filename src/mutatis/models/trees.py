@@ -17,33 +17,43 @@ class Tree:
     causal: bool
     tokens: list[int] = field(default_factory=list)
     depths: list[int] = field(default_factory=list)
+    types: list[int] = field(default_factory=list)
     paths: set[tuple[int, ...]] = field(default_factory=set)
     _places: dict[Hashable, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def add(self, ids: Sequence[int], marks: Sequence[Hashable] | None = None) -> list[int]:
-        """The places of a text's tokens. Two merge if all that they see, and their marks, agree."""
-        marks = [None] * len(ids) if marks is None else marks
-        parent: Hashable = None if self.causal else (tuple(ids), tuple(marks))
+    def add(
+        self, ids: Sequence[int], marks: Sequence[Hashable] = (), types: Sequence[int] = ()
+    ) -> list[int]:
+        """The places of a text's tokens. Two merge if all that they see, and their marks, agree.
+
+        `types` say which of two texts each token belongs to, for a model that asks.
+        """
+        nodes = tuple(zip(ids, marks or [None] * len(ids), types or [0] * len(ids), strict=True))
+        parent: Hashable = None if self.causal else nodes
         path = []
-        for depth, (token, mark) in enumerate(zip(ids, marks, strict=True)):
-            parent = place = self._places.setdefault((parent, token, mark), len(self))
+        for depth, node in enumerate(nodes):
+            parent = place = self._places.setdefault((parent, node), len(self))
             if place == len(self):
-                self.tokens.append(token)
+                self.tokens.append(node[0])
+                self.types.append(node[2])
                 self.depths.append(depth)
             path.append(place)
         self.paths.add(tuple(path))
         return path
 
-    def reordered(self, order: Sequence[int]) -> "Tree":
-        """With the token at `order[0]` first, and so on. No text can be added afterwards."""
-        moved = {old: new for new, old in enumerate(order)}
-        tokens = [self.tokens[old] for old in order]
-        depths = [self.depths[old] for old in order]
-        paths = {tuple(moved[old] for old in path) for path in self.paths}
-        return Tree(self.causal, tokens, depths, paths)
+    def only(self, places: Sequence[int]) -> "Tree":
+        """A tree of these tokens alone, in this order. No text can be added to it."""
+        moved = {old: new for new, old in enumerate(places)}
+        return Tree(
+            self.causal,
+            tokens=[self.tokens[old] for old in places],
+            depths=[self.depths[old] for old in places],
+            types=[self.types[old] for old in places],
+            paths={tuple(moved[old] for old in path if old in moved) for path in self.paths} - {()},
+        )
 
     def sees(self) -> Tensor:
         """[token, token], boolean."""
@@ -57,27 +67,33 @@ class Tree:
 def tree_arguments(model: LanguageModel, trees: Sequence[Tree]) -> dict[str, Any]:
     """The network's arguments for a batch with a tree in each row."""
     width = max(map(len, trees))
-    ids, depths = torch.zeros(2, len(trees), width, dtype=torch.long)
+    ids, depths, types = torch.zeros(3, len(trees), width, dtype=torch.long)
     sees = torch.eye(width, dtype=torch.bool).repeat(len(trees), 1, 1)
     for row, tree in enumerate(trees):
         size = len(tree)
         ids[row, :size] = torch.tensor(tree.tokens)
         depths[row, :size] = torch.tensor(tree.depths)
+        types[row, :size] = torch.tensor(tree.types)
         sees[row, :size, :size] = tree.sees()
     mask = torch.zeros(sees.shape, dtype=model.dtype).masked_fill(~sees, -torch.inf)
-    device = model.network.device
-    return {
-        "input_ids": ids.to(device),
-        "position_ids": (depths + model.first_position).to(device),
-        "attention_mask": mask[:, None].to(device),
+    arguments = {
+        "input_ids": ids,
+        "position_ids": depths + model.first_position,
+        "attention_mask": mask[:, None],
     }
+    if types.any():
+        arguments["token_type_ids"] = types
+    return {name: value.to(model.network.device) for name, value in arguments.items()}
 
 
 def padded_arguments(model: LanguageModel, texts: Sequence[Sequence[int]]) -> dict[str, Any]:
     """The network's arguments for a batch with a text in each row, padded on the right."""
-    width = max(map(len, texts))
-    ids = torch.tensor([[*text, *[0] * (width - len(text))] for text in texts])
-    lengths = torch.tensor([len(text) for text in texts])
-    mask = (torch.arange(width) < lengths[:, None]).long()
-    device = model.network.device
-    return {"input_ids": ids.to(device), "attention_mask": mask.to(device)}
+    mask = [[1] * len(text) for text in texts]
+    return {"input_ids": padded(model, texts), "attention_mask": padded(model, mask)}
+
+
+def padded(model: LanguageModel, rows: Sequence[Sequence[int]]) -> Tensor:
+    """With zeros on the right, on the model's device."""
+    width = max(map(len, rows))
+    filled = [[*row, *[0] * (width - len(row))] for row in rows]
+    return torch.tensor(filled, device=model.network.device)

@@ -25,6 +25,8 @@ def current_settings(stored: dict[str, Any]) -> dict[str, Any]:
         config["model"]["start_token"] = False
         if "scheme" in analysis:  # an analysis of prompts, from before protocols
             analysis["protocol"] = "vig"
+        if module == "tokens":
+            analysis["align"] = "start"
         if "scheme" in analysis and analysis["metric"] == "auto":
             prompts = config.get("prompts") or {}
             is_years = prompts.get("name") == "greater_than" and not prompts.get("path")

@@ -25,14 +25,15 @@ from mutatis.encoding.steps import Stages, Step
 from mutatis.errors import MutatisError
 from mutatis.figures import circuit as figures
 from mutatis.figures.screen import screen
-from mutatis.mediation.circuits.batch import Batch
 from mutatis.mediation.circuits.edges import circuit_outcome, edge_effects, edge_scores
 from mutatis.mediation.circuits.graph import ranked
+from mutatis.mediation.circuits.streams import Streams
 from mutatis.mediation.sweeps.runner import Work
 from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.folder import load_result
 from mutatis.results.record import Result
 
+Difference = Literal["auto", "log_odds", "logit_difference", "probability_difference", "outcome"]
 _SIZES = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
 _FOR_GRADIENTS = 11  # vectors a token and sender, which the backward pass keeps
 
@@ -49,21 +50,30 @@ class Circuit(TracingAnalysis):
         audit_edges: NonNegativeInt = 24,
         audit_examples: PositiveInt = 32,
         edges_from: str | None = None,
-        metric: Literal["auto", "log_odds", "logit_difference", "probability_difference"] = "auto",
+        metric: Difference = "auto",
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         relation: Relations = None,
         memory_mb: PositiveFloat = 1024,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
+        outcome: str | None = None,
+        baseline: str = "counterfactual",
     ) -> None:
-        super().__init__(metric, protocol, scheme, context, relation, memory_mb, resume)
-        self.method, self.edges, self.holdout = method, edges, holdout
-        self.sizes, self.random_circuits, self.curve_examples = (
-            sizes,
-            random_circuits,
-            curve_examples,
+        super().__init__(
+            context,
+            relation,
+            metric=metric,
+            outcome=outcome,
+            baseline=baseline,
+            protocol=protocol,
+            scheme=scheme,
+            memory_mb=memory_mb,
+            resume=resume,
         )
+        self.method, self.edges, self.holdout = method, edges, holdout
+        self.sizes, self.random_circuits = sizes, random_circuits
+        self.curve_examples = curve_examples
         self.audit_edges, self.audit_examples = audit_edges, audit_examples
         self.edges_from = edges_from and Path(edges_from).expanduser()
 
@@ -72,9 +82,7 @@ class Circuit(TracingAnalysis):
 
     def prepare(self, inputs: Inputs) -> Stages:
         earlier = load_result(self.edges_from) if self.edges_from else None
-        if self.metric == "auto" and not (inputs.prompts and inputs.prompts.is_set("greater_than")):
-            self.metric = "log_odds"  # in every protocol, since faithfulness needs a difference
-        self.load_examples(inputs)
+        self.load_examples(inputs, "log_odds")  # in every protocol: faithfulness needs a difference
         count, names = int(self.graph.edges.sum()), np.unique(self.groups)
         if self.edges > count:
             notify(f"The model has only {count:,} edges, so all are kept.")
@@ -110,6 +118,7 @@ class Circuit(TracingAnalysis):
         order, graph, seed = ranked(scores), self.graph, self.inputs.seed
         circuit = graph.circuit(order[: self.edges])
         found = self.runner.run(self._outcomes([circuit], range(len(self.examples))), "Circuit")
+        totals, found = found[:, :2], found[:, [0, 2, 3]]
         outcomes = dict(zip(("full", "empty", "circuit"), found.T, strict=True))
         edges = summary.edge_table(graph, scores, self.edges)
         if self.given is None:
@@ -117,7 +126,7 @@ class Circuit(TracingAnalysis):
             edges = edges.assign(**self.tally.intervals(kept), stability=self.tally.stability(kept))
 
         result = Result(tables={"edges": edges})
-        result.arrays = {"te": found[:, 1] - found[:, 0], **outcomes, "scores": scores}
+        result.arrays = {"te": totals[:, 1] - totals[:, 0], **outcomes, "scores": scores}
         result.arrays["held_out"] = self.is_held_out
         subsets = {"all": np.ones(len(found), dtype=bool), "held_out": self.is_held_out}
         subsets = {name: where for name, where in subsets.items() if where.any()}
@@ -128,7 +137,7 @@ class Circuit(TracingAnalysis):
         result.metrics["edges/connected"] = int(circuit.sum())
         result.figures["circuit"] = figures.circuit_graph(edges)
         judged, where = list(subsets.items())[-1]
-        low, high = resamples.mean(result.arrays["te"], where)[1:]
+        low, high = resamples.mean(outcomes["empty"] - outcomes["full"], where)[1:]
         if low <= 0 <= high:
             warn("the total effect may be 0, so faithfulness, a share of it, says little")
         if self.sizes:
@@ -141,7 +150,7 @@ class Circuit(TracingAnalysis):
             f" faithfulness is {quoted(result.metrics, f'{judged}/faithfulness')} on the"
             f" {where.sum():,} examples {on}."
         )
-        return self.finished(result, found[:, :2])
+        return self.finished(result, totals)
 
     def _add_curve(self, result: Result, order: np.ndarray, rows: np.ndarray, judged: str) -> None:
         graph, seed = self.graph, self.inputs.seed
@@ -155,7 +164,9 @@ class Circuit(TracingAnalysis):
                 circuits[size, "random", draw] = graph.random_circuit(strongest.sum(), random)
         plan = self._outcomes(list(circuits.values()), rows)
         found = self.runner.run(plan, "Circuits by size")
-        curve = summary.curve(circuits, found, Resamples(self.groups[rows], seed))
+        curve = summary.curve(
+            circuits, np.delete(found, 1, axis=1), Resamples(self.groups[rows], seed)
+        )
         result.tables["faithfulness"] = curve
         result.figures["faithfulness"] = figures.faithfulness(curve, judged == "held_out")
         result.metrics |= {f"{judged}/{k}": v for k, v in summary.reach(curve).items()}
@@ -185,10 +196,11 @@ class Circuit(TracingAnalysis):
     def _outcomes(
         self, circuits: Sequence[np.ndarray], rows: Sequence[int] | np.ndarray
     ) -> list[Work]:
-        """[example]: the full model's outcome, the counterfactual's, and each circuit's."""
+        """[example]: the outcome on both texts, then with no edge, and then of each circuit."""
 
-        def run(batch: Batch) -> torch.Tensor:
-            return torch.stack([*batch.totals(), *(circuit_outcome(batch, x) for x in circuits)])
+        def run(streams: Streams) -> torch.Tensor:
+            asked = [self.graph.edges & False, *circuits]
+            return torch.stack([*streams.totals(), *(circuit_outcome(streams, x) for x in asked)])
 
         return self.plan("circuits", run, [*map(np.packbits, circuits)], rows, held=3)
 

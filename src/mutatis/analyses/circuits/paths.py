@@ -1,6 +1,6 @@
 """The effect of each head along its paths to the logits, or to chosen receivers."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from mutatis.analyses.base import Inputs
-from mutatis.analyses.circuits.tracing import PROBABILITY, TracingAnalysis
+from mutatis.analyses.circuits.tracing import TracingAnalysis
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns, quoted
 from mutatis.data.clozes import Relations
@@ -16,9 +16,9 @@ from mutatis.effects.intervals import Interval, Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.paths import path_map
-from mutatis.mediation.circuits.batch import Batch
 from mutatis.mediation.circuits.edges import path_effects
-from mutatis.mediation.tasks.metrics import Metric, effect
+from mutatis.mediation.circuits.streams import Streams
+from mutatis.mediation.outcomes.metrics import AnyMetric, effect
 from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.record import Result
 
@@ -30,42 +30,52 @@ class Paths(TracingAnalysis):
         self,
         receiver: str | Annotated[list[str], Field(min_length=1)] = "logits",
         mlps: Literal["held", "recomputed"] = "held",
-        metric: Metric | Literal["auto", "probability_difference"] = "auto",
+        metric: AnyMetric | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         relation: Relations = None,
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
+        outcome: str | None = None,
+        baseline: str = "counterfactual",
     ) -> None:
-        super().__init__(metric, protocol, scheme, context, relation, memory_mb, resume)
+        super().__init__(
+            context,
+            relation,
+            metric=metric,
+            outcome=outcome,
+            baseline=baseline,
+            protocol=protocol,
+            scheme=scheme,
+            memory_mb=memory_mb,
+            resume=resume,
+        )
         self.receiver, self.mlps = [receiver] if isinstance(receiver, str) else receiver, mlps
         if "logits" in self.receiver and len(set(self.receiver)) > 1:
             raise MutatisError("analysis.receiver takes logits alone, or a list of other receivers")
 
     def prepare(self, inputs: Inputs) -> Stages:
         self.load_examples(inputs)
-        receivers, recompute = (
-            sorted({*map(self.graph.receiver, self.receiver)}),
-            self.mlps != "held",
-        )
+        receivers = sorted({*map(self.graph.receiver, self.receiver)})
+        recompute = self.mlps == "recomputed"
         self.named = ", ".join(self.graph.receivers[each] for each in receivers)
-        if not self.graph.edges[receivers, 1].any():
+        last_point = max(map(self.graph.point_of, receivers))
+        self.is_sender = 2 * np.arange(self.graph.layers) < last_point
+        if not self.is_sender.any():
             raise MutatisError(f"no head comes before {self.named}, so no path leads there")
-        first_heads = [self.graph.senders_in(layer).start for layer in range(self.graph.layers)]
-        self.is_sender = self.graph.edges[receivers][:, first_heads].sum(0) > 0
         inputs.notes.labels |= {"receiver": self.named, "mlps": self.mlps}
 
-        def sweep(batch: Batch) -> torch.Tensor:
-            return torch.cat([batch.totals(), path_effects(batch, receivers, recompute)])
+        def sweep(streams: Streams) -> torch.Tensor:
+            return torch.cat([streams.totals(), path_effects(streams, receivers, recompute)])
 
         rows = range(len(self.examples))
         return {"Paths": self.plan("paths", sweep, (receivers, recompute), rows)}
 
     def summarise(self, measured: Measured) -> Result:
         totals, shifts = np.hsplit(np.concatenate(measured["Paths"]), [2])
-        metric: Any = "log_odds" if self.metric == PROBABILITY else self.metric  # a difference
-        nie, te = effect(metric, totals[:, 0], totals[:, :1] + shifts), effect(metric, *totals.T)
+        nie = effect(self.metric, totals[:, 0], totals[:, :1] + shifts)
+        te = effect(self.metric, *totals.T)
         resamples, graph = Resamples(self.groups, self.inputs.seed), self.graph
         layer, head = np.divmod(np.arange(nie.shape[1]), graph.heads)
         heads = pd.DataFrame({"layer": layer, "head": head})
@@ -77,7 +87,6 @@ class Paths(TracingAnalysis):
         metrics |= Interval(top.nie, top.nie_low, top.nie_high).metrics("all/top/nie")
         for name, values in (("te", te), ("nie_sum", nie.sum(1))):
             metrics |= Interval(*resamples.mean(values)).metrics(f"all/{name}")
-        outcome = PROBABILITY if self.metric == PROBABILITY else "log_odds"
         result = Result(
             finding=(
                 f"Of a total effect of {quoted(metrics, 'all/te')}, head {top.layer}.{top.head}"
@@ -87,6 +96,10 @@ class Paths(TracingAnalysis):
             summary=strongest,
             tables={"paths": heads},
             figures={"paths": path_map(heads[self.is_sender[layer]], self.named, self.metric)},
-            arrays={"te": te, "nie": nie.reshape(len(te), -1, graph.heads), outcome: totals},
+            arrays={
+                "te": te,
+                "nie": nie.reshape(len(te), -1, graph.heads),
+                self.outcome_name: totals,
+            },
         )
         return self.finished(result, totals)

@@ -16,13 +16,11 @@ Effects = Mapping[str, np.ndarray]
 
 def totals_table(effects: Effects, resamples: Resamples, where: np.ndarray) -> pd.DataFrame:
     """The whole model's effects, with the two sums that they are compared with."""
-    quantities = {
-        "te": effects["te"],
-        "nde_plus_nie": effects["nde_all"] + effects["nie_all"],
-        "nde_all": effects["nde_all"],
-        "nie_all": effects["nie_all"],
-        "nie_sum": effects["nie"].sum((1, 2)),
-    }
+    quantities = {"te": effects["te"]}
+    if "nde_all" in effects:
+        quantities["nde_plus_nie"] = effects["nde_all"] + effects["nie_all"]
+        quantities["nde_all"] = effects["nde_all"]
+    quantities |= {"nie_all": effects["nie_all"], "nie_sum": effects["nie"].sum((1, 2))}
     return mean_table(quantities, resamples, where)
 
 

@@ -12,28 +12,25 @@ from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import correlation, readable, table_metrics
 from mutatis.analyses.mediators import head_summary
-from mutatis.analyses.mediators.sweeping import PromptAnalysis, noise_floor
+from mutatis.analyses.mediators.prompted import PromptAnalysis
+from mutatis.analyses.mediators.sweeping import noise_floor
 from mutatis.data.prompts import Encoded
 from mutatis.effects.intervals import Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.figures import heads as figures
 from mutatis.figures.totals import statistic_scatter, totals_bars
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.engines.scoring import evaluating, log_odds
 from mutatis.mediation.hooks import record
-from mutatis.mediation.sites import Site, grid
-from mutatis.mediation.sweeps.heads import HeadSweep
+from mutatis.mediation.outcomes.metrics import METRICS, AnyMetric, paper_filter
+from mutatis.mediation.outcomes.passes import evaluating, run_plainly
+from mutatis.mediation.sites import Kind, Site, grid, kind_named
+from mutatis.mediation.sweeps.heads import TOTAL, HeadSweep
+from mutatis.mediation.sweeps.patches import all_sites
 from mutatis.mediation.tasks.examples import Example
-from mutatis.mediation.tasks.metrics import METRICS, Metric, paper_filter
 from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.models.loading import LanguageModel
 from mutatis.models.words import readable_tokens
 from mutatis.results.record import Result
-
-HeadKind = Literal[
-    "attention", "output", "query", "key", "value", "pattern", "head_output", "cross_attention",
-    "cross_output",
-]  # fmt: skip
 
 _SHOWN_HEADS, _SHOWN_TOKENS = 3, 24
 
@@ -43,8 +40,8 @@ class Heads(PromptAnalysis):
 
     def __init__(
         self,
-        site: HeadKind | Literal["auto"] = "auto",
-        metric: Metric | Literal["auto"] = "auto",
+        site: Kind = "auto",
+        metric: AnyMetric | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
         top: PositiveInt = 10,
         engine: EngineName = "auto",
@@ -52,14 +49,28 @@ class Heads(PromptAnalysis):
         resume: bool = True,
         tokens: Literal["all", "edit", "last"] = "all",
         protocol: Protocol | Literal["auto"] = "auto",
+        outcome: str | None = None,
+        baseline: str = "counterfactual",
     ) -> None:
-        metric = "log_odds" if metric == "logit_difference" else metric
-        super().__init__(site, metric, protocol, scheme, engine, memory_mb, resume)
+        super().__init__(
+            site=site if site == "auto" else kind_named(site, heads=True),
+            metric=metric,
+            outcome=outcome,
+            baseline=baseline,
+            protocol=protocol,
+            scheme=scheme,
+            engine=engine,
+            memory_mb=memory_mb,
+            resume=resume,
+        )
         self.top, self.tokens = top, None if tokens == "all" else tokens
 
     def prepare(self, inputs: Inputs) -> Stages:
         self.load(inputs)
-        return HeadSweep.plan(self.runner, self.data.examples, self.site)
+        source = self.source_at(inputs, all_sites(self.model, self.site))
+        self.swept = [self.placed(each) for each in self.examples]
+        totals = {TOTAL: self.runner.plan_totals(self.examples)}
+        return totals | HeadSweep.plan(self.runner, self.swept, self.site, source)
 
     def summarise(self, measured: Measured) -> Result:
         model, data = self.runner.engine.model, self.data
@@ -77,9 +88,9 @@ class Heads(PromptAnalysis):
 
         by_metric = {
             name: by_subset(head_summary.totals_table, subsets, sweep.effects(name))
-            for name in METRICS
+            for name in (METRICS if self.task.is_log_odds else [self.metric])
         }
-        totals, fit = by_metric[self.metric], by_subset(head_summary.no_interaction_fit, subsets)
+        totals = by_metric[self.metric]
         heads = by_subset(head_summary.heads_table, shown, top=self.top)
         layers = by_subset(head_summary.layers_table, shown)
         best = heads[heads["rank"] <= self.top].sort_values(["subset", "rank"])
@@ -88,15 +99,13 @@ class Heads(PromptAnalysis):
             f"{name}/n": int(where.sum()) for name, where in subsets.items()
         }
         metrics |= table_metrics(totals, "subset", "quantity")
-        metrics |= table_metrics(fit.assign(key="no_interaction"), "subset", "key", "quantity")
         for name, rows in best.groupby("subset"):
             first = rows.iloc[0]
             metrics |= {f"{name}/top/{key}": first[key] for key in ("layer", "head", "nie")}
             metrics[f"{name}/top/stability"] = rows["stability"].mean()
 
-        example = data.examples[int(np.abs(effects["te"]).argmax())]
+        example = self.swept[int(np.abs(effects["te"]).argmax())]
         strongest = heads[heads["subset"] == "all"].nsmallest(_SHOWN_HEADS, "rank")
-        points = {name: head_summary.interaction_points(effects, w) for name, w in shown.items()}
         result = Result(
             finding=head_summary.finding(heads, metrics),
             metrics=metrics,
@@ -105,29 +114,36 @@ class Heads(PromptAnalysis):
                 "totals": _stacked(by_metric, "metric"),
                 "heads": heads,
                 "layers": layers,
-                "no_interaction": fit,
             },
             figures={
                 "indirect_effects": figures.head_maps(heads, layers, "nie"),
-                "direct_effects": figures.head_maps(heads, layers, "nde"),
                 "totals": totals_bars(totals[totals["n"] > 0]),
                 "top_heads": figures.top_heads(best, totals),
-                "no_interaction": figures.no_interaction(_stacked(points, "subset"), fit),
             },
             arrays={
                 **effects,
                 "filtered": kept,
-                "log_odds": sweep.totals,
-                "log_odds_indirect": sweep.indirect,
-                "log_odds_direct": sweep.direct,
+                self.outcome_name: sweep.totals,
+                f"{self.outcome_name}_indirect": sweep.indirect,
             },
         )
+        if sweep.direct is not None:
+            fit = result.tables["no_interaction"] = by_subset(
+                head_summary.no_interaction_fit, subsets
+            )
+            points = _stacked(
+                {k: head_summary.interaction_points(effects, w) for k, w in shown.items()}, "subset"
+            )
+            metrics |= table_metrics(fit.assign(key="no_interaction"), "subset", "key", "quantity")
+            result.figures["direct_effects"] = figures.head_maps(heads, layers, "nde")
+            result.figures["no_interaction"] = figures.no_interaction(points, fit)
+            result.arrays[f"{self.outcome_name}_direct"] = sweep.direct
         if not model.network.config.is_encoder_decoder:
             result.figures["attention"] = figures.attention(_attention(model, example, strongest))
         if self.tokens:
             result.labels["tokens"] = self.tokens
         _correlate(result, data, sweep.totals, resamples, subsets)
-        result.metrics["noise_floor"] = noise_floor(self.runner, self.examples, self.site)
+        result.metrics["noise_floor"] = noise_floor(self.runner, self.swept, self.site)
         return self.finished(result, sweep.totals)
 
 
@@ -161,12 +177,12 @@ def _attention(model: LanguageModel, example: Example, heads: pd.DataFrame) -> p
     """Where some heads look: from a decoder's last prompt token, or from a masked model's edit."""
     run, rows = example.passes[0], []
     queries = (run.heads_at if model.is_decoder else run.vectors_at or run.heads_at)[-1]
-    for name, text, query in zip(("original", "counterfactual"), run[:2], queries, strict=True):
+    for name, text, query in zip(("original", "counterfactual"), run.texts, queries, strict=True):
         with (
             evaluating(model),
             record(model, {Site("attention", layer) for layer in heads["layer"]}) as seen,
         ):
-            log_odds(model, [text])
+            run_plainly(model, [text])
         tokens = readable_tokens(model.tokenizer, text.ids)
         stop = query + 1 if model.is_decoder else min(len(text.ids), query + _SHOWN_TOKENS // 2)
         for layer, head in zip(heads["layer"], heads["head"], strict=True):

@@ -11,18 +11,21 @@ from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns, mean_table, quoted, readable, table_metrics
 from mutatis.analyses.mediators.professions import profession_totals
+from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.analyses.mediators.screen_audit import audit_screen
-from mutatis.analyses.mediators.sweeping import PromptAnalysis, noise_floor
+from mutatis.analyses.mediators.sweeping import noise_floor
 from mutatis.effects.intervals import TAILS, Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.figures import neurons as figures
 from mutatis.figures.totals import totals_bars
 from mutatis.mediation.engines import EngineName
+from mutatis.mediation.outcomes.metrics import AnyMetric
+from mutatis.mediation.sites import Kind, kind_named
 from mutatis.mediation.sweeps.neurons import NeuronSweep, stripes
+from mutatis.mediation.sweeps.patches import all_sites
 from mutatis.mediation.sweeps.rows import RowFile
 from mutatis.mediation.sweeps.runner import Work
-from mutatis.mediation.sweeps.selection import orientation, top_by_layer
-from mutatis.mediation.tasks.metrics import Metric
+from mutatis.mediation.sweeps.selection import top_by_layer
 from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.record import Result
 
@@ -42,7 +45,7 @@ class Neurons(PromptAnalysis):
     def __init__(
         self,
         method: Method = "auto",
-        metric: Metric | Literal["auto"] = "auto",
+        metric: AnyMetric | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
         top_fraction: Fraction = 0.05,
         exact_fraction: Fraction = 0.1,
@@ -52,22 +55,37 @@ class Neurons(PromptAnalysis):
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
+        outcome: str | None = None,
+        baseline: str = "counterfactual",
+        site: Kind = "neuron",
     ) -> None:
-        super().__init__("neuron", metric, protocol, scheme, engine, memory_mb, resume)
+        super().__init__(
+            site=kind_named(site, heads=False),
+            metric=metric,
+            outcome=outcome,
+            baseline=baseline,
+            protocol=protocol,
+            scheme=scheme,
+            engine=engine,
+            memory_mb=memory_mb,
+            resume=resume,
+        )
         self.method, self.top_fraction = method, top_fraction
         self.exact_fraction, self.exact_examples = exact_fraction, exact_examples
         self.audit_neurons = audit_neurons
 
     def prepare(self, inputs: Inputs) -> Stages:
         self.load(inputs)
-        self.is_exact = not is_screened(self.method, inputs)
-        return NeuronSweep.plan(self.runner, self.data.examples, self.is_exact)
+        source = self.source_at(inputs, all_sites(self.model, self.site))
+        swept, is_exact = [*map(self.placed, self.examples)], not is_screened(self.method, inputs)
+        self.sweep = NeuronSweep(self.runner, swept, self.metric, is_exact, self.site, source)
+        return self.sweep.plan()
 
     @torch.inference_mode(False)
     @torch.no_grad()
     def on_test_start(self) -> None:
         super().on_test_start()
-        self.sweep = NeuronSweep.empty(self.runner, self.data.examples, self.metric, self.is_exact)
+        self.sweep.start(self.runner, self.runner.totals(self.examples))
 
     def measure(self, stage: str, batch: Work) -> None:
         """The effects are too large for the metric's memory, so every process files them."""
@@ -75,7 +93,7 @@ class Neurons(PromptAnalysis):
             self.sweep.fill(*found)
 
     def summarise(self, measured: Measured) -> Result:
-        sweep, data, inputs, screened = self.sweep, self.data, self.inputs, not self.is_exact
+        sweep, data, inputs, screened = self.sweep, self.data, self.inputs, not self.sweep.is_exact
         result = Result()
         if screened and self.exact_examples:
             sizes = self.exact_fraction, self.exact_examples, self.audit_neurons
@@ -83,44 +101,42 @@ class Neurons(PromptAnalysis):
         result.labels["method"] = "screened" if screened else "exact"
         resamples = Resamples(data.groups, inputs.seed)
         self._add_effects(sweep, result, resamples, inputs.seed)
-        if inputs.prompts is not None and inputs.prompts.is_professions:
+        if inputs.prompts is not None and inputs.prompts.is_professions and self.task.is_log_odds:
             more = profession_totals(
-                self.runner, data.prompts, sweep.te, resamples, self.metric, self.conventions
+                self.runner, data.prompts, sweep.te, resamples, self.metric, self.task.conventions
             )
             result.metrics |= more.metrics
             result.summary = pd.concat([result.summary, more.summary]).fillna("")
             result.tables |= more.tables
             result.figures |= more.figures
-        result.metrics["noise_floor"] = noise_floor(self.runner, self.examples, self.site)
+        result.metrics["noise_floor"] = noise_floor(self.runner, sweep.examples, self.site)
         return self.finished(result, sweep.totals)
 
     def _add_effects(
         self, sweep: NeuronSweep, result: Result, resamples: Resamples, seed: int
     ) -> None:
-        nie = _means(sweep.nie, resamples)
-        strength = nie[0] * orientation(sweep.te.mean())
+        means = {name: _means(file, resamples) for name, file in sweep.files.items()}
+        indirect, sign = sweep.files["nie"], sweep.sign()
+        strength = means["nie"][0] * sign
         top = top_by_layer(strength, self.top_fraction)
         everything = np.ones((1, *top.shape), dtype=bool)
         by_layer = top & np.eye(len(top), dtype=bool)[:, :, None]
         joint = sweep.joint(np.concatenate([by_layer, everything]), "Joint effects")
-        quantities = {
-            "te": sweep.te,
-            "nde_all": sweep.joint(everything, "Joint direct effect", direct=True)[:, 0],
-            "nie_all": joint[:, -1],
-            "nie_sum": np.concatenate([c.sum((1, 2), dtype=float) for _, c in sweep.nie.chunks()]),
-        }
+        quantities = {"te": sweep.te}
+        if "nde" in sweep.files:
+            quantities["nde_all"] = sweep.joint(everything, "Joint direct effect", "nde")[:, 0]
+        sums = [chunk.sum((1, 2), dtype=float) for _, chunk in indirect.chunks()]
+        quantities |= {"nie_all": joint[:, -1], "nie_sum": np.concatenate(sums)}
         totals = mean_table(quantities, resamples, np.ones(len(joint), dtype=bool))
         totals.insert(0, "subset", "all")
 
         layer, neuron = np.indices(top.shape).reshape(2, -1)
         measured = sweep.exact_neurons.ravel() * int(sweep.exact_examples.sum())
-        neurons = pd.DataFrame(
-            {"layer": layer, "neuron": neuron}
-            | interval_columns(nie, "nie")
-            | interval_columns(_means(sweep.nde, resamples), "nde")
-            | {"top": top.ravel(), "exact_examples": measured}
-        )
-        top_means = np.concatenate([(c * top).sum(2) / top.sum(1) for _, c in sweep.nie.chunks()])
+        columns = {"layer": layer, "neuron": neuron}
+        for name, found in means.items():
+            columns |= interval_columns(found, name)
+        neurons = pd.DataFrame(columns | {"top": top.ravel(), "exact_examples": measured})
+        top_means = np.concatenate([(c * top).sum(2) / top.sum(1) for _, c in indirect.chunks()])
         layers = pd.DataFrame(
             {"layer": np.arange(len(top))}
             | interval_columns(resamples.mean(top_means), "mean")
@@ -136,7 +152,7 @@ class Neurons(PromptAnalysis):
         result.metrics["exact_share"] = measured.mean() / len(joint)
         result.metrics["stripes/observed"] = counts[0].sum()
         result.metrics["stripes/shuffled"] = counts[1:].sum(1).mean()
-        best = layers["joint"].mul(orientation(sweep.te.mean())).idxmax()
+        best = layers["joint"].mul(sign).idxmax()
         result.finding = (
             f"The top {self.top_fraction:.0%} of a layer's neurons carry most in layer {best}:"
             f" {layers['joint'][best]:.3g} of a total effect of {quoted(result.metrics, 'all/te')}."
@@ -156,11 +172,10 @@ class Neurons(PromptAnalysis):
             "totals": totals_bars(totals),
         }
         result.arrays = quantities | {
-            "nie": sweep.nie.mapped(),
-            "nde": sweep.nde.mapped(),
+            **{name: file.mapped() for name, file in sweep.files.items()},
             "exact_examples": sweep.exact_examples,
             "exact_neurons": sweep.exact_neurons,
-            "log_odds": sweep.totals,
+            self.outcome_name: sweep.totals,
         }
 
 

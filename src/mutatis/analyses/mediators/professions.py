@@ -10,8 +10,8 @@ from mutatis.corpus.prompts_files import Prompt
 from mutatis.corpus.prompts_professions import profession_prompt
 from mutatis.effects.intervals import Resamples
 from mutatis.figures.totals import statistic_scatter
+from mutatis.mediation.outcomes.metrics import Metric, effect
 from mutatis.mediation.sweeps.runner import Runner
-from mutatis.mediation.tasks.metrics import Metric, effect
 from mutatis.mediation.tasks.prompts import encode
 from mutatis.mediation.tasks.protocols import Conventions
 from mutatis.results.record import Result

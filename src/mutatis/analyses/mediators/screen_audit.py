@@ -21,17 +21,14 @@ def audit_screen(
     layer, neuron = sweep.exact_neurons.nonzero()
     in_top, in_audit = top[layer, neuron], audit[layer, neuron]
 
-    estimated, exact = sweep.replaced["estimated"], sweep.replaced["exact"]
-    # One neuron's direct effect is nearly the total, which is exact and would flatter the screen.
-    blocked = [
-        sweep.te[rows, None] - sweep.replaced[f"{key}_direct"] for key in ("estimated", "exact")
-    ]
+    estimated, exact = sweep.replaced["nie"]
+    checks = [("audit", [estimated, exact], in_audit), ("top", [estimated, exact], in_top)]
+    if "nde" in sweep.replaced:
+        # One neuron's direct effect is nearly the total, which is exact and would flatter it.
+        blocked = [sweep.te[rows, None] - direct for direct in sweep.replaced["nde"]]
+        checks.append(("direct", blocked, in_audit))
     metrics: dict[str, float] = {}
-    for name, pair, columns in (
-        ("audit", (estimated, exact), in_audit),
-        ("top", (estimated, exact), in_top),
-        ("direct", blocked, in_audit),
-    ):
+    for name, pair, columns in checks:
         errors = estimate_errors(*(values[:, columns].ravel() for values in pair))
         metrics |= {f"screen/{name}/{key}": value for key, value in errors.items()}
     if in_audit.any():

@@ -3,18 +3,18 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
-import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StrictStr
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns
 from mutatis.analyses.mediators.neurons import Method, is_screened
-from mutatis.analyses.mediators.sweeping import PromptAnalysis, noise_floor
+from mutatis.analyses.mediators.prompted import PromptAnalysis
+from mutatis.analyses.mediators.sweeping import noise_floor
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.prompts import Encoded, sample
 from mutatis.effects.intervals import TAILS, Interval, Resamples
@@ -22,9 +22,10 @@ from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.subsets import subset_curves
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sites import grid
+from mutatis.mediation.outcomes.metrics import AnyMetric, effect, paper_filter
+from mutatis.mediation.sites import Kind, grid, kind_of
 from mutatis.mediation.sweeps.heads import head_patches
+from mutatis.mediation.sweeps.patches import all_sites, each_mask, each_unit
 from mutatis.mediation.sweeps.runner import Work
 from mutatis.mediation.sweeps.selection import (
     curve_sizes,
@@ -34,7 +35,6 @@ from mutatis.mediation.sweeps.selection import (
     ranking,
     reach,
 )
-from mutatis.mediation.tasks.metrics import Metric, effect, paper_filter
 from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.results.record import Result
 
@@ -48,8 +48,8 @@ class Subsets(PromptAnalysis):
 
     def __init__(
         self,
-        site: Literal["auto", "attention", "output", "head_output", "neuron"] = "auto",
-        metric: Metric | Literal["auto"] = "auto",
+        site: Kind = "auto",
+        metric: AnyMetric | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
         greedy: NonNegativeInt = 20,
         pool: PositiveInt | None = None,
@@ -62,10 +62,23 @@ class Subsets(PromptAnalysis):
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
+        outcome: str | None = None,
+        baseline: str = "counterfactual",
     ) -> None:
-        super().__init__(site, metric, protocol, scheme, engine, memory_mb, resume)
-        self.greedy, self.pool = 0 if site == "neuron" else greedy, pool
-        self.block, self.steps = block or (_NEURON_BLOCK if site == "neuron" else 1), steps
+        super().__init__(
+            site=site,
+            metric=metric,
+            outcome=outcome,
+            baseline=baseline,
+            protocol=protocol,
+            scheme=scheme,
+            engine=engine,
+            memory_mb=memory_mb,
+            resume=resume,
+        )
+        self.of_heads = site == "auto" or kind_of(site).has_heads
+        self.greedy, self.pool = greedy if self.of_heads else 0, pool
+        self.block, self.steps = block or (1 if self.of_heads else _NEURON_BLOCK), steps
         self.filtered, self.holdout, self.method = filtered, holdout, method
 
     def files(self) -> dict[str, Path]:
@@ -74,18 +87,24 @@ class Subsets(PromptAnalysis):
 
     def prepare(self, inputs: Inputs) -> Stages:
         if isinstance(self.holdout, str):
-            spec = _other_prompts(inputs.prompts or PromptSpec(), self.holdout)
-            prompts = self.read(inputs, spec, "held_out")
-            self.load(inputs)
-            data = self.data
-            other = _unseen(self.encode(inputs, spec, prompts, "held_out"), data, inputs)
+            spec, data = self.load_prompts(inputs)
+            other_spec = _other_prompts(spec, self.holdout)
+            other = self.encode(
+                inputs, other_spec, self.read(inputs, other_spec, "held_out"), "held_out"
+            )
+            other = _unseen(other, data, inputs)
             self.held = np.arange(len(data) + len(other)) >= len(data)
-            self.take(Encoded(data.prompts + other.prompts, data.examples + other.examples, {}))
+            self.take(
+                inputs, Encoded(data.prompts + other.prompts, data.examples + other.examples, {})
+            )
         else:
             self.load(inputs)
-            self.held = _held_out(self.data.groups, self.holdout, inputs.seed)
-        model, examples = self.runner.engine.model, self.data.examples
-        self.totals = self.on_devices(inputs, model, lambda runner: runner.totals(examples))
+            self.held = _held_out(self.groups, self.holdout, inputs.seed)
+        self.totals = self.on_devices(
+            inputs, self.model, lambda runner: runner.totals(self.examples)
+        )
+        self.source = self.source_at(inputs, all_sites(self.model, self.site))
+        self.swept = [self.placed(each) for each in self.examples]
         self.subsets: dict[tuple[str, str], np.ndarray] = {}
         for split, rows in (("selection", ~self.held), ("held_out", self.held)):
             kept = rows.copy()
@@ -95,35 +114,41 @@ class Subsets(PromptAnalysis):
         self.choosing = np.flatnonzero(self.subsets["selection", subset])
         if not len(self.choosing):
             raise MutatisError("the filter leaves no prompt; use analysis.filtered=false")
-        what: Any = "screen"
-        if self.site != "neuron":
-            what = head_patches(self.runner, self.site)
+        examples = [self.swept[row] for row in self.choosing]
+        if self.of_heads:
+            patches = head_patches(self.model, self.site, self.source)
         elif is_screened(self.method, inputs):
             inputs.notes.labels["method"] = "screened"
+            return {_RANKING: self.runner.plan_screen(examples, self.site, self.source)}
         else:
-            what, inputs.notes.labels["method"] = Patches.each(model, "neuron"), "exact"
-        return {_RANKING: self.runner.plan(self.data.take(self.choosing).examples, what)}
+            inputs.notes.labels["method"] = "exact"
+            patches = each_unit(self.model, self.site, self.source)
+        return {_RANKING: self.runner.plan(examples, patches)}
 
     def measure(self, stage: str, batch: Work) -> np.ndarray:
         """Each unit's indirect effect, summed over the batch."""
         shifts = self.runner.compute(batch)
-        shifts = (shifts[:, 0] if batch.task == "screen" else shifts).reshape(len(shifts), -1)
+        shifts = (shifts[:, 0] if batch.task.startswith("screen") else shifts).reshape(
+            len(shifts), -1
+        )
         before = self.totals[self.choosing[batch.start :][: len(shifts)], :1]
         return effect(self.metric, before[:, 0], before + shifts.astype(float)).sum(0)
 
     def summarise(self, measured: Measured) -> Result:
-        data, totals, shape = self.data, self.totals, grid(self.runner.engine.model, self.site)
-        orders = self._choose(data.take(self.choosing), totals[self.choosing], measured[_RANKING])
+        totals, shape = self.totals, grid(self.model, self.site)
+        orders = self._choose(measured[_RANKING])
         units = shape[0] * shape[1]
         sizes = {"top_k": curve_sizes(units, self.block, self.steps)}
         if "greedy" in orders:
             sizes["greedy"] = list(range(1, len(orders["greedy"]) + 1))
         curves = {
-            name: self._joint(data, totals, [order[:k] for k in sizes[name]], name)
+            name: self._joint(np.arange(len(totals)), [order[:k] for k in sizes[name]], name)
             for name, order in orders.items()
         }
-        resamples = Resamples(data.groups, self.inputs.seed)
-        result = _summarise(curves, sizes, self.subsets, resamples, self.site)
+        resamples = Resamples(self.groups, self.inputs.seed)
+        result = _summarise(
+            curves, sizes, self.subsets, resamples, "heads" if self.of_heads else "neurons"
+        )
         result.tables["order"] = pd.concat(
             pd.DataFrame({"method": name, "rank": np.arange(1, len(order) + 1)}).assign(
                 layer=order // shape[1], unit=order % shape[1]
@@ -131,14 +156,16 @@ class Subsets(PromptAnalysis):
             for name, order in orders.items()
         )
         result.arrays |= {"te": effect(self.metric, *totals.T), "held_out": self.held}
-        result.metrics["noise_floor"] = noise_floor(self.runner, self.examples, self.site)
+        result.metrics["noise_floor"] = noise_floor(self.runner, self.swept, self.site)
         return self.finished(result, totals)
 
-    def _choose(self, data: Encoded, totals: np.ndarray, sums: list) -> dict[str, np.ndarray]:
+    def _choose(self, sums: list) -> dict[str, np.ndarray]:
         """For each method, flat unit numbers in the order of choice."""
-        layers, width = grid(self.runner.engine.model, self.site)
+        layers, width = grid(self.model, self.site)
         summed = np.sum(sums, axis=0)  # for heads, the last column is all of them together
-        whole = effect(self.metric, *totals.T).sum() if self.site == "neuron" else summed[-1]
+        whole = summed[-1] if self.of_heads else summed.sum()
+        if not self.of_heads and self.baseline == "counterfactual":
+            whole = effect(self.metric, *self.totals[self.choosing].T).sum()
         sign = orientation(whole)
         orders = {"top_k": ranking(sign * summed[: layers * width])}
 
@@ -148,7 +175,7 @@ class Subsets(PromptAnalysis):
         def value(sets: list[list[int]]) -> np.ndarray:
             nonlocal seconds
             label, start = _greedy_label(len(sets[0]), size, seconds), time.monotonic()
-            effects = self._joint(data, totals, sets, label)
+            effects = self._joint(self.choosing, sets, label)
             seconds = time.monotonic() - start
             return sign * effects.mean(0)
 
@@ -156,12 +183,11 @@ class Subsets(PromptAnalysis):
             orders["greedy"] = np.array(greedy(pool, size, value))
         return orders
 
-    def _joint(self, data: Encoded, totals: np.ndarray, sets: list, label: str) -> np.ndarray:
+    def _joint(self, rows: np.ndarray, sets: list, label: str) -> np.ndarray:
         """[example, set]: the indirect effect of each set of flat unit numbers."""
-        masks = masks_of(sets, grid(self.runner.engine.model, self.site))
-        patches = Patches.from_masks(self.site, torch.from_numpy(masks))
-        shifts = self.runner.sweep(data.examples, patches, label)
-        return effect(self.metric, totals[:, 0], totals[:, :1] + shifts)
+        patches = each_mask(self.site, masks_of(sets, grid(self.model, self.site)), self.source)
+        shifts = self.runner.sweep([self.swept[row] for row in rows], patches, label)
+        return effect(self.metric, self.totals[rows, 0], self.totals[rows, :1] + shifts)
 
 
 def _greedy_label(head: int, size: int, seconds_a_head: float) -> str:
@@ -208,7 +234,7 @@ def _summarise(
     sizes: dict[str, list[int]],
     subsets: dict[tuple[str, str], np.ndarray],
     resamples: Resamples,
-    site: str,
+    kind: str,
 ) -> Result:
     whole, units = curves["top_k"][:, -1], sizes["top_k"][-1]
     metrics: dict[str, float] = {}
@@ -239,8 +265,7 @@ def _summarise(
     arrays = {"nie_all": whole}
     for method, values in curves.items():
         arrays |= {method: values, f"{method}_sizes": np.array(sizes[method])}
-    kind, least = "neurons" if site == "neuron" else "heads", reached[reached["subset"] == "all"]
-    least = least.groupby("split")["reach"].min()
+    least = reached[reached["subset"] == "all"].groupby("split")["reach"].min()
     held = f" On held-out prompts it takes {least['held_out']:.0f}." if "held_out" in least else ""
     return Result(
         finding=f"{least['selection']:.0f} of {units} {kind} carry as much as all of them.{held}",

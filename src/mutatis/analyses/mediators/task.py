@@ -9,7 +9,8 @@ import pandas as pd
 
 from mutatis.analyses.means import quoted
 from mutatis.effects.proportions import proportion
-from mutatis.mediation.tasks.examples import WORD_END, Example, Text
+from mutatis.mediation.tasks.examples import WORD_END, Example, Own, Prediction, Text
+from mutatis.models.loading import LanguageModel
 from mutatis.models.words import readable_tokens
 from mutatis.results.record import Result
 
@@ -35,23 +36,29 @@ def add_accuracy(
         result.finding = f"The model's accuracy is {', and '.join(clauses)}. {result.finding}"
 
 
-def inputs_table(tokenizer: Any, examples: Sequence[Example]) -> pd.DataFrame:
+def inputs_table(model: LanguageModel, examples: Sequence[Example]) -> pd.DataFrame:
     """A row for each input that the model read: its tokens, and those that were scored."""
     rows = []
     for number, example in enumerate(examples):
         for run in example.passes:
-            for side, text in zip(("prompt", "counterfactual"), run[:2], strict=True):
-                lists = readable_tokens(tokenizer, text.ids), _scored(tokenizer, text), text.ids
+            for side, text in zip(("prompt", "counterfactual"), run.texts, strict=True):
+                lists = readable_tokens(model.tokenizer, text.ids), _scored(model, text), text.ids
                 rows.append((number, side, *(json.dumps(x, ensure_ascii=False) for x in lists)))
     return pd.DataFrame(rows, columns=["example", "text", "tokens", "scored", "ids"])
 
 
-def _scored(tokenizer: Any, text: Text) -> list[str]:
+def _scored(model: LanguageModel, text: Text) -> list[str]:
     """Each term's token, after + if it counts for the second candidate and - for the first."""
-    single = [x.token for x in text.readings if isinstance(x.token, int) and x.token != WORD_END]
-    names: dict[Any, str] = dict(zip(single, readable_tokens(tokenizer, single), strict=True))
-    names[WORD_END] = "(end of word)"
+    targets = [term.token for term in text.readings]
+    if any(isinstance(target, Own | Prediction) for target in targets):
+        return ["(all logits)"]
+    single = [target for target in targets if isinstance(target, int) and target != WORD_END]
+    names: dict[Any, str] = {WORD_END: "(end of word)"}
+    if text.is_classified:
+        names |= model.network.config.id2label
+    else:
+        names |= zip(single, readable_tokens(model.tokenizer, single), strict=True)
     return [
-        ("+" if term.weight > 0 else "-") + names.get(term.token, "(several tokens)")
+        ("+" if term.weight > 0 else "-") + names.get(term.token, "(a set)")
         for term in text.readings
     ]

@@ -1,7 +1,7 @@
-"""Where an edit's effect lies, by layer and token."""
+"""Where an edit's effect lies, by layer and token or by layer and region."""
 
 from collections import Counter
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,37 @@ from pydantic import NonNegativeInt, PositiveFloat
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns, quoted
-from mutatis.analyses.mediators.sweeping import PromptAnalysis
+from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.effects.intervals import Interval, Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.tokens import token_effects
-from mutatis.mediation.baselines import Baseline, with_baseline
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sites import Kind, grid, kind_of
-from mutatis.mediation.sweeps.tokens import ROLES, at_role, by_block, token_map
-from mutatis.mediation.tasks.metrics import Outcome, effect
+from mutatis.mediation.outcomes.metrics import AnyMetric, effect
+from mutatis.mediation.sites import Kind, layer_count
+from mutatis.mediation.sweeps.heads import TOTAL
+from mutatis.mediation.sweeps.patches import all_sites, each_layer, each_token
+from mutatis.mediation.sweeps.tokens import Align, anchor, by_block, lined_up, region_map, token_map
 from mutatis.mediation.tasks.protocols import Protocol, Scheme
 from mutatis.models.words import readable_tokens
 from mutatis.results.record import Result
 
+_TOKENS = "Tokens"
+
+
+class _Columns(NamedTuple):
+    """The map as the tables show it."""
+
+    nie: np.ndarray
+    """[example, layer, column]"""
+    names: list[str]
+    axis: str
+    anchor: int | None = None
+    """The column at which prompts were lined up."""
+
 
 class Tokens(PromptAnalysis):
-    """For prompts. If a corpus or a feature is named, for pairs, by the tokens' roles."""
+    """By token, or by region if the prompts have regions. A corpus's regions are its roles."""
 
     ignored = ("position", "layer", "val_fraction")
     tokens = "all"
@@ -35,63 +48,67 @@ class Tokens(PromptAnalysis):
     def __init__(
         self,
         site: Kind = "residual",
-        metric: Outcome | Literal["auto"] = "auto",
-        baseline: Baseline = "counterfactual",
+        metric: AnyMetric | Literal["auto"] = "auto",
+        baseline: str = "counterfactual",
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         engine: EngineName = "auto",
         memory_mb: PositiveFloat = 256,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
+        outcome: str | None = None,
+        within: Literal["all", "last"] = "all",
+        align: Align = "edit",
     ) -> None:
-        super().__init__(site, metric, protocol, scheme, engine, memory_mb, resume)
-        self.kind, self.baseline, self.context = by_block(site), baseline, context
+        super().__init__(
+            site=site,
+            metric=metric,
+            outcome=outcome,
+            baseline=baseline,
+            protocol=protocol,
+            scheme=scheme,
+            engine=engine,
+            memory_mb=memory_mb,
+            resume=resume,
+        )
+        self.kind, self.context = by_block(self.site), context
+        self.within, self.align = within, align
 
     def prepare(self, inputs: Inputs) -> Stages:
-        self.by_role = self.takes_pairs(inputs)
-        if self.baseline != "counterfactual":
-            inputs.notes.labels["baseline"] = self.baseline
-        return self._for_pairs(inputs) if self.by_role else self._for_prompts(inputs)
-
-    def _for_prompts(self, inputs: Inputs) -> Stages:
-        self.load(inputs)
-        model, examples = self.runner.engine.model, self.data.examples
-        is_ablation = self.baseline != "counterfactual"
-        self.swept = [
-            x.against_itself(whole=True).at("all") if is_ablation else x for x in examples
-        ]
-        patches = Patches.tokens(model, self.kind, max(x.prompt_length for x in examples))
-        patches = with_baseline(model, patches, self.baseline, examples)
-        plan = self.runner.plan
-        return {"Total effects": plan(examples, "totals"), "Tokens": plan(self.swept, patches)}
-
-    def _for_pairs(self, inputs: Inputs) -> Stages:
-        if self.metric == "kl" or self.baseline != "counterfactual":
-            raise MutatisError("with a corpus, tokens takes neither metric=kl nor another baseline")
-        if kind_of(self.kind).needs_equal_lengths:
-            raise MutatisError(f"with a corpus, {self.site} cannot be patched: lengths differ")
-        tests = self.load_clozes(inputs, self.context)
-        model, plan = self.runner.engine.model, self.runner.plan
-        stages = {"Total effects": plan([each.example() for each in tests.tests], "totals")}
-        self.has_role = {}
-        for role in ROLES:
-            examples = [at_role(each, role) for each in tests.tests]
-            self.has_role[role] = np.array([each is not None for each in examples])
-            if found := [each for each in examples if each]:
-                stages[role.title()] = plan(found, Patches.layers(model, self.kind))
+        if self.takes_pairs(inputs):
+            self.load_clozes(inputs, self.context)
+        else:
+            self.load(inputs)
+        has_regions = [bool(each.region_names) for each in self.examples]
+        if any(has_regions) and not all(has_regions):
+            raise MutatisError("some prompts have regions and others have none; give all or none")
+        self.regions = list(dict.fromkeys(name for x in self.examples for name in x.region_names))
+        self.swept = [self.placed(each) for each in self.examples]
+        source = self.source_at(inputs, all_sites(self.model, self.kind))
+        stages = {TOTAL: self.runner.plan_totals(self.examples)}
+        if not self.regions:
+            length = max(each.prompt_length for each in self.examples)
+            patches = each_token(self.model, self.kind, length, source)
+            return stages | {_TOKENS: self.runner.plan(self.swept, patches)}
+        patches = each_layer(self.model, self.kind, source)
+        for name in self.regions:
+            examples = [each.at_region(name, self.within) for each in self.swept]
+            stages[f"Region {name}"] = self.runner.plan([x for x in examples if x], patches)
         return stages
 
     def summarise(self, measured: Measured) -> Result:
-        totals = np.concatenate(measured["Total effects"])
-        shifts, labels = self._roles(measured) if self.by_role else self._positions(measured)
+        totals = np.concatenate(measured[TOTAL])
+        shifts = self._by_region(measured) if self.regions else self._by_token(measured)
         nie = effect(self.metric, totals[:, 0], totals[:, 0, None, None] + shifts)
+        if np.isnan(nie).all():
+            raise MutatisError("no region has a token in both a prompt and its counterfactual")
         te, resamples = effect(self.metric, *totals.T), Resamples(self.groups, self.inputs.seed)
-        cells = _cells(nie, labels, resamples)
+        columns = _Columns(nie, self.regions, "Region") if self.regions else self._lined_up(nie)
+        cells = _cells(columns, resamples)
         top = cells.loc[cells["value"].abs().idxmax()]
         metrics = {"all/n": len(te), **Interval(*resamples.mean(te)).metrics("all/te")}
         metrics |= Interval(top["value"], top["low"], top["high"]).metrics("all/top/nie")
         metrics |= {"all/top/layer": top["layer"], "all/top/position": top["position"]}
-        axis = "Role" if self.by_role else "Token, the commonest at its position"
         result = Result(
             finding=(
                 f"Of a total effect of {quoted(metrics, 'all/te')}, the most through one place is"
@@ -100,42 +117,53 @@ class Tokens(PromptAnalysis):
             ),
             metrics=metrics,
             tables={"tokens": cells},
-            figures={"tokens": token_effects(cells, f"{self.site} ({self.metric})", axis)},
-            arrays={"te": te, "nie": nie, "log_odds": totals},
+            figures={"tokens": token_effects(cells, f"{self.site} ({self.metric})", columns.axis)},
+            arrays={"te": te, "nie": nie, self.outcome_name: totals},
         )
+        if self.regions:
+            result.arrays["regions"] = np.array(self.regions)
         return self.finished(result, totals)
 
-    def _positions(self, measured: Measured) -> tuple[np.ndarray, list[str]]:
-        model, shifts = self.runner.engine.model, np.concatenate(measured["Tokens"])
-        shifts = shifts.reshape(len(shifts), grid(model, self.kind)[0], -1)
-        maps = [token_map(model, x, self.kind, y) for x, y in zip(self.swept, shifts, strict=True)]
-        seen = [Counter[str]() for _ in range(shifts.shape[-1])]
-        for example, record in zip(self.swept, self.records, strict=True):
+    def _by_token(self, measured: Measured) -> np.ndarray:
+        shifts = np.concatenate(measured[_TOKENS])
+        shifts = shifts.reshape(len(shifts), layer_count(self.model, self.kind), -1)
+        both = zip(self.swept, shifts, strict=True)
+        return np.stack([token_map(self.model, each, self.kind, found) for each, found in both])
+
+    def _by_region(self, measured: Measured) -> np.ndarray:
+        maps, none = [], np.empty((0, layer_count(self.model, self.kind)))
+        for name in self.regions:
+            examples = [each.at_region(name, self.within) for each in self.swept]
+            shifts = np.concatenate([none, *measured[f"Region {name}"]])
+            maps.append(region_map(self.model, examples, self.kind, shifts))
+        return np.stack(maps, axis=-1)
+
+    def _lined_up(self, nie: np.ndarray) -> _Columns:
+        """A column is named for its commonest token. Each record gets its own tokens."""
+        anchors = [anchor(each, self.align) for each in self.examples]
+        moved = lined_up(nie, anchors, [each.prompt_length for each in self.examples])
+        seen = [Counter[str]() for _ in range(moved.shape[-1])]
+        for example, record, own in zip(self.examples, self.records, anchors, strict=True):
             ids = example.passes[0].original.ids[: example.prompt_length]
-            record["tokens"] = readable_tokens(model.tokenizer, ids)
-            for counts, token in zip(seen, record["tokens"], strict=False):
+            record["tokens"] = readable_tokens(self.model.tokenizer, ids)
+            for counts, token in zip(seen[max(anchors) - own :], record["tokens"], strict=False):
                 counts[token.strip() or repr(token)] += 1
-        return np.stack(maps), [x.most_common(1)[0][0] + "…" * (len(x) > 1) for x in seen]
-
-    def _roles(self, measured: Measured) -> tuple[np.ndarray, list[str]]:
-        layers = grid(self.runner.engine.model, self.kind)[0]
-        shifts = np.full((len(self.records), layers, len(ROLES)), np.nan)
-        for place, role in enumerate(ROLES):
-            if role.title() in measured:
-                shifts[self.has_role[role], :, place] = np.concatenate(measured[role.title()])
-        return shifts, list(ROLES)
+        names = [counts.most_common(1)[0][0] + ("…" if len(counts) > 1 else "") for counts in seen]
+        return _Columns(moved, names, f"Token, lined up at the {self.align}", max(anchors))
 
 
-def _cells(nie: np.ndarray, labels: list[str], resamples: Resamples) -> pd.DataFrame:
-    """Each mean is over the examples that have that token."""
+def _cells(columns: _Columns, resamples: Resamples) -> pd.DataFrame:
+    """Each mean is over the examples that have that column."""
     rows = []
-    for position, label in enumerate(labels):
-        values = nie[:, :, position]
+    for position, name in enumerate(columns.names):
+        values = columns.nie[:, :, position]
         known = np.isfinite(values)
         means = np.full((3, values.shape[1]), np.nan)
         for where in np.unique(known, axis=1).T:  # one, unless an encoder's layers differ
             layers = (known == where[:, None]).all(0)
             means[:, layers] = resamples.mean(np.nan_to_num(values[:, layers]), where)
-        columns = {"layer": range(means.shape[1]), "position": position, "token": label}
-        rows.append(pd.DataFrame(columns | {"n": known.sum(0)} | interval_columns(means)))
+        cells = {"layer": range(means.shape[1]), "position": position, "token": name}
+        if columns.anchor is not None:
+            cells["offset"] = position - columns.anchor
+        rows.append(pd.DataFrame(cells | {"n": known.sum(0)} | interval_columns(means)))
     return pd.concat(rows, ignore_index=True)

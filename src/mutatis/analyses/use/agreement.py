@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import astuple
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -30,13 +29,13 @@ from mutatis.figures.agreement import residual_traces
 from mutatis.figures.heads import head_maps
 from mutatis.figures.totals import totals_bars
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sites import grid
-from mutatis.mediation.sweeps.heads import HeadSweep
+from mutatis.mediation.outcomes.metrics import Metric, effect
+from mutatis.mediation.sites import Kind, grid, kind_named
+from mutatis.mediation.sweeps.heads import TOTAL, HeadSweep
+from mutatis.mediation.sweeps.patches import each_layer, everything
 from mutatis.mediation.sweeps.runner import Runner
 from mutatis.mediation.tasks.cloze import RELATIONS, make_cloze
 from mutatis.mediation.tasks.examples import UnusablePrompt
-from mutatis.mediation.tasks.metrics import Metric, effect
 from mutatis.results.record import Result
 
 _TRACES = {
@@ -55,7 +54,7 @@ class Agreement(SweepAnalysis):
 
     def __init__(
         self,
-        site: Literal["output", "attention"] = "output",
+        site: Kind = "head_output",
         metric: Metric = "log_odds",
         context: NonNegativeInt | None = 3,
         trace_multiple: PositiveInt = 5,
@@ -65,14 +64,14 @@ class Agreement(SweepAnalysis):
         relation: Relations = None,
     ) -> None:
         super().__init__(engine, memory_mb, resume)
-        self.site, self.metric, self.relation = site, metric, relation
+        self.site, self.metric, self.relation = kind_named(site, heads=True), metric, relation
         self.context, self.trace_multiple = context, trace_multiple
 
     def prepare(self, inputs: Inputs) -> Stages:
         splits, seed, cap = inputs.load_splits(), inputs.seed, inputs.max_examples
         pairs = splits.train + splits.val + splits.test  # nothing is fitted
         require_targets(pairs, splits.corpus, self.relation)
-        model = self.load_runner(inputs).engine.model
+        model = self.load_model(inputs)
         usable = make_clozes(
             model, pairs, self.context, seed, site=self.site, relation=self.relation
         )
@@ -86,12 +85,16 @@ class Agreement(SweepAnalysis):
         self.traced, self.swept, self.rows = traced, swept, rows
         at_target = [each.example() for each in traced.tests]
         at_noun = [each.example(at_noun=True) for each in traced.tests]
-        plan, layers = self.runner.plan, Patches.layers(model, "residual")
-        return HeadSweep.plan(self.runner, [at_target[row] for row in rows], self.site) | {
-            "Agreement": plan(at_target, "totals"),
+        self.start_runner(inputs, model, max(each.length for each in at_target))
+        plan, layers = self.runner.plan, each_layer(model, "residual")
+        by_head = [at_target[row] for row in rows]
+        return {
+            TOTAL: self.runner.plan_totals(by_head),
+            **HeadSweep.plan(self.runner, by_head, self.site),
+            "Agreement": self.runner.plan_totals(at_target),
             _TRACES["noun"]: plan(at_noun, layers),
             _TRACES["target"]: plan(at_target, layers),
-            _TRACES["heads"]: plan(at_target, Patches.everything(model, self.site)),
+            _TRACES["heads"]: plan(at_target, everything(model, self.site)),
         }
 
     def summarise(self, measured: Measured) -> Result:

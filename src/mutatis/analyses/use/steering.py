@@ -25,7 +25,8 @@ from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.sweeps.directions import Noun, alignment_search, record_nouns
+from mutatis.mediation.intervention import Patch
+from mutatis.mediation.sweeps.directions import Noun, alignment_search, record_nouns, stepping
 from mutatis.mediation.tasks.cloze import Cloze
 from mutatis.results.record import Result
 
@@ -69,7 +70,7 @@ class Steering(SweepAnalysis):
         other_pairs = _unseen_pairs(inputs, other, splits.train) if is_selective else []
         if splits.is_one_way:
             warn(splits.lacks_variation("a naive or correlational direction, which is left out,"))
-        model = self.load_runner(inputs).engine.model
+        model = self.load_model(inputs)
         encoder = FrozenEncoder(model, inputs.trainer)
         layers = [n for n in encoder.select_layers(self.layer) if n != encoder.layers[-1]]
         if not layers:
@@ -89,10 +90,13 @@ class Steering(SweepAnalysis):
         if is_selective and not others:
             notify(f"Selectivity is left out: no test sentence tests agreement in {other}.")
         skipped = {"steering": test.skipped, "selectivity": others.skipped}
+        used = test.tests + others.tests
         if self.das_steps:
             train = clozes(splits.train).require("training pair, which analysis.das_steps needs,")
             skipped["das"] = train.skipped
             self.das_batches = _training_batches(train.balanced(seed), self.das_steps, seed)
+            used += train.tests
+        self.start_runner(inputs, model, max(each.length for each in used))
         (features,) = extract(encoder, [splits.train], "focus", layers=layers)
         features.require("training pair")
         replace(splits, train=features.pairs).require("train", both_values=True)
@@ -127,40 +131,42 @@ class Steering(SweepAnalysis):
                 batches = progress(
                     self.das_batches, description="DAS", disable=self.global_rank > 0
                 )
-                found = alignment_search(self.runner.engine, batches, self.das_steps, starts)
+                with self.runner.engine.model.running():
+                    found = alignment_search(self.runner.engine, batches, self.das_steps, starts)
                 return np.array([each.numpy() for each in found.values()])
 
             tests = [[_key(test) for test in batch] for batch in self.das_batches]
-            units = self.runner.kept("das", [tests, layers, *starts.values()], search)
+            units = self.runner.kept("das", [tests, starts], search)
             for layer, unit in chain(*self.from_every_process(zip(layers, units, strict=True))):
                 self.fitted[layer].directions["das"] = torch.from_numpy(unit)
 
     def measure(self, stage: str, rows: np.ndarray) -> list[np.ndarray]:
         tests, engine = [self.tests[stage].tests[row] for row in rows], self.runner.engine
-        nouns, totals = record_nouns(engine, tests, self.fitted)
+        nouns = record_nouns(engine, tests, self.fitted)
+        totals = torch.stack([noun.totals for noun in nouns])
         after, right = zip(*map(partial(self._steered, stage), rows, nouns), strict=True)
         return [totals.numpy(), np.stack(after), np.stack(right)]
 
     def _steered(self, stage: str, row: int, noun: Noun) -> tuple[np.ndarray, np.ndarray]:
         """The outcomes [layer, edit], and which nouns are read rightly [layer, probe, side]."""
-        label, moves, right = noun.test.label, {}, []
+        label, right = noun.test.label, []
+        patches: list[list[Patch]] = [[] for _ in noun.parts]
         for layer, fit in self.fitted.items():
             vectors = noun.vectors(layer)
-            read = {name: (probe(vectors[0]) > 0).numpy() for name, probe in fit.probes.items()}
+            read = {name: (probe(vectors) > 0).numpy() for name, probe in fit.probes.items()}
             right.append([each == (label, 1 - label) for each in read.values()])
             # A test of the other feature does not say which value of this one its noun has.
             sign = 1 - 2 * (label if stage == _OWN else int(read["causal"][0]))
-            units = torch.stack([*fit.directions.values(), self.random[stage][row]])
-            steps = (
-                units[:, None] * sign * self.strength * fit.length,
-                fit.erasure(vectors[:, 0])[None],
-            )
-            edits = [noun.stepping(layer, each) for each in steps]
-            moves[layer] = torch.cat(edits + [noun.replacing(layer)] * (stage == _OWN))
-        key = [_key(noun.test), list(moves), *moves.values()]
-        return self.runner.kept("steering", key, lambda: noun.outcomes(moves).numpy()), np.array(
-            right
-        )
+            length = sign * self.strength * fit.length
+            steps = [length * unit for unit in (*fit.directions.values(), self.random[stage][row])]
+            for part, its_patches in enumerate(patches):
+                (erasure,) = fit.erasure(noun.vectors(layer, part)[:1])
+                its_patches += [stepping(layer, step) for step in (*steps, erasure)]
+                if stage == _OWN:
+                    its_patches.append(noun.replacing(layer, part))
+        key = [_key(noun.test), patches]
+        found = self.runner.kept("steering", key, lambda: noun.outcomes(patches).numpy())
+        return found.reshape(len(self.fitted), -1), np.array(right)
 
     def summarise(self, measured: Measured) -> Result:
         inputs, fitted, tests = self.inputs, list(self.fitted.values()), self.tests[_OWN].tests
@@ -189,8 +195,8 @@ class Steering(SweepAnalysis):
         )
 
 
-def _key(test: Cloze) -> tuple:
-    return test.passes, test.nouns
+def _key(test: Cloze) -> str:
+    return repr((test.passes, test.nouns))
 
 
 def _unseen_pairs(inputs: Inputs, feature: Feature, train: Sequence[Pair]) -> list[Pair]:

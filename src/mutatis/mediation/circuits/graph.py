@@ -1,4 +1,4 @@
-"""A decoder as a graph, whose edges run through the residual stream."""
+"""A model as a graph, whose edges run through the residual stream."""
 
 import re
 from bisect import bisect_left
@@ -17,7 +17,8 @@ class Graph:
     """A circuit is a mask [receiver, sender].
 
     The senders are the embedding, and then each block's heads and MLP. The receivers are each
-    block's queries, keys, values and MLP, and then the logits.
+    block's queries, keys, values and MLP, and then the logits. A point of the stream comes after
+    the embedding (0), and after each block's heads and its MLP.
     """
 
     layers: int
@@ -49,6 +50,24 @@ class Graph:
     def layer_of(self, receiver: int) -> int:
         """The logits come one layer after the last."""
         return receiver // (3 * self.heads + 1)
+
+    def senders_at(self, point: int) -> slice:
+        """Those that add to the stream just before this point."""
+        if point == 0:
+            return slice(0, 1)
+        block = self.senders_in((point - 1) // 2)
+        return (
+            slice(block.start, block.stop - 1) if point % 2 else slice(block.stop - 1, block.stop)
+        )
+
+    def point_of(self, receiver: int) -> int:
+        """Where it reads the stream."""
+        is_after_heads = self.is_mlp(receiver) and not self.is_parallel
+        return 2 * self.layer_of(receiver) + is_after_heads
+
+    def mlp_of(self, layer: int) -> int:
+        """As a receiver."""
+        return self.receivers_in(layer).stop - 1
 
     def is_mlp(self, receiver: int) -> bool:
         return self.receivers[receiver].startswith("mlp")

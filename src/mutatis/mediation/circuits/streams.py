@@ -1,78 +1,175 @@
-"""Runs a decoder's blocks with each receiver given an input of its own.
+"""The residual stream as a sum of what its senders add, with each receiver given its own input.
 
-Paths, edge scores and circuits are all this one primitive. The tokens before the edit are the
-same in every run, so they are recorded once and give only their keys and values.
+Paths, edge scores and circuits are all this one primitive. Only the tokens that may change are
+held, and they are those of several examples end to end.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from mutatis.mediation.circuits.graph import HEAD_INPUTS
+from mutatis.mediation.circuits.graph import HEAD_INPUTS, Graph
 from mutatis.mediation.circuits.wiring import Projection, Wiring
-from mutatis.mediation.engines.scoring import padded
-from mutatis.mediation.hooks import MEMORY, Edit, intervene, record, swapped, until
+from mutatis.mediation.engines.layout import Layout
+from mutatis.mediation.engines.replay import Replay
+from mutatis.mediation.hooks import Edit, record
+from mutatis.mediation.intervention import Intervention, Places, edits_of
+from mutatis.mediation.outcomes.outcome import Outcome
+from mutatis.mediation.outcomes.passes import predictions
 from mutatis.mediation.sites import Site
-from mutatis.mediation.tasks.examples import InputPair, Text
-from mutatis.models.families import blocks_of
+from mutatis.mediation.sources import Source
+from mutatis.models.kernels import Derived
 from mutatis.models.loading import LanguageModel
+from mutatis.models.swapping import swapped
+
+SENT = "senders"
+"""The key of a layout's pairs, for the tokens at which senders take the source's values."""
 
 MlpInput = Callable[[Tensor, Tensor], Tensor]
-"""From what the MLP would read and the block's head outputs, what it is to read."""
-
-
-class State(NamedTuple):
-    """One block's values, each [text, token, ...]."""
-
-    heads: Tensor
-    mlp_input: Tensor
-    mlp_output: Tensor
-    stream: Tensor
-    """After the block."""
+"""From what a block's MLP would read and its heads' outputs, what the MLP is to read."""
 
 
 class Run(NamedTuple):
-    embedding: Tensor
-    states: list[State]
+    """By point of the stream, each [token, width]."""
 
-    def stream(self, layer: int) -> Tensor:
-        """Before that block; or for one past the last, after all."""
-        return self.states[layer - 1].stream if layer else self.embedding
+    additions: list[Tensor]
+    streams: list[Tensor]
 
 
-def first_change(run: InputPair) -> int:
-    """Or the first token that is read, if that comes earlier."""
-    both = zip(run.original.ids, run.counterfactual.ids, strict=True)
-    changes = [place for place, (a, b) in enumerate(both) if a != b]
-    return min(*changes[:1], *(term.position for term in run.original.readings), len(run[0].ids))
+class State(NamedTuple):
+    """One block's values, each [token, ...]."""
+
+    heads: Tensor
+    attention_output: Tensor
+    mlp_output: Tensor
+    stream: Tensor
+
+
+def sender_sites(layers: int) -> list[Site]:
+    """One for each point of the stream."""
+    blocks = [
+        Site(kind, layer) for layer in range(layers) for kind in ("head_output", "mlp_output")
+    ]
+    return [Site("residual", 0), *blocks]
 
 
 class Streams:
-    """A batch of inputs whose tokens line up, from their edits on. Attention must be open."""
+    """The `original` run, and the `baseline` in which every sender has the source's value.
+
+    A token that the source does not patch keeps, in every sender, its value in the original run.
+    """
 
     def __init__(
-        self, model: LanguageModel, wiring: Sequence[Wiring], runs: Sequence[InputPair]
+        self,
+        model: LanguageModel,
+        graph: Graph,
+        wiring: Sequence[Wiring],
+        layout: Layout,
+        source: Source,
+        kept: Derived,
     ) -> None:
-        self.model, self.wiring, self.blocks = model, wiring, blocks_of(model.network)
-        self.texts: list[Text] = [run.original for run in runs]
-        ids = [
-            padded([x.ids for x in side], 0) for side in zip(*(r[:2] for r in runs), strict=True)
-        ]
-        self.starts = torch.tensor([first_change(run) for run in runs])
-        count = int((torch.tensor([len(text.ids) for text in self.texts]) - self.starts).max())
-        places = (self.starts[:, None] + torch.arange(count)).clamp(max=ids[0].shape[1] - 1)
-        device = model.network.device
-        self._live = torch.arange(len(runs), device=device)[:, None], places.to(device)
-        self.original = self._record(ids[0].to(device))
-        start = Site("residual", 0)
-        edited = until(model, start, lambda: model.network(ids[1].to(device), use_cache=False))
-        self.counterfactual = Run(edited[self._live], [])
-        for layer in range(len(self.blocks)):
-            self.counterfactual.states.append(self.block(layer, self.counterfactual.stream(layer)))
+        self.model, self.graph, self.wiring = model, graph, wiring
+        self.layout, self.source, self.kept = layout, source, kept
+        owners = {
+            place: entry.example
+            for entry, (path, _) in zip(layout.entries, layout.paths, strict=True)
+            for place in path[entry.first :]
+        }
+        self.rows = torch.tensor(sorted(owners))
+        self.owners = torch.tensor([owners[place] for place in sorted(owners)])
+        self.examples = 1 + max(owners.values())
+        self._partners = layout.partners(SENT)[self.rows]
+        self._depths = torch.tensor(layout.tree.depths)[self.rows]
+        self.norms = [None, *(norm for each in wiring for norm in each.stream_norms)]
+        self._expected = predictions(model, [entry.run.original for entry in layout.entries])
+        reads, readings = layout.readings()
+        self._reads = torch.searchsorted(self.rows, reads)
+        self._outcome = Outcome(model, readings, self.examples, self._expected)
+
+        added = [Site("attention_output", layer) for layer in range(graph.layers)]
+        self.replay = Replay(model, layout.tree, layout.size, [*sender_sites(graph.layers), *added])
+        states = []
+        for layer in range(graph.layers):
+            kinds = "head_output", "attention_output", "mlp_output"
+            sites = [*(Site(kind, layer) for kind in kinds), Site("residual", layer + 1)]
+            states.append(State(*map(self._own, sites)))
+        self.original = self.run_of(self._own(Site("residual", 0)), states)
+
+    def run_of(self, embedding: Tensor, states: Sequence[State]) -> Run:
+        run = Run([embedding], [embedding])
+        for state in states:
+            between, norm = run.streams[-1] + state.attention_output, self.norms[len(run.streams)]
+            run.additions.extend([state.attention_output, state.mlp_output])
+            run.streams.extend([norm(between) if norm else between, state.stream])
+        return run
+
+    @cached_property
+    def baseline(self) -> Run:
+        run, change = Run([], []), self.original.streams[0].new_zeros(())
+        for point, site in enumerate(sender_sites(self.graph.layers)):
+            own = self.original.additions[point]
+            if point % 2:
+                heads = (self.sourced(site) - self._own(site)).flatten(1)
+                step = heads @ self.wiring[site.layer].head_weights.flatten(0, 1)
+            else:
+                step = self.sourced(site) - own
+            change = self.carried(self.original, point, change + step)
+            run.additions.append(own + step)
+            run.streams.append(self.original.streams[point] + change)
+        return run
+
+    @cached_property
+    def changes(self) -> Tensor:
+        """[sender, token, width]: its output in the baseline, less that in the original."""
+        parts = []
+        for point, own in enumerate(self.original.additions):
+            if point % 2:
+                parts.append(self.head_steps(point // 2))
+            else:
+                parts.append((self.baseline.additions[point] - own)[None])
+        return torch.cat(parts)
+
+    def sourced(self, site: Site) -> Tensor:
+        """A sender's value at the live tokens, with the source patched in."""
+        counterfactual = self.replay.seen[site][:, self._partners]
+        places = Places(self._depths, self._partners >= 0, counterfactual)
+        edits = edits_of([[Intervention(site, source=self.source)]], lambda _: places)
+        return edits[site](self._own(site)[None])[0]
+
+    def head_steps(self, layer: int, heads: Tensor | None = None) -> Tensor:
+        """[head, token, width]: how what each head adds changes from the original to the
+        baseline, or from the baseline to `heads`."""
+        site = Site("head_output", layer)
+        baseline = self.sourced(site)
+        change = baseline - self._own(site) if heads is None else heads - baseline
+        return change.transpose(0, 1) @ self.wiring[layer].head_weights
+
+    def carried(self, run: Run, point: int, change: Tensor) -> Tensor:
+        """What a change to the sum at a point becomes, after any norm of the stream there."""
+        if (norm := self.norms[point]) is None:
+            return change
+        return norm(run.streams[point - 1] + run.additions[point] + change) - run.streams[point]
+
+    def stretches(self, point: int) -> list[tuple[int, slice]]:
+        """The plain sums that lead to a point: where each ends, and the senders that it adds."""
+        ends = [each for each in range(point) if self.norms[each] is not None] + [point]
+        stops = [self.graph.senders_at(end).stop for end in ends]
+        return list(zip(ends, map(slice, [0, *stops], stops), strict=True))
+
+    def received(self, run: Run, point: int, edges: np.ndarray, changes: Tensor) -> Tensor:
+        """[receiver, token, width]: the stream at a point, as each would read it if the senders'
+        `changes` reached it along `edges` [receiver, sender] alone."""
+        change = changes.new_zeros(())
+        for end, senders in self.stretches(point):
+            used = senders.start + np.flatnonzero(edges[:, senders].any(0))
+            mask = torch.from_numpy(edges[:, used]).to(changes)
+            change = self.carried(run, end, change + torch.tensordot(mask, changes[used], 1))
+        return run.streams[point] + change
 
     def block(
         self,
@@ -82,128 +179,80 @@ class Streams:
         inputs: Tensor | None = None,
         mlp_input: MlpInput | None = None,
     ) -> State:
-        """`inputs` [receiver, text, token, width] go to these queries, keys and values, numbered
+        """`inputs` [receiver, token, width] go to these queries, keys and values, numbered
         within the block in ascending order. The others read `stream`."""
-        wiring, own = self.wiring[layer], self._head_inputs(layer, receivers, inputs)
-        heads, mlp = Site("output", layer), Site("mlp_output", layer)
-        normalised: list[Tensor] = []
+        wiring, unnormed = self.wiring[layer], list[Tensor]()
+        sites = [Site(kind, layer) for kind in ("head_output", "attention_output", "mlp_output")]
+        edits = {} if inputs is None or not len(receivers) else self._feed(layer, receivers, inputs)
 
-        def replaced(kind: str, value: Tensor) -> Tensor:
-            return value.index_copy(2, *own[kind]) if kind in own else value
-
-        def remember(memory: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-            *earlier, mask = self._memories[layer]
-            keys, values = (
-                torch.cat([old, replaced(kind, self._by_head(layer, new))], 1).transpose(1, 2)
-                for kind, old, new in zip(HEAD_INPUTS[1:], earlier, memory, strict=False)
-            )
-            return keys, values, mask
-
-        def note(_: Any, given: tuple) -> None:
-            normalised.append(given[0])
-
-        def feed(_: Any, given: tuple) -> tuple:
+        def feed_mlp(_: Any, given: tuple) -> tuple:
             assert mlp_input is not None
-            return wiring.mlp_norm(mlp_input(normalised[0], seen[heads])), *given[1:]
+            own = unnormed[0] if unnormed else given[0]
+            fed = mlp_input(own[0], seen[sites[0]][0])
+            return wiring.mlp_norm(fed[None]), *given[1:]
 
-        edits: dict[Site, Edit] = {Site("query", layer): partial(replaced, "query")}
-        edits[Site(MEMORY, layer)] = remember
         with ExitStack() as stack:
-            stack.enter_context(intervene(self.model, edits))
-            seen = stack.enter_context(record(self.model, [heads, mlp]))
-            stack.enter_context(wiring.mlp_norm.register_forward_pre_hook(note))
+            seen = stack.enter_context(record(self.model, sites))
             if mlp_input is not None:
-                stack.enter_context(wiring.mlp.register_forward_pre_hook(feed))
-            stream = self._call(layer, stream)
-        return State(seen[heads], normalised[-1], seen[mlp], stream)
+                note = wiring.mlp_norm.register_forward_pre_hook(lambda _, x: unnormed.append(x[0]))
+                stack.enter_context(note)
+                stack.enter_context(wiring.mlp[0].register_forward_pre_hook(feed_mlp))
+            stream = self.replay.block(layer, stream[None], self.rows, edits)[0]
+        heads, attention_output, mlp_output = (seen[site][0] for site in sites)
+        return State(heads, attention_output, mlp_output, stream)
 
-    def head_changes(self, layer: int, after: Tensor, before: Tensor) -> Tensor:
-        """[head, text, token, width]: the change in what each head adds to the stream."""
-        return torch.einsum("bthc,hcd->hbtd", after - before, self.wiring[layer].head_weights)
+    def outcome(self, stream: Tensor) -> Tensor:
+        """[example] in float64, from the final stream [token, width]."""
+        return self._outcome(self.replay.logits(stream[self._reads]))
 
-    def _head_inputs(
-        self, layer: int, receivers: Sequence[int], inputs: Tensor | None
-    ) -> Mapping[str, tuple[Tensor, Tensor]]:
-        """By kind, some heads and their values [text, token, head, head width].
+    def shift(self, streams: Tensor) -> Tensor:
+        """[batch, example]: how far final streams [batch, token, width] move the outcome."""
+        after = self.replay.logits(streams[:, self._reads])
+        return self._outcome.change(self._before, after, self.kept)
+
+    def totals(self) -> Tensor:
+        """[2, example]: the outcome on the original and on the counterfactual."""
+        reads, readings = self.layout.readings(side=1)
+        outcome = Outcome(self.model, readings, self.examples, self._expected)
+        counterfactual = outcome(self.replay.logits(self.replay.states[-1][0, reads]))
+        return torch.stack([self._outcome(self._before), counterfactual])
+
+    @cached_property
+    def _before(self) -> Any:
+        return self.replay.logits(self.original.streams[-1][self._reads])
+
+    def _own(self, site: Site) -> Tensor:
+        return self.replay.seen[site][0, self.rows]
+
+    def _feed(self, layer: int, receivers: Sequence[int], inputs: Tensor) -> dict[Site, Edit]:
+        """The edits that give some heads' queries, keys and values their own inputs.
 
         The block itself turns them by position. Heads that share keys take a copy of it each.
         """
-        if inputs is None or not len(receivers):
-            return {}
         wiring, numbers = self.wiring[layer], torch.as_tensor(receivers, device=inputs.device)
-        count, (_, texts, tokens, _) = len(wiring.head_weights), inputs.shape
-        heads, normed = numbers % count, wiring.attention_norm(inputs).flatten(1, 2)
+        count, normed = len(wiring.head_weights), wiring.attention_norm(inputs)
+        heads = numbers % count
         copies = heads % wiring.sharing
 
         def project(part: Projection, _: Tensor) -> Tensor:
             asked, own = torch.isin(numbers, part.receivers), torch.isin(part.receivers, numbers)
             found = _chosen(normed, asked) @ _chosen(part.weights, own)
-            whole = found.new_zeros(wiring.sharing, len(part.bias), texts * tokens)
+            whole = found.new_zeros(wiring.sharing, len(part.bias), len(self.rows))
             whole[copies[asked, None], part.columns[own]] = found.mT
-            return (whole.mT + part.bias).reshape(-1, tokens, len(part.bias)).contiguous()
+            return (whole.mT + part.bias).contiguous()
 
         sites = [Site(kind, layer) for kind in HEAD_INPUTS]
         unread = inputs[0].detach().repeat(wiring.sharing, 1, 1)
         with ExitStack() as stack, record(self.model, sites) as seen:
             for part in wiring.projections:
                 stack.enter_context(swapped(part.module, "forward", partial(project, part)))
-            until(self.model, sites[-1], lambda: self._call(layer, unread))
-        found = {}
+            self.replay.until(sites[-1], unread, self.rows, {})
+        edits: dict[Site, Edit] = {}
         for kind, site in enumerate(sites):
             if (own := numbers // count == kind).any():
-                values = seen[site].unflatten(0, (-1, texts))[copies[own], :, :, heads[own]]
-                found[site.kind] = heads[own], values.permute(1, 2, 0, 3)
-        return found
-
-    def _by_head(self, layer: int, memory: Tensor) -> Tensor:
-        return memory.repeat_interleave(self.wiring[layer].sharing, 1).transpose(1, 2)
-
-    def _call(self, layer: int, stream: Tensor) -> Tensor:
-        copies, options = len(stream) // len(self.texts), {}
-        if rotations := self._rotations[self.blocks[layer]]:
-            options["position_embeddings"] = tuple(x.repeat(copies, 1, 1) for x in rotations)
-        output = self.blocks[layer](stream, **options)
-        return output[0] if isinstance(output, tuple) else output
-
-    def _record(self, ids: Tensor) -> Run:
-        """Padding follows every token that is read, so it needs no mask."""
-        live, layers, before_norm = self._live, range(len(self.blocks)), {}
-        self._rotations: dict[Any, list[Tensor]] = {}
-
-        def keep_rotations(block: Any, _: Any, options: dict[str, Any]) -> None:
-            found = options.get("position_embeddings") or ()
-            self._rotations[block] = [each.expand(len(ids), -1, -1)[live] for each in found]
-
-        def note(norm: Any, given: tuple) -> None:
-            before_norm[norm] = given[0][live]
-
-        kinds, start = ("output", "mlp_output", "resid_post"), Site("residual", 0)
-        sites = [Site(kind, layer) for layer in layers for kind in (MEMORY, *kinds)]
-        with ExitStack() as stack, record(self.model, [start, *sites]) as seen:
-            for block, wiring in zip(self.blocks, self.wiring, strict=True):
-                keep = block.register_forward_pre_hook(keep_rotations, with_kwargs=True)
-                stack.enter_context(keep)
-                stack.enter_context(wiring.mlp_norm.register_forward_pre_hook(note))
-            until(self.model, sites[-1], lambda: self.model.network(ids, use_cache=False))
-        self._memories = [self._earlier(layer, *seen[Site(MEMORY, layer)]) for layer in layers]
-        states = []
-        for layer, wiring in enumerate(self.wiring):
-            heads, mlp, stream = (seen[Site(kind, layer)][live] for kind in kinds)
-            states.append(State(heads, before_norm[wiring.mlp_norm], mlp, stream))
-        return Run(seen[start][live], states)
-
-    def _earlier(self, layer: int, keys: Tensor, values: Tensor, mask: Tensor) -> list[Tensor]:
-        """The keys and values before the edits, and the model's own mask over all."""
-        places, count = self._live[1], int(self.starts.max())
-        mask = mask[:, 0].expand(len(places), -1, -1)[self._live]
-        is_live = (torch.arange(count) >= self.starts[:, None, None]).to(mask.device)
-        is_later = torch.ones(places.shape[1], places.shape[1]).triu(1).bool().to(mask.device)
-        parts = [
-            mask[..., :count].masked_fill(is_live, -torch.inf),
-            mask.take_along_dim(places[:, None], 2).masked_fill(is_later, -torch.inf),
-        ]
-        earlier = [self._by_head(layer, each[:, :, :count]) for each in (keys, values)]
-        return [*earlier, torch.cat(parts, 2)[:, None]]
+                values = seen[site][copies[own], :, heads[own]].transpose(0, 1)[None]
+                edits[site] = partial(torch.index_copy, dim=2, index=heads[own], source=values)
+        return edits
 
 
 def _chosen(values: Tensor, mask: Tensor) -> Tensor:

@@ -1,30 +1,30 @@
 """Measures paths and circuits on examples, in a model that it has checked."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
 
 from mutatis.errors import MutatisError
-from mutatis.mediation.circuits.batch import Batch
 from mutatis.mediation.circuits.edges import circuit_outcome
 from mutatis.mediation.circuits.graph import Graph
-from mutatis.mediation.circuits.streams import Streams, first_change
+from mutatis.mediation.circuits.streams import SENT, Streams
 from mutatis.mediation.circuits.wiring import NoWiring, find_wiring
-from mutatis.mediation.engines.checks import require_sound, tolerance, trial
-from mutatis.mediation.engines.fast.kernels import Derived, quick_kernels
+from mutatis.mediation.engines import obstacle_to_replay
+from mutatis.mediation.engines.checks import is_within_rounding, trial
+from mutatis.mediation.engines.layout import Entry, Layout, tree_size
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.engines.scoring import evaluating, final_features, head_features
-from mutatis.mediation.hooks import open_attention, record
-from mutatis.mediation.sites import Site, grid
+from mutatis.mediation.hooks import open_attention
+from mutatis.mediation.outcomes.passes import evaluating
+from mutatis.mediation.sites import grid
+from mutatis.mediation.sources import COUNTERFACTUAL, Source
 from mutatis.mediation.tasks.examples import Example, InputPair
-from mutatis.models.families import family_of
+from mutatis.models.kernels import Derived, quick_kernels
 
-Measure = Callable[[Batch], Tensor]
-"""Gives [..., text], which must add up over an example's inputs."""
+Measure = Callable[[Streams], Tensor]
+"""Gives [..., example]."""
 
-_MOST_PADDING = 1.3
+_TREE_TOKENS = 320  # attention grows as a tree's square
 
 
 class Tracer:
@@ -32,71 +32,79 @@ class Tracer:
 
     @torch.inference_mode(False)
     @torch.no_grad()
-    def __init__(self, engine: ReferenceEngine, in_probability: bool = False) -> None:
-        self.engine, self.model, self.in_probability = engine, engine.model, False
-        self.device, self._packed = self.model.network.device, Derived()
+    def __init__(self, engine: ReferenceEngine, longest: int = 1) -> None:
+        """For texts of up to `longest` tokens."""
+        self.engine, self.model = engine, engine.model
+        self.device, self._kept = self.model.network.device, Derived()
         try:
-            self._inspect()
+            self._inspect(longest)
         except (NoWiring, MutatisError) as reason:
             raise MutatisError(
-                "paths and circuits need a decoder whose heads and MLPs add to one residual"
+                "paths and circuits need a model whose heads and MLPs add to one residual"
                 f" stream, and {self.model.name} ({self.model.network.config.model_type}) is not"
                 f" one: {reason}"
             ) from None
-        self.in_probability = in_probability
 
     @torch.no_grad()
-    def measure(self, what: Measure, examples: Sequence[Example], held: int = 1) -> Tensor:
+    def measure(
+        self,
+        what: Measure,
+        examples: Sequence[Example],
+        held: int = 1,
+        source: Source = COUNTERFACTUAL,
+    ) -> Tensor:
         """[example, ...]. `what` holds about `held` vectors a token for each sender."""
-        model, found = self.model, dict[int, Tensor]()
-        runs = [(row, run) for row, example in enumerate(examples) for run in example.passes]
-        with evaluating(model), open_attention(model), quick_kernels(model, self._packed):
-            for chunk in self._chunks(runs, held):
-                streams = Streams(model, self.wiring, [run for _, run in chunk])
-                values = what(Batch(self.graph, streams, self.scale, self.in_probability))
-                for (row, _), value in zip(chunk, values.movedim(-1, 0), strict=True):
-                    found[row] = found.get(row, 0) + value
-        return torch.stack([found[row] for row in range(len(examples))])
+        model, found = self.model, []
+        with evaluating(model), open_attention(model), quick_kernels(model, self._kept):
+            for entries in self._trees(examples, held, source):
+                layout = Layout.of(model, entries, apart=True)
+                streams = Streams(model, self.graph, self.wiring, layout, source, self._kept)
+                found.append(what(streams).movedim(-1, 0))
+        return torch.cat(found)
 
-    def _chunks(
-        self, runs: list[tuple[int, InputPair]], held: int
-    ) -> Iterator[list[tuple[int, InputPair]]]:
-        def live(run: InputPair) -> int:
-            return len(run.original.ids) - first_change(run)
+    def _trees(
+        self, examples: Sequence[Example], held: int, source: Source
+    ) -> Iterator[list[Entry]]:
+        """As many whole examples at a time as the budget allows."""
+        numbers = (held * len(self.graph.senders) + 60) * self.model.network.config.hidden_size
+        most_live = self.engine.memory_mb * 2**20 / 4 / numbers
+        entries, live = list[Entry](), 0
+        for example in examples:
+            own = [self._entry(run, source) for run in example.passes]
+            count = tree_size(example.passes, self.model.is_decoder) - own[0].first
+            runs = [entry.run for entry in entries + own]
+            is_full = tree_size(runs, self.model.is_decoder) > _TREE_TOKENS
+            if entries and (is_full or live + count > most_live):
+                yield entries
+                entries, live = [], 0
+            number = entries[-1].example + 1 if entries else 0
+            entries += [entry._replace(example=number) for entry in own]
+            live += count
+        yield entries
 
-        width = self.model.network.config.hidden_size
-        queue = sorted(runs, key=lambda each: -live(each[1]))
-        while queue:
-            longest, tokens = max(len(run.original.ids) for _, run in queue), live(queue[0][1])
-            vectors = held * len(self.graph.senders) * tokens + 10 * self.graph.layers * longest
-            size = self.engine.batch_size(longest, more=vectors * width)
-            alike = sum(live(run) * _MOST_PADDING + 1 >= tokens for _, run in queue)
-            size = math.ceil(alike / math.ceil(alike / size))
-            yield queue[:size]
-            queue = queue[size:]
+    def _entry(self, run: InputPair, source: Source) -> Entry:
+        pairs, first = dict(run.aligned), 0
+        if not source.reads_counterfactual:
+            pairs = dict.fromkeys(range(len(run.original.ids)), 0)  # any counterpart will do
+        if source == COUNTERFACTUAL and self.model.is_decoder:
+            moved = (here for here, there in pairs.items() if here != there)
+            first = min(run.shared_opening, run.original.first_read, *moved)
+        pairs = {here: there for here, there in pairs.items() if here >= first}
+        return Entry(0, run, {SENT: pairs}, first, len(run.counterfactual.ids))
 
-    def _inspect(self) -> None:
-        model, network = self.model, self.model.network
-        if (objective := family_of(network).objective) != "causal":
-            raise NoWiring(f"it is a {objective} model")
-        if model.has_hooks:
-            raise NoWiring("it has forward hooks, which may change the stream")
-        require_sound(model, {"output"})
-        last, ids = Site("residual", grid(model, "output")[0]), torch.arange(4).to(self.device)
+    def _inspect(self, longest: int) -> None:
+        model = self.model
+        if obstacle := obstacle_to_replay(model, longest):
+            raise NoWiring(obstacle)
         with evaluating(model):
             self.wiring = find_wiring(model)
-            with record(model, [last]) as seen:
-                features = final_features(model, {"input_ids": ids[None]})
-        if features is None:
-            raise NoWiring("its logits are not a linear function of its last norm")
-        self.scale = float(
-            features.double().norm() / head_features(model, seen[last]).double().norm()
-        )
-        self.graph = Graph(*grid(model, "output"), self.wiring[0].is_parallel)
-        circuits, example = [self.graph.edges, self.graph.edges & False], trial(model)
-        found = self.measure(
-            lambda b: torch.stack([circuit_outcome(b, x) for x in circuits]), [example]
-        )
-        expected = self.engine.totals([example])
-        if not (found - expected).abs().max() <= tolerance(model) * (1 + expected.abs().max()):
+        self.graph = Graph(*grid(model, "head_output"), self.wiring[0].is_parallel)
+
+        def all_and_none(streams: Streams) -> Tensor:
+            circuits = self.graph.edges, self.graph.edges & False
+            return torch.stack([circuit_outcome(streams, each) for each in circuits])
+
+        examples = [trial(model)]
+        found, expected = self.measure(all_and_none, examples), self.engine.totals(examples)
+        if not is_within_rounding(model, found, expected):
             raise NoWiring("on a trial, the circuit of all its edges differs from the model")

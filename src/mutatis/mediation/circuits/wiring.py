@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ from mutatis.mediation.circuits.graph import HEAD_INPUTS
 from mutatis.mediation.hooks import record, until
 from mutatis.mediation.sites import Site
 from mutatis.models.families import blocks_of, part_of
-from mutatis.models.inspection import Call, is_linear, is_same, trace
+from mutatis.models.inspection import Call, is_linear, is_norm, is_same, trace
 from mutatis.models.loading import LanguageModel
 
 
@@ -35,6 +36,8 @@ class Projection(NamedTuple):
 
 
 class Wiring(NamedTuple):
+    """A norm that is absent is the identity."""
+
     attention_norm: nn.Module
     projections: list[Projection]
     sharing: int
@@ -42,8 +45,10 @@ class Wiring(NamedTuple):
     head_weights: Tensor
     """[head, head width, width]: from a head's output to what it adds to the stream."""
     mlp_norm: nn.Module
-    mlp: nn.Module
+    mlp: nn.Sequential
     is_parallel: bool
+    stream_norms: tuple[nn.Module | None, nn.Module | None]
+    """Those of the stream itself, after the heads and after the MLP, as in BERT."""
 
 
 def find_wiring(model: LanguageModel) -> list[Wiring]:
@@ -52,35 +57,57 @@ def find_wiring(model: LanguageModel) -> list[Wiring]:
 
 
 def _wiring(model: LanguageModel, layer: int, calls: Sequence[Call]) -> Wiring:
-    network, call_of = model.network, {call.module: call for call in calls}
-    block, heads = blocks_of(network)[layer], network.config.num_attention_heads
-    mlp, attention = (part_of(network, layer, name) for name in ("mlp_output", "attention"))
-
-    def norm_before(call: Call) -> Call:
-        inner = (call_of[each] for each in block.modules() if each in call_of)
-        found = (x for x in inner if is_same(x.output, call.input) and not is_same(*x[1:]))
-        if (norm := next(found, None)) is None or "Norm" not in type(norm.module).__name__:
-            raise NoWiring("its heads and MLPs do not read the stream through a norm of their own")
-        return norm
-
-    linear = [call_of[x] for x in attention.children() if is_linear(x) and x in call_of]
-    readers = [call for call in linear if is_same(call.input, call_of[attention].input)]
-    added = call_of[part_of(network, layer, "attention_output")].output
-    writer = next((call for call in linear if is_same(call.output, added)), None)
+    network, block = model.network, blocks_of(model.network)[layer]
+    inside = set(block.modules())
+    *inner, whole = (call for call in calls if call.module in inside)
+    call_of = {call.module: call for call in inner}
+    attention, added, mlp_end = (
+        call_of[part_of(network, layer, name)]
+        for name in ("attention", "attention_output", "mlp_output")
+    )
+    linear = [call for call in inner if is_linear(call.module)]
+    readers = [
+        call
+        for call in linear
+        if call.module in set(attention.module.children()) and is_same(call.input, attention.input)
+    ]
+    writer = next((call for call in reversed(linear) if is_same(call.output, added.output)), None)
     if not readers or writer is None:
         raise NoWiring("what its heads add to the stream is not a plain sum of them")
+    attention_norm = _norm_giving(attention.input, inner)
+    if not is_same(attention_norm.input if attention_norm else attention.input, whole.input):
+        raise NoWiring("its heads do not read the stream itself")
+
+    mlp, mlp_norm = _mlp_up_to(mlp_end, inner)
+    last_norm = _norm_giving(whole.output, inner)
     projections = _projections(model, layer, readers)
     users = torch.cat([each.columns.flatten().bincount() for each in projections])
-    mlp_norm = norm_before(call_of[mlp])
     return Wiring(
-        attention_norm=norm_before(readers[0]).module,
+        attention_norm=attention_norm.module if attention_norm else nn.Identity(),
         projections=projections,
         sharing=int(users.max()),
-        head_weights=_affine(writer)[0].unflatten(0, (heads, -1)),
-        mlp_norm=mlp_norm.module,
-        mlp=mlp,
-        is_parallel=is_same(mlp_norm.input, call_of[block].input),
+        head_weights=_affine(writer)[0].unflatten(0, (network.config.num_attention_heads, -1)),
+        mlp_norm=nn.Identity() if last_norm else mlp_norm.module,
+        mlp=nn.Sequential(*(call.module for call in mlp)),
+        is_parallel=is_same(mlp_norm.input, whole.input),
+        stream_norms=(mlp_norm.module, last_norm.module) if last_norm else (None, None),
     )
+
+
+def _norm_giving(value: Tensor, inner: Sequence[Call]) -> Call | None:
+    return next((call for call in inner if is_norm(call) and is_same(call.output, value)), None)
+
+
+def _mlp_up_to(last: Call, inner: Sequence[Call]) -> tuple[list[Call], Call]:
+    """The calls that make the MLP, each fed by the one before, and the norm that feeds them."""
+    chain = [last]
+    while (norm := _norm_giving(chain[0].input, inner)) is None:
+        earlier = takewhile(lambda call: call is not chain[0], inner)
+        feeding = [call for call in earlier if is_same(call.output, chain[0].input)]
+        if not feeding:
+            raise NoWiring("its MLPs do not read the stream through a norm")
+        chain.insert(0, feeding[-1])  # of those with one output, the outermost finishes last
+    return chain, norm
 
 
 def _projections(model: LanguageModel, layer: int, readers: Sequence[Call]) -> list[Projection]:

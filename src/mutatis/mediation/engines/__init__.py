@@ -1,21 +1,18 @@
 """Engines measure a sweep. They have the methods of ReferenceEngine, and give its answers."""
 
-from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import torch
+from torch import nn
 
-from mutatis.console import notify
 from mutatis.errors import MutatisError
-from mutatis.mediation.engines.checks import tolerance, trial
+from mutatis.mediation.engines.checks import is_within_rounding, trial
 from mutatis.mediation.engines.fast import FastEngine
-from mutatis.mediation.engines.linearity import is_close
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.engines.scoring import evaluating, final_features, head_features
-from mutatis.mediation.hooks import record
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sites import Site, Unit
-from mutatis.models.families import FAMILIES, family_of
+from mutatis.mediation.intervention import Basis, Intervention
+from mutatis.mediation.sites import Site
+from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 from mutatis.models.sharing import longest_shared
 
@@ -23,63 +20,56 @@ __all__ = ["EngineName", "FastEngine", "ReferenceEngine", "choose_engine"]
 
 EngineName = Literal["auto", "fast", "reference"]
 
+# What a trial found wrong, if anything: by network, and then by its row and its arithmetic.
+_trials: WeakKeyDictionary[nn.Module, dict[Any, str]] = WeakKeyDictionary()
+
 
 def choose_engine(
-    model: LanguageModel, name: EngineName = "auto", memory_mb: float = 256
+    model: LanguageModel, name: EngineName = "auto", memory_mb: float = 256, longest: int = 1
 ) -> ReferenceEngine:
-    """The fast engine wherever it is exact, and otherwise the reference engine."""
+    """The fast engine if it is exact for this model on texts of up to `longest` tokens.
+
+    Otherwise the reference engine, whose `obstacle` says why.
+    """
     if name not in ("auto", "fast", "reference"):
         raise MutatisError(f"engine must be auto, fast or reference, not {name!r}")
     model.warn_of_rounding()
     if name == "reference":
         return ReferenceEngine(model, memory_mb)
-    engine = FastEngine(model, memory_mb)
-    obstacle = _obstacle(engine)
-    if not obstacle:
-        return replace(engine, falls_back=name == "auto")
+    if not (obstacle := obstacle_to_replay(model, longest)):
+        return FastEngine(model, memory_mb)
     if name == "fast":
         raise MutatisError(f"the fast engine cannot run: {obstacle}; use the reference engine")
-    notify(f"Using the slower reference engine, since {obstacle}.")
-    return ReferenceEngine(model, memory_mb)
+    return ReferenceEngine(model, memory_mb, obstacle)
 
 
-def _obstacle(engine: FastEngine) -> str | None:
-    model = engine.model
-    if family_of(model.network).objective in ("permutation", "seq2seq"):
-        return "the model's attention takes no tree"
+def obstacle_to_replay(model: LanguageModel, longest: int) -> str:
+    """Why the model's blocks cannot be run again over a tree of tokens; empty if they can."""
     if model.has_hooks:
         return "the model has forward hooks, which expect whole inputs in order"
-    if not longest_shared(model):
+    if not (limit := longest_shared(model, keeps_windows=True)):
         return "the model's layers take no tree of tokens"
-    try:
-        if not _head_is_whole(model):
-            return "the model does more after its last block than its family's `head` lists"
-        return None if _agrees_on_a_trial(engine) else "on a trial it differs from the reference"
-    except Exception as error:  # it calls a block in ways that only some models allow
-        return f"a trial failed ({error})"
+    if longest > limit:
+        return f"the model computes otherwise on texts of over {limit} tokens"
+    known, key = _trials.setdefault(model.network, {}), (family_of(model.network), model.dtype)
+    if key not in known:
+        known[key] = _failure_on_a_trial(model)
+    return known[key]
 
 
 @torch.no_grad()
-def _head_is_whole(model: LanguageModel) -> bool:
-    """Some models scale their logits in `forward`, which the fast engine does not run."""
-    network = model.network
-    last = Site("residual", network.config.num_hidden_layers)
-    ids = torch.arange(4, device=network.device)[None]
-    with evaluating(model), record(model, [last]) as seen:
-        features = final_features(model, {"input_ids": ids, "attention_mask": torch.ones_like(ids)})
-        return features is not None and is_close(head_features(model, seen[last]), features)
-
-
-def _agrees_on_a_trial(engine: FastEngine) -> bool:
-    """Two inputs that share a tree, patched from the first block on. A row is trusted further."""
-    model, example = engine.model, trial(engine.model)
-    units = [Unit("resid_pre", 0)]
-    if model.network.config.model_type not in FAMILIES:
-        units += [Unit("resid_pre", 0, tokens=1), Unit("output", 0, 0), Unit("resid_post", 0, 0)]
-    patches = Patches.of(model, [[unit] for unit in units])
-    found = engine.sweep([example], patches)
-    if len(units) == 1:
-        expected = engine.totals([example]).diff()
-    else:
-        expected = ReferenceEngine(model).sweep([example], patches)
-    return bool((found - expected).abs().max() <= tolerance(model) * (1 + expected.abs().max()))
+def _failure_on_a_trial(model: LanguageModel) -> str:
+    """Two inputs that share a tree, patched from the first block on."""
+    examples = [trial(model)]
+    patches = [
+        [Intervention(Site("resid_pre", 0))],
+        [Intervention(Site("resid_pre", 0), positions=(1,))],
+        [Intervention(Site("head_output", 0), basis=Basis((0,)))],
+        [Intervention(Site("resid_post", 0), basis=Basis((0,)))],
+    ]
+    try:
+        found = FastEngine(model).sweep(examples, patches)
+        expected = ReferenceEngine(model).sweep(examples, patches)
+    except Exception as error:  # it calls a block in ways that only some models allow
+        return f"a trial failed ({error})"
+    return "" if is_within_rounding(model, found, expected) else "on a trial it gives other numbers"

@@ -7,10 +7,13 @@ from torch import Tensor
 from torch.nn.functional import normalize, softplus
 
 from mutatis.mediation.engines import ReferenceEngine
-from mutatis.mediation.engines.scoring import evaluating, log_odds
 from mutatis.mediation.hooks import record
+from mutatis.mediation.intervention import Basis, Intervention, Patch
+from mutatis.mediation.outcomes.passes import batches, evaluating, outcomes
 from mutatis.mediation.sites import Site
+from mutatis.mediation.sources import Step
 from mutatis.mediation.tasks.cloze import Cloze
+from mutatis.mediation.tasks.examples import Example, Text
 
 _DAS_STRIDE = 0.15  # roughly the first update's length, for a direction of length 1
 
@@ -18,69 +21,82 @@ _DAS_STRIDE = 0.15  # roughly the first update's length, for a direction of leng
 class Noun:
     """One test's noun, with its subwords' vectors in both texts.
 
-    A noun's vector is the mean of its subwords', and a step moves all of them alike. The test's
-    outcome is the sum over its passes.
+    Its vector is the mean of its subwords', and a step moves all of them alike. A masked model
+    gives the noun other vectors in each pass, so each pass is then a part with patches of its own.
     """
 
-    def __init__(self, engine: ReferenceEngine, test: Cloze, states: Mapping[int, Tensor]) -> None:
-        """`states` are by layer, [pass, side, token, width]."""
-        self.engine, self.test = engine, test
-        self._subwords = {
-            layer: [
-                torch.stack(
-                    [each[side, at[side]] for each, at in zip(passes, test.nouns, strict=True)]
-                )
-                .float()
-                .cpu()
-                for side in (0, 1)
-            ]
-            for layer, passes in states.items()
-        }
+    def __init__(
+        self,
+        engine: ReferenceEngine,
+        test: Cloze,
+        states: Mapping[Text, Mapping[int, Tensor]],
+        totals: Tensor,
+    ) -> None:
+        """`states` are by text and layer, [token, width]. `totals` has both texts' outcomes."""
+        self.engine, self.test, self.totals = engine, test, totals
+        self._states = states
+        passes = [
+            run.against_itself().at(tuple((place, place) for place in here))
+            for run, (here, _) in zip(test.passes, test.nouns, strict=True)
+        ]
+        parts = [passes] if engine.model.is_decoder else [[run] for run in passes]
+        self.parts = [Example(tuple(part)) for part in parts]
 
-    def vectors(self, layer: int) -> Tensor:
-        """[pass, side, width]"""
-        return torch.stack([each.mean(1) for each in self._subwords[layer]], 1)
+    def vectors(self, layer: int, part: int = 0) -> Tensor:
+        """[side, width]"""
+        return torch.stack([each.mean(0) for each in self._subwords(layer, part)])
 
-    def stepping(self, layer: int, steps: Tensor) -> Tensor:
-        """The moves that take `steps` [step, pass or 1, width]."""
-        return steps[:, :, None].expand(-1, *self._subwords[layer][0].shape)
-
-    def replacing(self, layer: int) -> Tensor:
+    def replacing(self, layer: int, part: int) -> Patch:
         """The move to the second text's noun: subword for subword, or else by their means."""
-        own, other = self._subwords[layer]
-        if own.shape == other.shape:
-            return (other - own)[None]
-        return self.stepping(layer, (other.mean(1) - own.mean(1))[None])
+        own, other = self._subwords(layer, part)
+        if own.shape != other.shape:
+            return stepping(layer, other.mean(0) - own.mean(0))
+        steps = zip(self.test.nouns[part][0], other - own, strict=True)
+        site = Site("residual", layer)
+        return [Intervention(site, (place,), source=Step(step)) for place, step in steps]
 
-    def outcomes(self, moves: Mapping[int, Tensor]) -> Tensor:
-        """[layer, move]: the first text's outcome after each move."""
-        texts = [run.original for run in self.test.passes]
-        return self.engine.moved(texts, [here for here, _ in self.test.nouns], moves)
+    def outcomes(self, patches: Sequence[Sequence[Patch]]) -> Tensor:
+        """[patch]: the first text's outcome after each, from as many patches for every part."""
+        both = zip(self.parts, patches, strict=True)
+        return self.totals[0] + sum(self.engine.sweep([part], each)[0] for part, each in both)
+
+    def _subwords(self, layer: int, part: int) -> list[Tensor]:
+        sides = zip(self.test.passes[part].texts, self.test.nouns[part], strict=True)
+        return [self._states[text][layer][places].float().cpu() for text, places in sides]
+
+
+def stepping(layer: int, step: Tensor, along: Tensor | None = None) -> Patch:
+    """Every subword takes the step, or only its part `along` a direction."""
+    return [Intervention(Site("residual", layer), basis=Basis(directions=along), source=Step(step))]
 
 
 @torch.no_grad()
 def record_nouns(
     engine: ReferenceEngine, tests: Sequence[Cloze], layers: Iterable[int]
-) -> tuple[list[Noun], Tensor]:
-    """With the outcomes [test, side]."""
-    model, sizes = engine.model, [len(test.passes) for test in tests]
-    with evaluating(model), record(model, [Site("residual", n) for n in layers]) as seen:
-        found = log_odds(model, [text for test in tests for run in test.passes for text in run[:2]])
-    states = {site.layer: each.unflatten(0, (-1, 2)).split(sizes) for site, each in seen.items()}
-    nouns = [
-        Noun(engine, test, {layer: each[row] for layer, each in states.items()})
-        for row, test in enumerate(tests)
-    ]
-    return nouns, torch.stack([each.sum(0) for each in found.view(-1, 2).split(sizes)])
+) -> list[Noun]:
+    model, sites = engine.model, [Site("residual", layer) for layer in layers]
+    texts = [text for test in tests for run in test.passes for text in run.texts]
+    states: dict[Text, dict[int, Tensor]] = {}
+    found: dict[Text, Tensor] = {}
+    for batch in batches(model, texts, engine.batch_size):
+        with evaluating(model), record(model, sites) as seen:
+            found.update(zip(batch, outcomes(model, batch), strict=True))
+        for row, text in enumerate(batch):
+            states[text] = {site.layer: value[row] for site, value in seen.items()}
+    nouns = []
+    for test in tests:
+        totals = torch.tensor([[found[text] for text in run.texts] for run in test.passes]).sum(0)
+        nouns.append(Noun(engine, test, states, totals))
+    return nouns
 
 
 def alignment_search(
     engine: ReferenceEngine,
-    batches: Iterable[Sequence[Cloze]],
-    steps: int,
+    steps: Iterable[Sequence[Cloze]],
+    count: int,
     starts: dict[int, Tensor],
 ) -> dict[int, Tensor]:
-    """Distributed alignment search in one dimension, at each layer of `starts`, one step a batch.
+    """Distributed alignment search in one dimension, at each layer of `starts`, in `count` steps.
 
     It seeks the unit direction along which giving the noun the second text's coordinate makes the
     model choose the second text's form. Each result has the sign of its start.
@@ -92,17 +108,19 @@ def alignment_search(
     }
     rate = _DAS_STRIDE / engine.model.network.config.hidden_size**0.5
     optimizer = torch.optim.Adam(directions.values(), lr=rate)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=steps)
-    for tests in batches:
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=count)
+    for tests in steps:
         optimizer.zero_grad()
-        for noun in record_nouns(engine, tests, directions)[0]:
+        for noun in record_nouns(engine, tests, directions):
+            patches = [
+                [
+                    stepping(layer, noun.vectors(layer, part).diff(dim=0)[0], along=direction)
+                    for layer, direction in directions.items()
+                ]
+                for part in range(len(noun.parts))
+            ]
             with torch.enable_grad():
-                moves = {}
-                for layer, direction in directions.items():
-                    unit = normalize(direction, dim=0)
-                    gaps = noun.vectors(layer).diff(dim=1)[:, 0] @ unit
-                    moves[layer] = noun.stepping(layer, gaps[None, :, None] * unit)
-                loss = softplus(-noun.outcomes(moves)).sum() / len(tests)
+                loss = softplus(-noun.outcomes(patches)).sum() / len(tests)
                 loss.backward(inputs=list(directions.values()))
         optimizer.step()
         schedule.step()

@@ -6,56 +6,64 @@ from typing import Self
 
 import numpy as np
 
-from mutatis.mediation.patches import Patches
+from mutatis.mediation.intervention import Patch
+from mutatis.mediation.outcomes.metrics import effect
 from mutatis.mediation.sites import Kind
+from mutatis.mediation.sources import COUNTERFACTUAL, Source
+from mutatis.mediation.sweeps.patches import each_layer, each_unit, everything
 from mutatis.mediation.sweeps.runner import Runner, Work
 from mutatis.mediation.tasks.examples import Example
-from mutatis.mediation.tasks.metrics import Metric, effect
+from mutatis.models.loading import LanguageModel
+
+TOTAL, INDIRECT, DIRECT = "Total effects", "Indirect effects", "Direct effects"
 
 
 @dataclass(frozen=True)
 class HeadSweep:
-    """Log-odds, from which `effects` gives any metric with no further run."""
+    """Outcomes, from which `effects` gives any metric with no further run."""
 
     totals: np.ndarray
     """[example, 2]: on the original and on the counterfactual."""
     indirect: np.ndarray
-    """[example, patch]: on the original, with heads from the counterfactual."""
-    direct: np.ndarray
+    """[example, patch]: on the original, with heads from the source."""
+    direct: np.ndarray | None
     """[example, patch]: on the counterfactual, with heads from the original."""
     shape: tuple[int, int]
 
     @staticmethod
-    def plan(runner: Runner, examples: Sequence[Example], kind: Kind) -> dict[str, list[Work]]:
-        patches = head_patches(runner, kind)
-        return {
-            "Total effects": runner.plan(examples, "totals"),
-            "Indirect effects": runner.plan(examples, patches),
-            "Direct effects": runner.plan([each.reversed() for each in examples], patches),
-        }
+    def plan(
+        runner: Runner, examples: Sequence[Example], kind: Kind, source: Source = COUNTERFACTUAL
+    ) -> dict[str, list[Work]]:
+        """All but the `TOTAL` stage. Only the counterfactual as a source has a direct effect."""
+        patches = head_patches(runner.engine.model, kind, source)
+        stages = {INDIRECT: runner.plan(examples, patches)}
+        if source == COUNTERFACTUAL:
+            stages[DIRECT] = runner.plan([each.reversed() for each in examples], patches)
+        return stages
 
     @classmethod
     def of(cls, measured: Mapping[str, list[np.ndarray]], shape: tuple[int, int]) -> Self:
-        """From the result of each batch of `plan`."""
-        totals, indirect, direct = (
-            np.concatenate(measured[f"{name} effects"]) for name in ("Total", "Indirect", "Direct")
-        )
-        return cls(totals, totals[:, :1] + indirect, totals[:, 1:] + direct, shape)
+        """From the result of each batch of each stage."""
+        totals, direct = np.concatenate(measured[TOTAL]), None
+        if DIRECT in measured:
+            direct = totals[:, 1:] + np.concatenate(measured[DIRECT])
+        return cls(totals, totals[:, :1] + np.concatenate(measured[INDIRECT]), direct, shape)
 
-    def effects(self, metric: Metric = "ratio") -> dict[str, np.ndarray]:
+    def effects(self, metric: str) -> dict[str, np.ndarray]:
         """`te`, `nie_all` and `nde_all` [example]; `nie_layer` and `nde_layer` [example, layer];
         `nie` and `nde` [example, layer, head]."""
         before, heads = self.totals[:, 0], self.shape[0] * self.shape[1]
         found = {"te": effect(metric, before, self.totals[:, 1])}
         for name, after in (("nie", self.indirect), ("nde", self.direct)):
-            values = effect(metric, before, after)
-            found[name] = values[:, :heads].reshape(-1, *self.shape)
-            found[f"{name}_layer"] = values[:, heads:-1]
-            found[f"{name}_all"] = values[:, -1]
+            if after is not None:
+                values = effect(metric, before, after)
+                found[name] = values[:, :heads].reshape(-1, *self.shape)
+                found[f"{name}_layer"] = values[:, heads:-1]
+                found[f"{name}_all"] = values[:, -1]
         return found
 
 
-def head_patches(runner: Runner, kind: Kind) -> Patches:
+def head_patches(model: LanguageModel, kind: Kind, source: Source = COUNTERFACTUAL) -> list[Patch]:
     """One list for every analysis, so that they share saved results."""
-    model = runner.engine.model
-    return Patches.each(model, kind) + Patches.layers(model, kind) + Patches.everything(model, kind)
+    lists = each_unit, each_layer, everything
+    return [patch for make in lists for patch in make(model, kind, source)]

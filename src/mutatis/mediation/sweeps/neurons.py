@@ -2,108 +2,113 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
-import torch
 
-from mutatis.mediation.patches import Patches
-from mutatis.mediation.sites import grid
+from mutatis.mediation.outcomes.metrics import AnyMetric, effect
+from mutatis.mediation.sites import Kind, grid
+from mutatis.mediation.sources import COUNTERFACTUAL, Source
+from mutatis.mediation.sweeps.heads import DIRECT, INDIRECT
+from mutatis.mediation.sweeps.patches import each_mask, each_unit
 from mutatis.mediation.sweeps.rows import RowFile
 from mutatis.mediation.sweeps.runner import Runner, Work
 from mutatis.mediation.sweeps.selection import orientation, top_by_layer
 from mutatis.mediation.tasks.examples import Example
-from mutatis.mediation.tasks.metrics import Metric, effect
+
+_SCREENING = "Screening"
+_LABELS = {"nie": INDIRECT, "nde": DIRECT}
 
 
 @dataclass
 class NeuronSweep:
-    """Effects [example, 1 + layer, neuron], kept on disk.
+    """Effects [example, layer, neuron], kept on disk from `start` on.
 
     A value is exact where both its example and its neuron are marked, and otherwise estimated.
     """
 
     runner: Runner
     examples: Sequence[Example]
-    metric: Metric
-    totals: np.ndarray
-    nie: RowFile
-    nde: RowFile
-    exact_examples: np.ndarray
-    exact_neurons: np.ndarray
-    replaced: dict[str, np.ndarray] = field(default_factory=dict)
-    """After `refine`: the `estimated` and `exact` indirect effects of what it measured, and the
-    direct ones as `estimated_direct` and `exact_direct`."""
+    metric: AnyMetric
+    is_exact: bool
+    kind: Kind = "neuron"
+    source: Source = COUNTERFACTUAL
+    replaced: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    """After `refine`, by effect: the estimates of what it measured, and the exact values."""
 
-    @classmethod
-    def empty(
-        cls, runner: Runner, examples: Sequence[Example], metric: Metric, exact: bool
-    ) -> Self:
-        shape = grid(runner.engine.model, "neuron")
-        nie, nde = (RowFile(len(examples), shape, runner.folder) for _ in range(2))
-        marks = np.full(len(examples), exact), np.full(shape, exact)
-        return cls(runner, examples, metric, runner.totals(examples), nie, nde, *marks)
+    @property
+    def names(self) -> list[str]:
+        """Only the counterfactual as a source has a direct effect."""
+        return ["nie", "nde"] if self.source == COUNTERFACTUAL else ["nie"]
 
-    @staticmethod
-    def plan(runner: Runner, examples: Sequence[Example], exact: bool) -> dict[str, list[Work]]:
+    def plan(self) -> dict[str, list[Work]]:
         """Every value measured, or else estimated from one gradient a text."""
-        if not exact:
-            return {_SCREENING: runner.plan(examples, "screen")}
-        patches = Patches.each(runner.engine.model, "neuron")
-        return {name: runner.plan(_turned(examples, k), patches) for k, name in enumerate(_LABELS)}
+        if not self.is_exact:
+            return {_SCREENING: self.runner.plan_screen(self.examples, self.kind, self.source)}
+        patches = each_unit(self.runner.engine.model, self.kind, self.source)
+        return {
+            _LABELS[name]: self.runner.plan(_turned(self.examples, name), patches)
+            for name in self.names
+        }
+
+    def start(self, runner: Runner, totals: np.ndarray) -> None:
+        """`totals` is [example, 2], and `runner` does the work from now on."""
+        self.runner, self.totals = runner, totals
+        shape, count = grid(runner.engine.model, self.kind), len(self.examples)
+        self.files = {name: RowFile(count, shape, runner.folder) for name in self.names}
+        self.exact_examples = np.full(count, self.is_exact)
+        self.exact_neurons = np.full(shape, self.is_exact)
 
     def fill(self, stage: str, start: int, shifts: np.ndarray) -> None:
         """Keep the result of one batch of `plan`."""
         for row, each in enumerate(shifts, start):
-            sides = enumerate(each) if stage == _SCREENING else [(_LABELS.index(stage), each)]
-            for side, values in sides:
-                (self.nie, self.nde)[side][row] = self._effect(row, side, values)
+            for side, name in enumerate(self.names):
+                if stage in (_SCREENING, _LABELS[name]):
+                    values = each[side] if stage == _SCREENING else each
+                    self.files[name][row] = self._effect(row, name, values)
 
     @property
     def te(self) -> np.ndarray:
         return effect(self.metric, self.totals[:, 0], self.totals[:, 1])
 
-    def strength(self) -> np.ndarray:
-        """Each neuron's mean indirect effect, positive where it goes the total effect's way."""
-        return self.nie.mean() * orientation(self.te.mean())
+    def sign(self) -> int:
+        """That of the effect which the neurons carry: the total one, or else the sum of theirs."""
+        whole = self.te.mean() if "nde" in self.names else self.files["nie"].mean().sum()
+        return orientation(whole)
 
     def top(self, fraction: float) -> np.ndarray:
-        return top_by_layer(self.strength(), fraction)
+        """Each layer's neurons whose mean indirect effect goes furthest the way of `sign`."""
+        return top_by_layer(self.files["nie"].mean() * self.sign(), fraction)
 
     def refine(self, rows: np.ndarray, neurons: np.ndarray) -> None:
-        """Replace the estimates of some neurons, a [1 + layer, neuron] mask, in some examples."""
-        patches = Patches.each(self.runner.engine.model, "neuron", torch.from_numpy(neurons))
+        """Replace the estimates of some neurons, a [layer, neuron] mask, in some examples."""
+        patches = each_unit(self.runner.engine.model, self.kind, self.source, neurons)
         chosen = [self.examples[row] for row in rows]
-        for side, (file, suffix) in enumerate(((self.nie, ""), (self.nde, "_direct"))):
+        for name, file in self.files.items():
             estimated, exact = [], []
-            stream = self.runner.sweep(_turned(chosen, side), patches, _LABELS[side])
-            for row, shifts in zip(rows, stream, strict=True):
-                (values,), measured = file.read(row), self._effect(row, side, shifts)
+            found = self.runner.sweep(_turned(chosen, name), patches, _LABELS[name])
+            for row, shifts in zip(rows, found, strict=True):
+                (values,), measured = file.read(row), self._effect(row, name, shifts)
                 estimated.append(values[neurons])
                 exact.append(measured)
                 values[neurons] = measured
                 file[row] = values
-            self.replaced[f"estimated{suffix}"] = np.stack(estimated)
-            self.replaced[f"exact{suffix}"] = np.stack(exact)
+            self.replaced[name] = np.stack(estimated), np.stack(exact)
         self.exact_examples[rows], self.exact_neurons = True, neurons
 
-    def joint(self, masks: np.ndarray, label: str, direct: bool = False) -> np.ndarray:
-        """[example, set]: the exact effect of each [1 + layer, neuron] mask's neurons together."""
-        patches = Patches.from_masks("neuron", torch.from_numpy(masks))
-        shifts = self.runner.sweep(_turned(self.examples, direct), patches, label)
-        return effect(self.metric, self.totals[:, 0], self.totals[:, [int(direct)]] + shifts)
+    def joint(self, masks: np.ndarray, label: str, name: str = "nie") -> np.ndarray:
+        """[example, set]: the exact effect of each [layer, neuron] mask's neurons together."""
+        patches = each_mask(self.kind, masks, self.source)
+        shifts = self.runner.sweep(_turned(self.examples, name), patches, label)
+        return np.stack([self._effect(row, name, each) for row, each in enumerate(shifts)])
 
-    def _effect(self, row: int, side: int, shifts: np.ndarray) -> np.ndarray:
-        totals = self.totals[row]
-        return effect(self.metric, totals[0], totals[side] + shifts.astype(float))
-
-
-_SCREENING = "Screening"
-_LABELS = ("Indirect effects", "Direct effects")
+    def _effect(self, row: int, name: str, shifts: np.ndarray) -> np.ndarray:
+        original, counterfactual = self.totals[row]
+        start = counterfactual if name == "nde" else original
+        return effect(self.metric, original, start + shifts.astype(float))
 
 
-def _turned(examples: Sequence[Example], reverse: int) -> Sequence[Example]:
-    return [each.reversed() for each in examples] if reverse else examples
+def _turned(examples: Sequence[Example], name: str) -> Sequence[Example]:
+    return [each.reversed() for each in examples] if name == "nde" else examples
 
 
 def stripes(top: np.ndarray, seed: int, shuffles: int = 1000) -> np.ndarray:

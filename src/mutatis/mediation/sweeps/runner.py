@@ -2,14 +2,14 @@
 
 import hashlib
 import io
-import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -20,7 +20,10 @@ from mutatis.files import atomic_path
 from mutatis.locations import cache_folder
 from mutatis.mediation.engines.attribution import attribute
 from mutatis.mediation.engines.reference import ReferenceEngine
-from mutatis.mediation.patches import Patches
+from mutatis.mediation.intervention import Patch
+from mutatis.mediation.sites import Kind, Site
+from mutatis.mediation.sources import Source
+from mutatis.mediation.sweeps.names import digest, example_name
 from mutatis.mediation.tasks.examples import Example
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
@@ -32,14 +35,14 @@ _SWEEP_BATCH = 20  # a batch is what a killed run can lose
 
 
 class Work(NamedTuple):
-    """Some examples, and what to compute for each: "totals", "screen", patches, or `how`."""
+    """Some examples, and what to compute for each."""
 
     task: str
+    """It must name all that `how` depends on, but for the examples and the model."""
     start: int  # the first example's place in the whole sweep
     examples: Sequence[Example]
-    patches: Patches | None = None
-    how: Callable[[Sequence[Example]], torch.Tensor] | None = None
-    """`task` must name all that it depends on. Exchanging the candidates must negate it."""
+    how: Callable[[Sequence[Example]], torch.Tensor]
+    """Exchanging an example's candidates must negate what it gives."""
 
 
 Share = Callable[[Callable[[Any], Any], Sequence[Any], str], Iterable[Any]]
@@ -62,42 +65,44 @@ class Runner:
     share: Share = _alone
 
     def totals(self, examples: Sequence[Example]) -> np.ndarray:
-        """[example, 2]: the log-odds on the original and on the counterfactual."""
-        return self.run(self.plan(examples, "totals"), "Total effects")
+        """[example, 2]: the outcome on the original and on the counterfactual."""
+        return self.run(self.plan_totals(examples), "Total effects")
 
-    def sweep(self, examples: Sequence[Example], patches: Patches, label: str) -> np.ndarray:
-        """[example, patch]: how far each patch moves the log-odds."""
+    def sweep(
+        self, examples: Sequence[Example], patches: Sequence[Patch], label: str
+    ) -> np.ndarray:
+        """[example, patch]: how far each patch moves the outcome."""
         return self.run(self.plan(examples, patches), label)
 
     def run(self, plan: Sequence[Work], label: str) -> np.ndarray:
         return np.concatenate(list(self.share(self.compute, plan, label)))
 
-    def plan(
-        self, examples: Sequence[Example], what: Patches | Literal["totals", "screen"]
-    ) -> list[Work]:
-        if isinstance(what, str):
-            return [
-                Work(what, k, examples[k : k + _BATCH]) for k in range(0, len(examples), _BATCH)
-            ]
-        tensors = what.members, *(what.baseline or {}).values(), *what.projections.values()
-        content = b"".join(each.double().cpu().contiguous().numpy().tobytes() for each in tensors)
-        digest = hashlib.sha256(content).hexdigest()[:24]
-        task = f"{self.engine.name}-{len(what)}-{digest}"
+    def plan_totals(self, examples: Sequence[Example]) -> list[Work]:
+        return in_batches("totals", examples, self.engine.totals)
+
+    def plan_screen(self, examples: Sequence[Example], kind: Kind, source: Source) -> list[Work]:
+        how = partial(attribute, self.engine, kind=kind, source=source)
+        return in_batches(f"screen-{digest(Site(kind, 0), source)}", examples, how)
+
+    def plan(self, examples: Sequence[Example], patches: Sequence[Patch]) -> list[Work]:
+        """A batch's examples open alike, so that they can share a tree."""
+        task = f"{self.engine.name}-{len(patches)}-{digest(patches)}"
+        how = partial(self.engine.sweep, patches=patches)
         size = _SWEEP_BATCH if self.engine.shares_examples else 1
-        runs = (
-            list(rows) for _, rows in groupby(range(len(examples)), lambda k: _opening(examples[k]))
-        )
-        return [
-            Work(task, k, examples[k : min(k + size, rows[-1] + 1)], what)
-            for rows in runs
-            for k in rows[::size]
-        ]
+        works: list[Work] = []
+        start = 0
+        for _, group in groupby(examples, _opening):
+            alike = list(group)
+            batches = in_batches(task, alike, how, size)
+            works += [work._replace(start=start + work.start) for work in batches]
+            start += len(alike)
+        return works
 
     def compute(self, work: Work) -> np.ndarray:
         """A batch is computed whole or not at all, so that a resumed run rounds as a whole one."""
         if self.folder is None:
             return self._fresh(work)
-        names, signs = zip(*map(_name, work.examples), strict=True)
+        names, signs = zip(*map(example_name, work.examples), strict=True)
         paths = [self.folder / f"v{FORMAT}-{work.task}" / f"{name}.npz" for name in names]
         with suppress(*_ABSENT):
             return np.stack([sign * _load(path) for sign, path in zip(signs, paths, strict=True)])
@@ -106,26 +111,26 @@ class Runner:
             _save(path, sign * value)
         return values
 
-    def kept(self, task: str, key: Iterable[Any], compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """For other work. `key` is all that it depends on, as tensors or values with a `repr`."""
+    def kept(self, task: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """For other work. `key` is all that it depends on, as `digest` takes it."""
         if self.folder is None:
             return compute()
-        parts = (x.numpy().tobytes() if torch.is_tensor(x) else repr(x).encode() for x in key)
-        name = hashlib.sha256(b"|".join(parts)).hexdigest()[:32]
-        path = self.folder / f"v{FORMAT}-{task}-{self.engine.name}" / f"{name}.npz"
+        path = self.folder / f"v{FORMAT}-{task}-{self.engine.name}" / f"{digest(key)}.npz"
         with suppress(*_ABSENT):
             return _load(path)
         _save(path, value := compute())
         return value
 
+    @torch.no_grad()
     def _fresh(self, work: Work) -> np.ndarray:
-        if work.how is not None:
-            return work.how(work.examples).numpy()
-        if work.patches is not None:
-            return self.engine.sweep(work.examples, work.patches).numpy()
-        if work.task == "screen":
-            return attribute(self.engine, work.examples).numpy()
-        return self.engine.totals(work.examples).numpy()
+        return work.how(work.examples).numpy()
+
+
+def in_batches(
+    task: str, examples: Sequence[Example], how: Callable[..., torch.Tensor], size: int = _BATCH
+) -> list[Work]:
+    starts = range(0, len(examples), size)
+    return [Work(task, start, examples[start : start + size], how) for start in starts]
 
 
 def saved_results(model: LanguageModel) -> Path:
@@ -148,24 +153,7 @@ def _load(path: Path) -> np.ndarray:
         return np.load(io.BytesIO(archive.read(f"{path.stem}.npy")))
 
 
-def _opening(example: Example) -> tuple[tuple[int, int], ...]:
-    """Both texts up to their first difference. Examples that agree on it can share a tree."""
+def _opening(example: Example) -> tuple[Any, ...]:
+    """Both texts up to their first difference."""
     first = example.passes[0]
-    both = tuple(zip(first.original.ids, first.counterfactual.ids, strict=False))
-    return both[: 1 + next((k for k, (a, b) in enumerate(both) if a != b), len(both))]
-
-
-def _name(example: Example) -> tuple[str, int]:
-    """A name for the example, and a sign: with its candidates exchanged it has the same name."""
-    negated = [run.negated() for run in example.passes]
-    spellings = [
-        json.dumps(
-            sorted(
-                json.dumps([a.ids, b.ids, *rest, *(sorted(map(repr, x.readings)) for x in (a, b))])
-                for a, b, *rest in passes
-            )
-        )
-        for passes in (example.passes, negated)
-    ]
-    least = min(spellings)
-    return hashlib.sha256(least.encode()).hexdigest()[:32], 1 if least == spellings[0] else -1
+    return tuple(text.ids[: 1 + first.shared_opening] for text in first.texts)

@@ -1,14 +1,16 @@
-"""The map of indirect effects by layer and token, or by layer and a token's role in a sentence."""
+"""Maps of indirect effects by layer and token, or by layer and region."""
+
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
-from mutatis.mediation.engines.reference import tokens_of
+from mutatis.mediation.outcomes.passes import tokens_of
 from mutatis.mediation.sites import Kind, Site
-from mutatis.mediation.tasks.cloze import Cloze
-from mutatis.mediation.tasks.examples import Example, InputPair, Pairs
+from mutatis.mediation.tasks.examples import Example
 from mutatis.models.loading import LanguageModel
 
-ROLES = ("determiner", "noun", "between", "last")
+Align = Literal["edit", "start", "end"]
 
 
 def by_block(kind: Kind) -> Kind:
@@ -18,40 +20,53 @@ def by_block(kind: Kind) -> Kind:
 
 def token_map(model: LanguageModel, example: Example, kind: Kind, shifts: np.ndarray) -> np.ndarray:
     """`shifts` [layer, token], with NaN where there is no such token or it has no counterpart."""
-    run, found = example.passes[0], np.full_like(shifts, np.nan)
-    paired = [here for here, _ in run.heads_at if here < example.prompt_length]
+    found = np.full_like(shifts, np.nan)
     for layer, row in enumerate(shifts):
-        span = tokens_of(model, Site(kind, layer), run.original)
-        places = [place for place in paired if span.start <= place < span.stop]
+        places = [
+            k for k in _patched(model, example, Site(kind, layer)) if k < example.prompt_length
+        ]
         found[layer, places] = row[places]
     return found
 
 
-def at_role(test: Cloze, role: str) -> Example | None:
-    """The test, patched at all the tokens of one role together; None if it has none."""
-    passes = []
-    for run, nouns in zip(test.passes, test.nouns, strict=True):
-        if not (pairs := _roles(run, nouns)[role]):
-            return None
-        passes.append(run._replace(heads_at=pairs, vectors_at=pairs))
-    return Example(tuple(passes))
+def region_map(
+    model: LanguageModel, examples: Sequence[Example | None], kind: Kind, shifts: np.ndarray
+) -> np.ndarray:
+    """[example, layer], from the `shifts` of those that have the region, with NaN for the others.
+
+    It is NaN too in the layers that the region's tokens do not pass, as in T5's decoder.
+    """
+    found = np.full((len(examples), shifts.shape[1]), np.nan)
+    present = [(row, example) for row, example in enumerate(examples) if example]
+    for (row, example), values in zip(present, shifts, strict=True):
+        layers = [n for n in range(len(values)) if _patched(model, example, Site(kind, n))]
+        found[row, layers] = values[layers]
+    return found
 
 
-def _roles(run: InputPair, nouns: tuple[range, range]) -> dict[str, Pairs]:
-    """The determiner is whatever changes before the noun, and the last predicts the target."""
-    both = zip(run.original.ids, run.counterfactual.ids, strict=False)
-    common = next((k for k, (a, b) in enumerate(both) if a != b), len(run.original.ids))
-    targets = [range(side[0], side[-1] + 1) for side in zip(*run.heads_at, strict=True)]
-    spans: dict[str, list[range]] = {role: [] for role in ROLES}
-    for noun, target in zip(nouns, targets, strict=True):
-        is_after = target.stop > noun.stop
-        spans["determiner"].append(range(common if is_after else noun.start, noun.start))
-        spans["noun"].append(noun)
-        between = (noun.stop, target.start) if is_after else (target.stop, noun.start)
-        spans["between"].append(range(*between))
-        spans["last"].append(range(0) if target.start in noun else target)
-    # Where the two texts' counts differ, tokens are paired from the end.
-    return {
-        role: tuple(zip(reversed(here), reversed(there), strict=False))[::-1]
-        for role, (here, there) in spans.items()
-    }
+def anchor(example: Example, align: Align) -> int:
+    """The token at which this prompt lines up with the others.
+
+    At the edit, that is the last token of its first changed words, since those pair from the end.
+    """
+    if align != "edit":
+        return 0 if align == "start" else example.prompt_length - 1
+    run = example.passes[0]
+    changed = {place for place, _ in run.vectors_at}
+    ends = [place for place in changed if place + 1 not in changed]
+    return min(ends, default=min(run.shared_opening, example.prompt_length - 1))
+
+
+def lined_up(maps: np.ndarray, anchors: Sequence[int], lengths: Sequence[int]) -> np.ndarray:
+    """`maps` [example, layer, token], each moved so that its anchor is in column `max(anchors)`."""
+    starts = max(anchors) - np.array(anchors)
+    found = np.full((*maps.shape[:2], max(starts + lengths)), np.nan)
+    for row, (start, length) in enumerate(zip(starts, lengths, strict=True)):
+        found[row, :, start : start + length] = maps[row, :, :length]
+    return found
+
+
+def _patched(model: LanguageModel, example: Example, site: Site) -> list[int]:
+    run = example.passes[0]
+    span = tokens_of(model, site, run.original)
+    return [place for place, _ in run.heads_at if span.start <= place < span.stop]

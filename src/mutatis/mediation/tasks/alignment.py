@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
-from mutatis.mediation.tasks.examples import Pairs
+from mutatis.mediation.tasks.examples import Pairs, from_the_end
 from mutatis.models.alignment import Ids, Tokens
 from mutatis.models.words import word_numbers
 
@@ -43,11 +43,6 @@ def align(texts: Sequence[str], tokens: Sequence[Tokens]) -> Alignment:
             if here.ids != there.ids:
                 changed += pairs
     return Alignment(tuple(paired), tuple(changed))
-
-
-def from_the_end(here: Sequence[int], there: Sequence[int]) -> Pairs:
-    """The longer one's first tokens have no counterpart."""
-    return tuple(zip(reversed(here), reversed(there), strict=False))[::-1]
 
 
 def _words(text: str, tokens: Tokens) -> list[_Word]:

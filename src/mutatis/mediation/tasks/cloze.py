@@ -7,7 +7,8 @@ from typing import Any, Literal, get_args
 
 from mutatis.corpus.pairs import Change, Pair, Span
 from mutatis.errors import MutatisError
-from mutatis.mediation.tasks.examples import Example, InputPair, Term, Text, UnusablePrompt
+from mutatis.mediation.tasks.alignment import align
+from mutatis.mediation.tasks.examples import Example, InputPair, Region, Term, Text, UnusablePrompt
 from mutatis.mediation.tasks.words import contrast_inputs
 from mutatis.models.alignment import Ids, Tokens, tokenize
 from mutatis.models.families import family_of
@@ -42,11 +43,7 @@ class Cloze:
 
     @property
     def length(self) -> int:
-        return max(len(text.ids) for run in self.passes for text in run[:2])
-
-    @property
-    def is_lined_up(self) -> bool:
-        return all(run.is_lined_up for run in self.passes) and all(a == b for a, b in self.nouns)
+        return self.example().length
 
     def example(self, at_noun: bool = False) -> Example:
         """Heads are patched at the target; vectors there too, or at the noun's last subword."""
@@ -142,7 +139,7 @@ def make_cloze(
     passes, places = [], []
     ends = all(map(marks_its_end, _forms(pair, target)))
     for filling, readings in contrast_inputs(first, second, mask, ends).items():
-        texts, noun_tokens, predicting = [], [], []
+        texts, shown, noun_tokens, predicting = [], [], [], []
         for side, tokens in enumerate(sides):
             tokens = _within(tokens.replacing(spans[side], filling), windows[side])
             word = tokens.of(spans[side])
@@ -150,6 +147,7 @@ def make_cloze(
             if len(ids) > model.max_tokens:
                 raise UnusablePrompt(f"longer than the model's limit of {model.max_tokens} tokens")
             texts.append(Text(ids, tuple(Term(word.start + k, t, w) for k, t, w in readings)))
+            shown.append(tokens[: len(ids)])
             noun_tokens.append(tokens.of(nouns[side]))
             predicting.append(range(word.start - causal, word.stop))
         if not all(noun_tokens):
@@ -157,9 +155,23 @@ def make_cloze(
         if texts[0].ids == texts[1].ids:
             raise UnusablePrompt("no word that the model sees shows the edit")
         at = tuple(zip(*predicting, strict=True))
-        passes.append(InputPair(texts[0], texts[1], at, at))
+        run = InputPair(texts[0], texts[1], at, at, align(pair.texts, shown).paired)
+        passes.append(run._replace(regions=_roles(run.shared_opening, noun_tokens, predicting)))
         places.append((noun_tokens[0], noun_tokens[1]))
     return Cloze(pair, target, tuple(passes), tuple(places), (first, second), pair.label)
+
+
+def _roles(shared: int, nouns: list[range], targets: list[range]) -> tuple[Region, ...]:
+    """The determiner is whatever changes before the noun, and the last predicts the target."""
+    spans: dict[str, list[range]] = {"determiner": [], "noun": [], "between": [], "last": []}
+    for noun, target in zip(nouns, targets, strict=True):
+        is_after = target.stop > noun.stop
+        spans["determiner"].append(range(shared if is_after else noun.start, noun.start))
+        spans["noun"].append(noun)
+        between = (noun.stop, target.start) if is_after else (target.stop, noun.start)
+        spans["between"].append(range(*between))
+        spans["last"].append(range(0) if target.start in noun else target)
+    return tuple(Region(role, tuple(here), tuple(there)) for role, (here, there) in spans.items())
 
 
 def _give_aways(pair: Pair, target: Change, visible: Span, mask_phrase: bool) -> list[Change]:

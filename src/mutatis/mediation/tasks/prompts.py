@@ -1,7 +1,7 @@
 """From a prompt, its counterfactual and two candidates to an `Example`."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from mutatis.errors import MutatisError
 from mutatis.mediation.tasks.alignment import align
@@ -9,17 +9,22 @@ from mutatis.mediation.tasks.candidates import Candidate, Ending, with_candidate
 from mutatis.mediation.tasks.examples import (
     Example,
     InputPair,
+    Own,
     Prediction,
+    Region,
+    Target,
     Term,
     Text,
     UnusablePrompt,
+    from_the_end,
     too_long,
 )
+from mutatis.mediation.tasks.labels import classified, label_odds
 from mutatis.mediation.tasks.protocols import PLAIN, Conventions
 from mutatis.mediation.tasks.writing import PromptForm, Written, write
-from mutatis.models.alignment import Frame, Ids, Tokens
+from mutatis.models.alignment import NOWHERE, Frame, Ids, Tokens
 from mutatis.models.families import family_of
-from mutatis.models.loading import LanguageModel
+from mutatis.models.loading import LanguageModel, is_classifier
 
 Readings = dict[Ids, list[Term]]
 """For each run of tokens that follows the prompt, the terms that are read, counted from there."""
@@ -31,35 +36,97 @@ def encode(
     counterfactual: PromptForm,
     candidates: Sequence[Candidate] | None,
     conventions: Conventions = PLAIN,
+    whole: Own | Literal["kl"] | None = None,
 ) -> Example:
     """The example whose outcome is log p(second candidate) - log p(first).
 
-    With no candidates, the outcome is the cross-entropy from the prediction on the prompt, whose
-    every change is a KL divergence.
+    With `whole`, it is a function of all logits after the prompt: the user's own, or for "kl" the
+    cross-entropy from the prediction on the prompt, whose every change is a KL divergence.
     """
     if candidates is not None and (isinstance(candidates, str) or len(candidates) != 2):
         raise MutatisError(f"give two candidates, not {candidates!r}")
-    objective = family_of(model.network).objective
     sides = [write(model, each, conventions) for each in (prompt, counterfactual)]
-    if objective == "masked":
+    if list(sides[0].regions) != list(sides[1].regions):
+        raise MutatisError("a prompt and its counterfactual must have the same regions, in order")
+    if is_classifier(model.network):
+        stems, inputs = _for_a_classifier(model, sides, None if whole else candidates, bool(whole))
+    else:
+        stems, inputs = _for_a_language_model(
+            model, sides, None if whole else candidates, conventions
+        )
+    if whole:
+        ((original, edited),) = inputs
+        target = Prediction(original) if whole == "kl" else whole
+        weight = -1.0 if whole == "kl" else 1.0
+        inputs = [(_reading(original, target, weight), _reading(edited, target, weight))]
+
+    paired, changed = align([side.text for side in sides], stems)
+    regions = _regions(sides, stems)
+    # A masked model has its whole input patched, a decoder only its prompt.
+    patches_all = family_of(model.network).objective in ("masked", "seq2seq")
+    passes = []
+    for original, edited in inputs:
+        if max(len(original.ids), len(edited.ids)) > model.max_tokens:
+            raise too_long(model)
+        later = from_the_end(
+            range(len(stems[0]), len(original.ids)), range(len(stems[1]), len(edited.ids))
+        )
+        heads_at = paired + later if patches_all else paired
+        passes.append(InputPair(original, edited, heads_at, changed, paired + later, regions))
+    return Example(tuple(passes))
+
+
+_Inputs = tuple[list[Tokens], list[tuple[Text, Text]]]
+"""Each side's prompt as tokens, and each input in both versions."""
+
+
+def _for_a_classifier(
+    model: LanguageModel, sides: Sequence[Written], candidates: Sequence[Any] | None, is_whole: bool
+) -> _Inputs:
+    terms: Any = [(0, 1.0)] if is_whole else label_odds(model, candidates)
+    stems = [Frame((), side.frame.after).around(side.tokens) for side in sides]
+    original, edited = (
+        classified(model, tuple(stem.ids), terms, side.types)
+        for stem, side in zip(stems, sides, strict=True)
+    )
+    return stems, [(original, edited)]
+
+
+def _for_a_language_model(
+    model: LanguageModel,
+    sides: Sequence[Written],
+    candidates: Sequence[Candidate] | None,
+    conventions: Conventions,
+) -> _Inputs:
+    """With no candidates, one term marks the place where the next token is predicted."""
+    if family_of(model.network).objective == "masked":
         _require_room_for_a_mask(model, sides)
     if candidates is None:
         stems = [side.tokens for side in sides]
-        readings = _next_token(model, sides, conventions)
+        ((filling, terms),) = _readings(model, sides[0].frame, (0,), 1.0, conventions).items()
+        both: _Both = {(filling, filling): (terms, terms)}
     else:
-        stems, readings = _two_candidates(model, sides, candidates, conventions)
+        stems, both = _two_candidates(model, sides, candidates, conventions)
+    inputs = [tuple(map(_text, stems, fillings, terms)) for fillings, terms in both.items()]
+    return stems, [(original, edited) for original, edited in inputs]
 
-    paired, changed = align([side.text for side in sides], stems)
-    passes = []
-    for fillings, terms in readings.items():
-        original, edited = map(_text, stems, fillings, terms)
-        if max(len(original.ids), len(edited.ids)) > model.max_tokens:
-            raise too_long(model)
-        # A masked model has its whole input patched, a decoder only its prompt.
-        rest = min(map(len, fillings)) if objective in ("masked", "seq2seq") else 0
-        later = tuple((len(stems[0]) + k, len(stems[1]) + k) for k in range(rest))
-        passes.append(InputPair(original, edited, paired + later, changed))
-    return Example(tuple(passes))
+
+def _reading(text: Text, target: Target, weight: float) -> Text:
+    return text._replace(readings=(Term(text.first_read, target, weight),))
+
+
+def _regions(sides: Sequence[Written], stems: Sequence[Tokens]) -> tuple[Region, ...]:
+    """A token belongs to the region of its last character."""
+
+    def within(side: Written, stem: Tokens, name: str) -> tuple[int, ...]:
+        start, end = side.regions[name]
+        lasts = [-1 if span == NOWHERE else max(span[0], span[1] - 1) for span in stem.offsets]
+        return tuple(place for place, last in enumerate(lasts) if start <= last < end)
+
+    return tuple(
+        Region(name, within(sides[0], stems[0], name), within(sides[1], stems[1], name))
+        for name in sides[0].regions
+    )
 
 
 _Both = dict[tuple[Ids, Ids], tuple[list[Term], list[Term]]]
@@ -86,12 +153,6 @@ def _two_candidates(
             terms[0].extend(here[fillings[0]])
             terms[1].extend(there[fillings[1]])
     return [stem for stem, _ in split], both
-
-
-def _next_token(model: LanguageModel, sides: Sequence[Written], conventions: Conventions) -> _Both:
-    ((filling, (term,)),) = _readings(model, sides[0].frame, (0,), -1.0, conventions).items()
-    term = term._replace(token=Prediction((*sides[0].tokens.ids, *filling)))
-    return {(filling, filling): ([term], [term])}
 
 
 def _readings(

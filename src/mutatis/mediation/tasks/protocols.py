@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from mutatis.errors import MutatisError
+from mutatis.mediation.outcomes.metrics import Metric
 from mutatis.mediation.sites import Kind
-from mutatis.mediation.tasks.metrics import Metric
 
 Protocol = Literal["plain", "vig"]
 SchemeName = Literal[

@@ -13,8 +13,8 @@ small, and then a few thousand likely tokens leave out provably less than float3
 import torch
 from torch import Tensor, nn
 
-from mutatis.mediation.engines.fast.kernels import Derived, derived, is_cpu_float32
-from mutatis.mediation.engines.scoring import log_denominator
+from mutatis.mediation.outcomes.logits import Logits
+from mutatis.models.kernels import Derived, derived, is_cpu_float32
 
 TOLERANCE = 1e-6
 """The most that the tokens left out can add. Float32 rounds a logit of GPT-2 by about 1e-5."""
@@ -45,7 +45,7 @@ def denominator_changes(
     patch, row = changes.isnan().nonzero().T
     if len(patch):
         rows, place = row.unique(return_inverse=True)
-        whole = log_denominator(unembedding, torch.cat([before[rows], after[patch, row]]))
+        whole = Logits(torch.cat([before[rows], after[patch, row]]), unembedding).log_sum()
         changes[patch, row] = whole[len(rows) :] - whole[place]
     return changes
 

@@ -1,7 +1,7 @@
 """Effects from log-odds. Every metric is a function of the same two stored numbers."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +13,11 @@ Metric = Literal[
     "ratio", "log_odds", "normalized_difference", "total_variation", "relative_linf",
     "logit_difference",
 ]  # fmt: skip
-# A KL divergence is the change in another outcome, which needs no candidates.
-Outcome = Metric | Literal["kl"]
+OtherOutcome = Literal["kl", "probability_difference", "outcome"]
+"""Each is the plain change in another number than the log-odds. The last is the user's own."""
+AnyMetric = Metric | OtherOutcome
 
-METRICS: dict[Metric, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
+METRICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "ratio": lambda before, after: np.expm1(after - before),
     "log_odds": lambda before, after: after - before,
     "normalized_difference": lambda before, after: 2 * (expit(after) - expit(before)),
@@ -27,7 +28,15 @@ METRICS: dict[Metric, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 }
 
 
-def effect(metric: Outcome, before: ArrayLike, after: ArrayLike) -> np.ndarray:
+def metric_named(name: str) -> Any:
+    """A metric's own name, from any that it has."""
+    own = "log_odds" if name == "logit_difference" else name
+    if own not in (known := [*METRICS, *get_args(OtherOutcome)]):
+        raise MutatisError(f"no metric {name!r}; choose from {', '.join(known)}")
+    return own
+
+
+def effect(metric: str, before: ArrayLike, after: ArrayLike) -> np.ndarray:
     """The effect of moving the log-odds of the second candidate from `before` to `after`.
 
     `before` spreads over any further axes of `after`.
@@ -35,11 +44,9 @@ def effect(metric: Outcome, before: ArrayLike, after: ArrayLike) -> np.ndarray:
     >>> float(effect("ratio", np.log(0.5), np.log(1.5)).round(6))
     2.0
     """
-    metric = "log_odds" if metric in ("logit_difference", "kl") else metric
-    if metric not in METRICS:
-        raise MutatisError(f"no metric {metric!r}; choose from {', '.join(METRICS)}")
+    formula = METRICS.get(metric_named(metric), METRICS["log_odds"])
     before, after = np.asarray(before, dtype=float), np.asarray(after, dtype=float)
-    return METRICS[metric](before.reshape(before.shape + (1,) * (after.ndim - before.ndim)), after)
+    return formula(before.reshape(before.shape + (1,) * (after.ndim - before.ndim)), after)
 
 
 def paper_filter(totals: np.ndarray) -> np.ndarray:

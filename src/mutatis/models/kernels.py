@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
-from mutatis.mediation.hooks import swapped
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
+from mutatis.models.swapping import swapped
 
 # With few rows, a product spends most of its time rearranging the weights. oneDNN can keep them
 # rearranged, which costs a second copy, so only models up to this size get one.

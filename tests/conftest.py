@@ -22,14 +22,14 @@ def pytest_collection_finish():
 def _figures(request, monkeypatch):
     """Rendering is most of a tiny run's time, so its folder gets blank pictures unless `drawn`."""
     if "mutatis.results.folder" in sys.modules and not request.node.get_closest_marker("drawn"):
-        monkeypatch.setattr("mutatis.results.folder.images", lambda _: _blank())
+        monkeypatch.setattr("mutatis.results.writing.images", lambda _: _blank())
 
 
 @cache
 def _blank():
     from matplotlib.figure import Figure
 
-    from mutatis.results.plot import images
+    from mutatis.figures.plot import images
 
     return images(Figure(figsize=(1, 1)))
 

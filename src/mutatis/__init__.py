@@ -21,6 +21,8 @@ _API = {
     "mutatis.jobs.api": ["run", "prepare"],
     "mutatis.results.record": ["Result"],
     "mutatis.results.folder": ["load_result"],
+    "mutatis.results.frames": ["frame"],
+    "mutatis.results.curves": ["plot"],
     "mutatis.results.comparison": ["compare"],
 }
 _MODULE_OF = {name: module for module, names in _API.items() for name in names}

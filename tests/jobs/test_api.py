@@ -105,6 +105,15 @@ def test_the_defaults_are_those_that_hydra_composes(root, group, choice):
     assert composition.resolve(composition.compose(root, {group: choice}), {}) == theirs
 
 
+def test_settings_compose_inside_a_hydra_program_and_leave_it_as_it_was(tmp_path):
+    (tmp_path / "train.yaml").write_text("theirs: 1")
+    with initialize_config_dir(str(tmp_path), job_name="own", version_base="1.2"):
+        assert composition.compose("train", {"data": "original"})["data"]["name"] == "original"
+        theirs = compose("train", return_hydra_config=True)
+        assert (theirs.theirs, theirs.hydra.job.name) == (1, "own")
+        assert theirs.hydra.runtime.version_base == "1.2"
+
+
 def test_objects_in_memory_equal_their_files_and_are_saved_with_the_run(
     tiny_bert, tmp_path, monkeypatch
 ):
@@ -202,10 +211,10 @@ def test_a_rerun_refuses_other_data_and_other_weights(run, tmp_path, prompts_fil
     assert f"{prompts_file} has changed" in refusal()
 
 
-def test_python_needs_no_hydra_or_wandb_and_writes_nothing(tiny_bert, tmp_path):
+def test_python_needs_no_wandb_and_writes_nothing(tiny_bert, tmp_path):
     program = (
         f"import sys, mutatis; mutatis.run('ate', corpus='sample', model={str(tiny_bert)!r});"
-        "assert not {'hydra', 'wandb'} & set(sys.modules)"
+        "assert 'wandb' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     assert not list(tmp_path.iterdir())

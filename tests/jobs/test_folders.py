@@ -89,7 +89,7 @@ def test_a_full_disk_leaves_the_earlier_run(tmp_path, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("mutatis.results.folder.write_jsonl", full)
+    monkeypatch.setattr("mutatis.results.writing.write_jsonl", full)
     with pytest.raises(mutatis.MutatisError, match="No space left"):
         mutatis.Result({"n": 2}, examples=[{}]).save(tmp_path)
     assert contents(tmp_path) == before

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mutatis.corpus.pairs import Change, Pair
-from mutatis.results.folder import write_result, write_status
-from mutatis.results.plot import Plot, images
+from mutatis.figures.plot import Plot, images
 from mutatis.results.record import Artifact, Result
+from mutatis.results.status import write_status
+from mutatis.results.writing import write_result
 
 
 @cache

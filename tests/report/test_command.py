@@ -11,7 +11,8 @@ from mutatis.cli.main import main
 from mutatis.errors import MutatisError
 from mutatis.report import pairs
 from mutatis.results.comparison import compare
-from mutatis.results.folder import load_result, write_status
+from mutatis.results.folder import load_result
+from mutatis.results.status import write_status
 from tests.report.synthetic import cut_last_lines, example, heads_run, probe_run
 
 

@@ -11,12 +11,12 @@ from matplotlib.image import imread
 
 from mutatis.cli.main import main
 from mutatis.figures.drawing import drawn
+from mutatis.figures.outlines import redrawn
+from mutatis.figures.plot import Plot, images
 from mutatis.figures.steering import directions
 from mutatis.report.contents import Contents
 from mutatis.report.runs import find_runs
 from mutatis.results.folder import load_result
-from mutatis.results.outlines import redrawn
-from mutatis.results.plot import Plot, images
 from mutatis.results.record import Result
 from mutatis.results.tables import read_csv
 from tests.report.synthetic import heads_run, picture, probe_run, steering_run, tokens_run

@@ -4,7 +4,7 @@ import pytest
 
 import mutatis
 from mutatis.cli.main import main
-from mutatis.report.catalogue import CATALOGUE
+from mutatis.results.catalogue import CATALOGUE
 from tests.tracking.offline import read_run
 
 

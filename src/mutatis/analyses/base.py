@@ -99,6 +99,8 @@ class Inputs:
     def _note_model(self, provenance: dict[str, Any]) -> None:
         self.notes.labels["model"] = self.model.label
         self.notes.provenance["model"] = provenance
+        if self.model.revision not in (None, provenance["revision"]):
+            self.notes.provenance["revision_name"] = self.model.revision
         if (settings := self.notes.config.get("model", {})).get("name"):
             settings["revision"] = provenance["revision"]
         self.check(self.notes)

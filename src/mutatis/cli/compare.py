@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mutatis.results.comparison import compare  # slow to import, and --help need not wait
     from mutatis.results.comparison_formats import as_text
-    from mutatis.results.comparison_runs import named_runs
+    from mutatis.results.gathering import named_runs
 
     runs = args.runs
     if args.names:

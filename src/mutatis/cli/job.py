@@ -8,9 +8,9 @@ from pathlib import Path
 from mutatis.errors import MutatisError
 from mutatis.jobs.job import build_job
 from mutatis.jobs.settings import Settings
-from mutatis.results.folder import write_result
 from mutatis.results.ownership import ALWAYS_WRITTEN, require_free
 from mutatis.results.status import write_status
+from mutatis.results.writing import write_result
 from mutatis.tracking.artifacts import find_checkpoint
 from mutatis.tracking.client import Destination
 from mutatis.tracking.runs import Tracker

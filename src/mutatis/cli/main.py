@@ -21,6 +21,8 @@ _PLAIN_COMMANDS = {
     "augment": "write counterfactual pairs",
     "rerun": "repeat a saved run, on the same data and weights",
     "compare": "test the differences between runs, and write them as a table",
+    "frame": "write a table with a row for each run: its settings and metrics",
+    "plot": "draw a metric of many runs against the layer or a setting",
     "report": "build an HTML report from run folders",
     "dashboard": "create or update the W&B workspace",
     "fetch": "download data ahead of time",

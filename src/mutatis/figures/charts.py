@@ -48,6 +48,7 @@ class Chart:
     rows: Sequence[Row] = ()
     columns: Sequence[str] = ()
     across: str = ""  # what a map's series are
+    scale: Literal["linear", "log"] = "linear"  # along a curve
     limits: tuple[float, float] | None = (
         None  # of the quantity; a map is white midway, or at 0 if it starts there
     )

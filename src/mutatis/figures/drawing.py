@@ -139,7 +139,12 @@ def _curves(axes: Axes, chart: Chart) -> None:
         width = 1.5 if series.marker else 1
         axes.plot(at, value, color=series.colour, marker=series.marker, ls=series.dash, lw=width)
         axes.fill_between(at, low, high, color=series.colour, alpha=0.13, linewidth=0)
-    if chart.along.startswith("Layer"):
+    if chart.columns:
+        axes.set_xticks(range(len(chart.columns)), chart.columns, rotation=30, ha="right")
+    elif chart.scale == "log":
+        least = min(point.at for series in chart.series for point in series.points if point.at > 0)
+        axes.set_xscale("symlog", linthresh=least)
+    elif chart.along.startswith("Layer"):
         axes.xaxis.set_major_locator(MaxNLocator(13, integer=True, min_n_ticks=1))
     axes.set(xlabel=chart.along, ylabel=fill(chart.quantity, 36), ylim=chart.limits)
     axes.grid(axis="y")

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from mutatis.results.plot import Plot
+from mutatis.figures.plot import Plot
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = COLOURS = (
@@ -43,6 +43,17 @@ COLOUR_OF = {
     "counterfactual": "#AA4499",
     "augmented": "#332288",
 }
+# Paul Tol's muted palette, for models and runs, so that none is taken for a probe.
+MANY_COLOURS = (
+    "#332288",
+    "#CC6677",
+    "#117733",
+    "#DDAA33",
+    "#44AA99",
+    "#882255",
+    "#88CCEE",
+    "#999933",
+)
 MARKERS = "osD^vPX"
 DIVERGING, SEQUENTIAL = "RdBu_r", "Blues"
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from mutatis.figures.charts import Chart
-from mutatis.report.catalogue import CATALOGUE, entry_of
 from mutatis.report.mediation import head_charts, residual_charts, token_charts
-from mutatis.report.names import digest, slug
+from mutatis.report.names import slug
 from mutatis.report.rankings import Ranking, rankings
 from mutatis.report.runs import Collection, Run
 from mutatis.report.steering import steering_charts, steering_rankings
 from mutatis.report.titles import facets_of, titles_of
+from mutatis.results.catalogue import CATALOGUE, entry_of
+from mutatis.results.setups import digest
 
 # Each draws a run that has the tables which it reads, whatever the analysis.
 _CHARTS = (steering_charts, residual_charts, head_charts, token_charts)
@@ -52,7 +53,7 @@ def run_views(found: Collection) -> list[RunView]:
     views = list(map(RunView, runs, titles_of(runs)))
     for run, view in zip(runs, views, strict=True):
         for file in run.files:
-            if file.startswith("figures/") and file.endswith(".png"):
+            if file.startswith("figures/") and file.endswith(".png") and run.has(file):
                 with found.noting_damage(run.name, file):
                     view.figures.append(_sound_figure(run.folder / file))
         if entry_of(run.job, run.headline).section != "probes":

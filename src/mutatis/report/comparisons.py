@@ -20,36 +20,18 @@ from mutatis.report.names import (
     qualifiers,
 )
 from mutatis.report.runs import Collection, Run
+from mutatis.results.setups import DIGESTS, TRAINING_DATA, Setup
 
 KINDS = ("correlational", "causal")
 TEST_SETS = ("original", "counterfactual", "augmented")
 # More layers than this are a curve, and more values of C a search.
 _FEW = 3
-# The fields of a Setup that are named only where they differ: in a panel's title, and in a row's.
-_SAMPLE = ("max_pairs", "val_fraction", "files")
-_DETAIL = ("C", "seed", "dtype", "pairs")
+# A panel's title has these, the last three only where they differ.
+_PANEL = ("corpus", "feature", "max_pairs", "val_fraction", "files")
+# A row's label has these anyway. It names any other setting where rows differ in it.
+_ROW = ("position", "model", "probe", "trained_on")
 
 Item = TypeVar("Item")
-
-
-class Setup(NamedTuple):
-    """All that two probes must share to be compared."""
-
-    corpus: str
-    feature: str
-    max_pairs: int | None
-    val_fraction: float | None
-    files: str
-    position: str
-    model: str
-    probe: str
-    C: float | str | None
-    seed: int | None
-    trained_on: str | None  # these two are a stored probe's
-    training_set: str | None
-    dtype: str | None
-    weights: str
-    pairs: str | None
 
 
 class Accuracy(NamedTuple):
@@ -87,7 +69,11 @@ class Comparison:
 
     @property
     def place(self) -> str:
-        return POSITIONS.get(self.setup.position, self.setup.position)
+        return POSITIONS.get(self.setup["position"], self.setup["position"])
+
+    @property
+    def probe(self) -> str:
+        return PROBES.get(self.setup["probe"], self.setup["probe"])
 
     @property
     def any_score(self) -> Score:
@@ -138,7 +124,7 @@ def prominence(row: Comparison) -> float:
     """
     if _has_learnt_nothing(row):
         return -9
-    is_evidence = row.setup.corpus != "sample" and not row.setup.model.endswith(UNTRAINED)
+    is_evidence = row.setup["corpus"] != "sample" and not row.setup["model"].endswith(UNTRAINED)
     standing = 3 * len(row.scores.keys() & set(KINDS)) + 9 * is_evidence
     if "correlational" not in row.scores:
         return standing - 2
@@ -160,20 +146,20 @@ def sentence(row: Comparison) -> str:
     if _has_learnt_nothing(row):
         return "No correlational probe here beats the majority class on the original sentences."
     setup, tests = row.setup, {kind: score.tests for kind, score in row.scores.items()}
-    reads = f"{setup.feature} from {setup.model}’s {row.place}"
-    probe = PROBES.get(setup.probe, setup.probe)
+    reads = f"{setup['feature']} from {setup['model']}’s {row.place}"
+    probe = row.probe
     if "correlational" not in tests:
         kind = "causal" if "causal" in tests else "balanced"
         advice = "; run data=original to compare a correlational one"
         return (
-            f"On {setup.corpus}, a {kind} {probe} probe reads {reads} with accuracy"
+            f"On {setup['corpus']}, a {kind} {probe} probe reads {reads} with accuracy"
             f" {tests[kind]['augmented'].value:.3f} on sentences and their counterfactuals"
             f"{advice if tests[kind]['original'].majority < 1 else ''}."
         )
     original, augmented = (tests["correlational"][name] for name in ("original", "augmented"))
     link = "but" if original.value - augmented.value >= 0.01 else "and"
     text = (
-        f"On {setup.corpus}, a correlational {probe} probe reads {reads} with accuracy "
+        f"On {setup['corpus']}, a correlational {probe} probe reads {reads} with accuracy "
         f"{original.value:.3f} (majority class {original.majority:.3f}), {link} "
         f"{augmented.value:.3f} once counterfactuals join the test set"
     )
@@ -186,16 +172,13 @@ def sentence(row: Comparison) -> str:
 
 
 def _scores(run: Run) -> list[Score]:
-    labels, config = run.labels, run.config
-    known = dict(run.facts)
-    known |= {name: labels.get(name) for name in ("seed", "trained_on", "training_set")}
-    known |= {name: str(labels[name]) for name in ("feature", "position", "probe")}
-    known |= {"model": model_name(labels["model"]), "corpus": corpus_name(labels["corpus"])}
-    known["C"] = labels.get("C", (config.get("probe") or {}).get("C"))
-    setup = Setup(**{name: known[name] for name in Setup._fields})
-    hash(setup)  # a list where a number belongs is damage
+    labels = run.labels
+    names = {name: str(labels[name]) for name in ("feature", "position", "probe")}
+    names |= {"model": model_name(labels["model"]), "corpus": corpus_name(labels["corpus"])}
+    setup = run.setup.without(*TRAINING_DATA, "layer", "job").replaced(**names)
+    hash(tuple(setup[name] for name in (*_PANEL, "C")))  # a list where a number belongs is damage
     if labels["layer"] == "all":
-        by_layer = {int(row["layer"]): row for row in run.table("layers")}
+        by_layer = {int(row["layer"]): row for row in run.rows("layers")}
         last = max(by_layer)
         if any(_accuracy(by_layer[last], n) != _accuracy(run.metrics, n) for n in TEST_SETS):
             raise ValueError("layers.csv does not end in the layer that metrics.json is for")
@@ -203,7 +186,7 @@ def _scores(run: Run) -> list[Score]:
     else:
         by_layer = {int(labels["layer"]): run.metrics}
     marks = {
-        "matched size": (config.get("data") or {}).get("match_size"),
+        "matched size": run.setup["match_size"],
         "approximate kernel": run.provenance.get("approximate_kernel"),
     }
     return [
@@ -243,17 +226,17 @@ def _validation(metrics: Mapping[str, Any], kind: str) -> float | None:
 def _tuned(scores: list[Score]) -> list[Score]:
     """Of a search over C, only the probe of each kind and layer that is best on validation."""
     kept = []
-    for group in grouped(scores, lambda score: score.setup._replace(C=None)):
-        is_search = len({score.setup.C for score in group}) > _FEW
+    for group in grouped(scores, lambda score: score.setup.without("C")):
+        is_search = len({score.setup["C"] for score in group}) > _FEW
         if not is_search or any(score.validation is None for score in group):
             kept += group
             continue
         for trials in grouped(group, lambda score: (score.kind, score.layer, score.marks)):
             best = max(trials, key=lambda score: score.validation or 0)
-            tuning = f"{best.kind} C={best.setup.C:.3g}" + f" (best of {len(trials)})" * (
+            tuning = f"{best.kind} C={best.setup['C']:.3g}" + f" (best of {len(trials)})" * (
                 len(trials) > 1
             )
-            kept.append(replace(best, setup=best.setup._replace(C="tuned"), tuning=tuning))
+            kept.append(replace(best, setup=best.setup.replaced(C="tuned"), tuning=tuning))
     return kept
 
 
@@ -281,46 +264,48 @@ def _rounded(score: Score) -> tuple[float, ...]:
 
 def _named(rows: list[Comparison], by_layer: bool) -> list[Comparison]:
     def stated(names: Sequence[str], within: Sequence[str]) -> list[str]:
-        facts = [row.setup._asdict() | {"layer": by_layer and row.layer} for row in rows]
-        groups = [tuple(each[name] for name in within) for each in facts]
-        return qualifiers(groups, [{name: each[name] for name in names} for each in facts])
+        setups = [row.setup.replaced(layer=by_layer and row.layer) for row in rows]
+        groups = [tuple(str(each[name]) for name in within) for each in setups]
+        return qualifiers(groups, [{name: each[name] for name in names} for each in setups])
 
-    panel = ("corpus", "feature", *_SAMPLE)
-    samples = stated(_SAMPLE, within=panel[:2])
+    told = {*_PANEL, *_ROW, *DIGESTS}
+    others = sorted({name for row in rows for name in row.setup.values} - told)
+    samples = stated(_PANEL[2:], within=_PANEL[:2])
     details = map(
         joined,
-        stated(["layer"], within=(*panel, "model")),
-        stated(_DETAIL, within=panel),
-        stated(["weights"], within=(*panel, "model", "seed", "dtype")),
-        stated(["training_set"], within=(*panel, "trained_on")),
+        stated(["layer"], within=(*_PANEL, "model")),
+        stated([*others, "pairs"], within=_PANEL),
+        stated(["weights"], within=(*_PANEL, "model", "seed", "dtype")),
+        stated(["training_set"], within=(*_PANEL, "trained_on")),
     )
     named = [
         replace(
             row,
-            panel=joined(row.setup.feature.capitalize(), row.setup.corpus, sample),
+            panel=joined(row.setup["feature"].capitalize(), row.setup["corpus"], sample),
             label=joined(
-                row.setup.model,
-                PROBES.get(row.setup.probe, row.setup.probe),
-                row.setup.trained_on and f"stored, trained on {corpus_name(row.setup.trained_on)}",
+                row.setup["model"],
+                row.probe,
+                row.setup["trained_on"]
+                and f"stored, trained on {corpus_name(row.setup['trained_on'])}",
                 detail,
                 row.variant,
                 *(s.tuning for s in row.scores.values() if by_layer),
-                "C=tuned" * (not by_layer and row.setup.C == "tuned" and "C=" not in detail),
+                "C=tuned" * (not by_layer and row.setup["C"] == "tuned" and "C=" not in detail),
             ),
         )
         for row, sample, detail in zip(rows, samples, details, strict=True)
     ]
     places = {place: rank for rank, place in enumerate(POSITIONS)}
-    sizes = Counter(row.setup.corpus for row in named)
+    sizes = Counter(row.setup["corpus"] for row in named)
     return sorted(
         named,
         key=lambda row: (
-            -sizes[row.setup.corpus],
-            row.setup.corpus,
+            -sizes[row.setup["corpus"]],
+            row.setup["corpus"],
             row.panel,
-            places.get(row.setup.position, len(places)),
-            row.setup.model.casefold(),
-            row.setup.probe,
+            places.get(row.setup["position"], len(places)),
+            row.setup["model"].casefold(),
+            row.setup["probe"],
             row.layer,
             row.label,
         ),

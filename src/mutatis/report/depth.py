@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mutatis.figures.charts import Chart, Point, Series
-from mutatis.figures.style import MARKERS
-from mutatis.report.catalogue import entry_of
+from mutatis.figures.style import MANY_COLOURS, MARKERS
 from mutatis.report.comparisons import KINDS, Comparison, grouped
-from mutatis.report.names import PROBES, joined, qualifiers
+from mutatis.report.names import joined, qualifiers
 from mutatis.report.probes import accuracies
 from mutatis.report.rankings import in_metric, point, selected
 from mutatis.report.runs import Collection, Run
 from mutatis.report.titles import facets_of, settings_of
+from mutatis.results.catalogue import entry_of
 
 _DEPTH = "Relative depth (0 is the first layer measured, 1 the last)"
-# Paul Tol's muted palette, so that no model is taken for a probe.
-_COLOURS = ("#332288", "#CC6677", "#117733", "#DDAA33", "#44AA99", "#882255", "#88CCEE", "#999933")
 
 
 class _Curve(NamedTuple):
@@ -49,7 +47,7 @@ def _series(curves: Sequence[_Curve], models: Sequence[str]) -> list[Series]:
             Series(
                 curve.label,
                 [each._replace(at=each.at / last) for each in curve.points],
-                _COLOURS[index % len(_COLOURS)],
+                MANY_COLOURS[index % len(MANY_COLOURS)],
                 MARKERS[(index + seen[curve.model]) % len(MARKERS)],
                 "--" if seen[curve.model] else "-",
                 [curve.run.name],
@@ -63,7 +61,7 @@ def _probe_curves(curves: Sequence[Sequence[Comparison]]) -> Iterator[_Curve]:
     """Only a run at every layer tells how deep its model is."""
     for rows in curves:
         first = rows[0]
-        subject = joined(first.panel, first.place, PROBES.get(first.setup.probe, first.setup.probe))
+        subject = joined(first.panel, first.place, first.probe)
         for kind in reversed(KINDS):
             runs = {row.scores[kind].run for row in rows if kind in row.scores}
             if len(runs) == 1 and (run := runs.pop()).labels["layer"] == "all":
@@ -78,7 +76,7 @@ def _headline_curves(found: Collection) -> Iterator[_Curve]:
     models = [facets_of(run).get("model") for run in runs]
     subjects = [joined(*(v for k, v in facets_of(run).items() if k != "model")) for run in runs]
     charts = [(run.job, subject, run.metric) for run, subject in zip(runs, subjects, strict=True)]
-    settings = [settings_of(run) | {"files": run.facts["files"]} for run in runs]
+    settings = [settings_of(run) | {"files": run.setup["files"]} for run in runs]
     labels = list(map(joined, models, qualifiers(charts, settings)))
     namesakes = list(zip(charts, labels, strict=True))
     labels = list(map(joined, labels, qualifiers(namesakes, [{"folder": r.name} for r in runs])))

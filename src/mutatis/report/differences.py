@@ -13,9 +13,9 @@ from mutatis.effects.intervals import Interval
 from mutatis.figures.charts import Chart, Point, Row, Series
 from mutatis.figures.style import BLACK
 from mutatis.report.comparisons import KINDS, Comparison, grouped
-from mutatis.report.names import digest
 from mutatis.report.runs import Collection, Run
 from mutatis.results.comparison_items import Items
+from mutatis.results.setups import digest
 
 _PREDICTIONS = "tables/predictions.csv"
 
@@ -58,7 +58,7 @@ def _difference(row: Comparison, found: Collection, known: Groups) -> Interval |
     runs = [row.scores[kind].run for kind in KINDS if kind in row.scores]
     samples = []
     for run in runs if len(runs) == len(KINDS) else ():
-        if {_PREDICTIONS, "examples.jsonl"} <= set(run.files):
+        if run.has(_PREDICTIONS) and run.has("examples.jsonl"):
             with found.noting_damage(run.name, "its predictions"):
                 samples.append(_sample(run, known))
     if len(samples) < len(KINDS) or samples[0].groups is not samples[1].groups:  # other pairs
@@ -76,7 +76,7 @@ def _sample(run: Run, known: Groups) -> Sample:
     )
     if abs(right.mean() - (stated := run.metrics["test/augmented/accuracy"])) > 1e-5:
         raise ValueError(f"they give an accuracy of {right.mean():.6g}, not {stated:.6g}")
-    key = run.facts["pairs"], digest(repr([cells["text"], cells["counterfactual"]]).encode())
+    key = run.setup["pairs"], digest(repr([cells["text"], cells["counterfactual"]]).encode())
     if key not in known:
         lines = (run.folder / "examples.jsonl").read_bytes().splitlines()
         known[key] = Items.of(map(json.loads, lines)).groups

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from mutatis.console import notify, progress
 from mutatis.figures.charts import Chart
 from mutatis.figures.drawing import drawn, panels
+from mutatis.figures.plot import Plot, images
 from mutatis.files import write_bytes
 from mutatis.report.contents import Contents
 from mutatis.report.probes import TITLE, comparison_table
-from mutatis.results.plot import Plot, images
 from mutatis.results.tables import write_csv
 
 MOST_ROWS = 200

@@ -16,7 +16,7 @@ _SUBSETS = {"all": "examples", "filtered": "examples kept by the paper’s filte
 
 
 def head_charts(run: Run, subject: str) -> Iterator[Chart]:
-    subsets = grouped(run.table("heads"), lambda row: row.get("subset"))
+    subsets = grouped(run.rows("heads"), lambda row: row.get("subset"))
     for effect, name in _EFFECTS.items():
         for rows in (each for each in subsets if effect in each[0]):
             subset, quantity = rows[0].get("subset", "all"), in_metric(name, run)
@@ -48,7 +48,7 @@ def head_charts(run: Run, subject: str) -> Iterator[Chart]:
 
 
 def token_charts(run: Run, subject: str) -> Iterator[Chart]:
-    if rows := run.table("tokens"):
+    if rows := run.rows("tokens"):
         lines = _by_layer(rows, "position", "value")
         tokens = {row["position"]: written(row["token"]) for row in rows}
         yield Chart(

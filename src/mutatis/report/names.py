@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-import xxhash
+from mutatis.results.setups import DIGESTS
 
 _MODELS = {
     "bert-base-multilingual-cased": "mBERT",
@@ -41,7 +41,7 @@ POSITIONS = {
     "cls": "sentence vector",
 }
 # These say only that two things differ, so they are stated where no setting says why.
-_OPAQUE = {"files", "weights", "pairs", "training_set", "folder"}
+_OPAQUE = {*DIGESTS, "folder"}
 
 
 def model_name(label: Any) -> str:
@@ -79,10 +79,6 @@ def slug(text: str) -> str:
     """For a file's name: short, and the same on any file system and in LaTeX."""
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return "-".join(re.findall("[a-z0-9]+", letters.lower()))[:120].strip("-") or "x"
-
-
-def digest(content: bytes) -> str:
-    return xxhash.xxh3_64_hexdigest(content)[:8]
 
 
 def _value(value: Any) -> str:

@@ -10,11 +10,11 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from mutatis.figures.charts import Chart, Row, Series
-from mutatis.report.catalogue import entry_of
 from mutatis.report.comparisons import grouped, prominence, sentence
 from mutatis.report.contents import Contents
 from mutatis.report.pairs import pairs_view
 from mutatis.report.rankings import Ranking
+from mutatis.results.catalogue import entry_of
 
 MOST_FIGURE_BYTES = 20_000_000
 

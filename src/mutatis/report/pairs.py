@@ -1,14 +1,13 @@
 """The test pairs, with each probe's mistakes."""
 
-import json
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from mutatis.files import read_lines
 from mutatis.report.comparisons import KINDS, Comparison, prominence
 from mutatis.report.names import joined
 from mutatis.report.runs import Collection, Run
+from mutatis.results.tables import count_lines
 
 # These keep the page quick to build and to open. What they cut is said there.
 MOST_PAIR_VIEWS = 48
@@ -19,7 +18,7 @@ def pairs_view(rows: Sequence[Comparison], found: Collection) -> dict[str, Any]:
     """Each distinct pair once, and for each comparison where its probes go wrong."""
     pairs: dict[Hashable, tuple[int, dict[str, Any]]] = {}
     views = []
-    usable = [r for r in rows if any("examples.jsonl" in s.run.files for s in r.scores.values())]
+    usable = [r for r in rows if any(s.run.has("examples.jsonl") for s in r.scores.values())]
     for row in sorted(usable, key=prominence, reverse=True)[:MOST_PAIR_VIEWS]:
         verdicts: dict[int, dict[str, list[bool]]] = {}
         total = 0
@@ -45,9 +44,8 @@ def _examples(
 
     A pair is given by its number in `pairs`, to which new ones are added.
     """
-    lines = [line for _, line in read_lines(run.folder / "examples.jsonl") if line.strip()]
     examples = []
-    for record in map(json.loads, lines[:MOST_PAIRS]):
+    for record in run.examples(MOST_PAIRS):
         key = tuple(record[name] for name in ("sent_id", "focus", "from", "text", "counterfactual"))
         if key not in pairs:
             sides = [
@@ -60,7 +58,7 @@ def _examples(
             record["predicted_counterfactual"] == record["to"],
         ]
         examples.append((pairs[key][0], right))
-    return examples, len(lines)
+    return examples, count_lines(run.folder / "examples.jsonl")
 
 
 def _parts(record: Mapping[str, Any], key: str, span_key: str, side: int) -> list[list[str]]:

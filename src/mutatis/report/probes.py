@@ -59,7 +59,7 @@ def comparison_table(rows: Sequence[Comparison]) -> pd.DataFrame:
     return pd.DataFrame(
         {"panel": row.panel, "place": row.place, "label": row.label, "kind": kind, "test_set": name}
         | test._asdict()
-        | row.setup._asdict()
+        | dict(row.setup.values)
         | {"layer": row.layer, "run": score.run.name, "command": score.run.command}
         for row in rows
         for kind, score in row.scores.items()

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mutatis.figures.charts import Point
-from mutatis.report.catalogue import entry_of
 from mutatis.report.runs import Run
+from mutatis.results.catalogue import entry_of
 
 MOST_RANKED = 30
 
@@ -24,7 +24,7 @@ class Ranking(NamedTuple):
 def selected(run: Run, table: str, where: Mapping[str, Any] = {}) -> list[dict[str, Any]]:
     """Of a table with subsets, the rows for all the examples, unless `where` names another."""
     wanted = {"subset": "all", **where}
-    return [row for row in run.table(table) if all(row.get(k, v) == v for k, v in wanted.items())]
+    return [row for row in run.rows(table) if all(row.get(k, v) == v for k, v in wanted.items())]
 
 
 def point(at: float, row: Cells, value: str = "value") -> Point:

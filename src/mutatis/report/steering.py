@@ -91,7 +91,7 @@ def _by_layer(run: Run, quantity: str) -> list[dict]:
 
 def _directions(run: Run, quantity: str) -> list[Cells]:
     """The best first. The shift breaks a tie, as when no direction flips anything."""
-    rows = run.table("means") if "tables/reading_and_use.csv" in run.files else []
+    rows = run.rows("means") if run.has("tables/reading_and_use.csv") else []
     shifts = {row["edit"]: row["value"] for row in rows if row["quantity"] == "shift"}
     rows = [r for r in rows if r["quantity"] == quantity and r["edit"] not in _NO_DIRECTIONS]
     return sorted(rows, key=lambda row: (-np.nan_to_num(row["value"]), -shifts[row["edit"]]))

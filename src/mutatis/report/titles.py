@@ -1,16 +1,14 @@
 """What a run is called, and what the page's filters know of it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from mutatis.report.catalogue import entry_of
 from mutatis.report.names import corpus_name, joined, model_name, qualifiers
 from mutatis.report.runs import Run
+from mutatis.results.catalogue import entry_of
+from mutatis.results.setups import DIGESTS
 
 _TITLE = ("kind", "probe", "model", "feature", "position", "corpus", "prompts")
-# The title has these, or they change no result.
-_NOT_SETTINGS = {*_TITLE, "name", "data", "files", "weights", "pairs", "memory_mb", "resume"}
 
 
 def titles_of(runs: Sequence[Run]) -> list[str]:
@@ -21,25 +19,14 @@ def titles_of(runs: Sequence[Run]) -> list[str]:
         for run, name in zip(runs, names, strict=True)
     ]
     titles = list(map(joined, names, qualifiers(tables, [settings_of(run) for run in runs])))
-    sources = [
-        {key: run.facts[key] for key in ("files", "weights", "pairs")} | {"folder": run.name}
-        for run in runs
-    ]
+    sources = [{key: run.setup[key] for key in DIGESTS} | {"folder": run.name} for run in runs]
     namesakes = [(run.job, title) for run, title in zip(runs, titles, strict=True)]
     return list(map(joined, titles, qualifiers(namesakes, sources)))
 
 
 def settings_of(run: Run) -> dict[str, Any]:
-    """The labels come last, since they have what a setting such as layer=-1 turned out to be."""
-    sections = [run.config.get(name) for name in ("analysis", "probe", "data")]
-    settings = {key: v for each in sections if isinstance(each, dict) for key, v in each.items()}
-    settings = {key: Path(v).name if _is_path(v) else v for key, v in settings.items()}
-    settings |= run.facts | run.labels
-    return {key: value for key, value in settings.items() if key not in _NOT_SETTINGS}
-
-
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str) and Path(value).is_absolute()
+    """Those that the title lacks."""
+    return dict(sorted(run.setup.without(*_TITLE, "data", *DIGESTS).values.items()))
 
 
 def facets_of(run: Run) -> dict[str, str]:

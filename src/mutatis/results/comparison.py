@@ -15,8 +15,10 @@ from mutatis.errors import MutatisError
 from mutatis.results.comparison_formats import checked_path, write_comparison
 from mutatis.results.comparison_items import Items, Quantity, aligned, pooled
 from mutatis.results.comparison_metrics import quantities_of
-from mutatis.results.comparison_runs import Source, differing_labels, named_runs, seed_groups
+from mutatis.results.folder import load_result
+from mutatis.results.gathering import Sources, differing_labels, named_runs
 from mutatis.results.record import Result
+from mutatis.results.setups import Run, Setup
 
 COLUMNS = [
     "run", "metric", "first", "value", "difference", "low", "high", "p", "p_holm", "paired",
@@ -28,7 +30,7 @@ Quantities = Mapping[str, Quantity]
 
 
 def compare(
-    *runs: Source | Sequence[Source] | Mapping[str, Source],
+    *runs: Sources,
     metrics: str | Sequence[str] = (),
     pool_seeds: bool = False,
     shared_items: bool = False,
@@ -43,7 +45,8 @@ def compare(
     `out` is a .csv, .md or .tex file. What the table does not say is in its `attrs["notes"]`.
     """
     path, notes = None if out is None else checked_path(out), list[str]()
-    table = differences(named_runs(runs, notes), metrics, pool_seeds, shared_items, seed)
+    named = named_runs(runs[0] if len(runs) == 1 else runs, notes)  # type: ignore[arg-type]
+    table = differences(named, metrics, pool_seeds, shared_items, seed)
     table.attrs["notes"] = notes + table.attrs["notes"]
     if path:
         write_comparison(path, table)
@@ -52,7 +55,7 @@ def compare(
 
 
 def differences(
-    runs: Mapping[str, Result],
+    named: Mapping[str, Run],
     metrics: str | Sequence[str] = (),
     pool_seeds: bool = False,
     shared_items: bool = False,
@@ -61,8 +64,11 @@ def differences(
     """`compare` for named Results. It prints and writes nothing."""
     if not isinstance(seed, int) or seed < 0:
         raise MutatisError(f"the seed must be a whole number from 0, not {seed!r}")
+    runs = {k: v if isinstance(v, Result) else load_result(v.folder) for k, v in named.items()}
     patterns = [metrics] if isinstance(metrics, str) else list(metrics or ())
-    sides = seed_groups(runs) if pool_seeds else {name: {name: each} for name, each in runs.items()}
+    sides = (
+        _seed_groups(runs) if pool_seeds else {name: {name: each} for name, each in runs.items()}
+    )
     if len(sides) < 2:
         why = "these differ only in seed" if len(runs) > 1 else f"there are {len(runs)}"
         raise MutatisError(f"a comparison needs two runs or more, and {why}")
@@ -100,6 +106,25 @@ def differences(
     table["p_holm"] = holm(table["p"])
     table.attrs["notes"] = notes + _general_notes(table, runs, found, bool(patterns))
     return table
+
+
+def _seed_groups(runs: Mapping[str, Result]) -> dict[str, dict[str, Result]]:
+    """The runs of each setup, under a name that is the first one's with the seeds."""
+    groups: dict[Setup, dict[str, Result]] = {}
+    for name, run in runs.items():
+        # The seed draws the pairs, and an untrained model's weights.
+        is_untrained = (run.config.get("model") or {}).get("random")
+        setup = Setup.of(run).without("seed", "pairs", *["weights"] * bool(is_untrained))
+        members = groups.setdefault(setup, {})
+        for other, earlier in members.items():
+            if earlier.labels.get("seed") == run.labels.get("seed"):
+                raise MutatisError(f"{other} and {name} have the same settings and seed; give one")
+        members[name] = run
+    named = {}
+    for members in groups.values():
+        seeds = ", ".join(str(each.labels.get("seed")) for each in members.values())
+        named[next(iter(members)) + f" (seeds {seeds} pooled)" * (len(members) > 1)] = members
+    return named
 
 
 def _require_one_scale(results: Mapping[str, Result]) -> None:

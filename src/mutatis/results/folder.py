@@ -1,137 +1,211 @@
-"""A run's folder: the one place that writes a Result, and reads it back."""
+"""The one reader of a run's folder. Its large files are read only when they are asked for."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 import yaml
-from matplotlib.figure import Figure
 
-from mutatis.corpus.jsonl import write_jsonl
 from mutatis.errors import MutatisError
-from mutatis.files import write_bytes, write_text
-from mutatis.results.arrays import write_arrays
-from mutatis.results.ownership import replacing, settle
-from mutatis.results.plot import Plot, images
+from mutatis.figures.plot import Plot
+from mutatis.files import write_bytes
+from mutatis.results.ownership import settle
 from mutatis.results.record import Artifact, Result
-from mutatis.results.status import FORMAT_VERSION, write_status
+from mutatis.results.status import FORMAT_VERSION
 from mutatis.results.stored_settings import current_settings
-from mutatis.results.tables import count_lines, read_csv, write_csv
+from mutatis.results.tables import count_lines, read_csv
+
+DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    BadZipFile,
+    yaml.YAMLError,
+)
+"""What reading a file raises when it holds something other than a run wrote."""
 
 _PARTS = ("effects.npz", "examples.jsonl", "config.yaml", "provenance.json", "metrics.json")
-
-
-def write_result(
-    folder: Path, result: Result, config: Mapping[str, Any] | None = None, command: str = ""
-) -> None:
-    command, tables = command or result.command, result.tables
-    with replacing(folder, result.provenance.get("inputs", ())) as new:
-        for name, table in {**tables, "skipped": result.frame("skipped")}.items():
-            write_csv(new / f"tables/{name}.csv", table)
-        for name, figure in result.figures.items():
-            write_figure(new / "figures", name, figure)
-        if result.arrays:
-            write_arrays(new / "effects.npz", result.arrays)
-        if result.examples:
-            write_jsonl(new / "examples.jsonl", result.examples)
-        for name, artifact in result.artifacts.items():
-            artifact.write(new / name)
-        settings = yaml.safe_dump(config or result.config, sort_keys=False, allow_unicode=True)
-        write_text(new / "config.yaml", settings)
-        _write_json(new / "provenance.json", {"version": FORMAT_VERSION, **result.provenance})
-        _write_json(new / "metrics.json", result.flat_metrics())
-        files = sorted(path.relative_to(new).as_posix() for path in new.rglob("*.*"))
-        counted = [name for name in files if name.endswith((".csv", "examples.jsonl"))]
-        shown = {f"figures/{k}": v.data for k, v in result.figures.items() if isinstance(v, Plot)}
-        manifest = {
-            "version": FORMAT_VERSION,
-            "command": command,
-            "labels": result.labels,
-            "files": files,
-            "lines": {name: count_lines(new / name) for name in counted},
-            "finding": result.finding,
-            "warnings": result.warnings,
-            "headline": result.headline,
-            "summary": json.loads(result.summary.to_json(orient="records", double_precision=15)),
-            "text_columns": {
-                name: _text_columns(table) for name, table in (tables | shown).items()
-            },
-        }
-        _write_json(new / "run.json", manifest)
-        write_status(new, "finished", command)
-
-
-def write_figure(folder: Path, name: str, figure: Figure) -> None:
-    if isinstance(figure, Plot):
-        write_csv(folder / f"{name}.csv", figure.data)
-    for suffix, content in images(figure).items():
-        write_bytes(folder / f"{name}.{suffix}", content)
 
 
 def load_result(folder: str | Path) -> Result:
     """The run that a command or `Result.save` left in a folder."""
     if not isinstance(folder, str | Path):
         raise MutatisError(f"give the path of a run's folder, not {type(folder).__name__}")
-    settle(folder := Path(folder).expanduser())
+    with reading(Path(folder).expanduser()) as run:
+        return run.result()
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator["StoredRun"]:
+    """Open a run. Damage that shows within the block is an error that names the folder."""
+    settle(folder)
     if not (folder / "run.json").is_file():
         raise MutatisError(f"{folder} holds no finished run: it has no run.json")
     try:
-        return _read(folder, json.loads((folder / "run.json").read_bytes()))
-    except (OSError, ValueError, LookupError, TypeError, BadZipFile, yaml.YAMLError) as error:
-        raise MutatisError(f"the run in {folder} is damaged: {error}") from error
+        yield StoredRun.open(folder)
+    except DAMAGE as error:
+        raise MutatisError(f"the run in {folder} is damaged: {cause_of(error)}") from error
 
 
-def _read(folder: Path, manifest: dict[str, Any]) -> Result:
-    if (version := manifest["version"]) != FORMAT_VERSION:
-        raise MutatisError(f"{folder} has format version {version}; it needs a newer mutatis")
-    kept = ("labels", "command", "finding", "warnings", "headline")
-    result = Result(
-        metrics=json.loads((folder / "metrics.json").read_bytes()),
-        provenance=json.loads((folder / "provenance.json").read_bytes()),
-        **{key: manifest[key] for key in kept if key in manifest},
-    )
-    del result.provenance["version"]
-    texts = manifest.get("text_columns", {})
-    for name in manifest["files"]:
-        if not (path := folder / name).parent.resolve().is_relative_to(folder.resolve()):
-            raise ValueError(f"{name} lies outside it")
-        if name.startswith("tables/"):
-            if count_lines(path) < manifest.get("lines", {}).get(name, 0):
-                raise ValueError(f"{name} was cut short")
-            result.tables[path.stem] = read_csv(path, texts.get(path.stem, ()))
-        elif name.startswith("figures/") and path.suffix == ".png":
-            data, svg = path.with_suffix(".csv"), path.with_suffix(".svg").read_bytes()
-            shown = (
-                read_csv(data, texts.get(f"figures/{path.stem}", ()))
-                if data.exists()
-                else pd.DataFrame()
+def cause_of(error: Exception) -> str:
+    text = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+    return " ".join(text.split())[:200]
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """One of a run's JSON files."""
+    if not path.is_file():
+        raise ValueError(f"{path.name} is missing")
+    try:
+        record = json.loads(path.read_bytes())
+    except ValueError:
+        record = None
+    if not isinstance(record, dict):
+        raise ValueError(f"{path.name} is not a JSON object")
+    if (version := record.get("version", 1)) not in range(1, FORMAT_VERSION + 1):
+        raise MutatisError(f"{path} has format version {version}; it needs a newer mutatis")
+    return record
+
+
+@dataclass(frozen=True, eq=False)
+class StoredRun:
+    folder: Path
+    manifest: dict[str, Any]
+    labels: dict[str, Any]
+    metrics: dict[str, Any]
+    config: dict[str, Any]
+    provenance: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path, **more: Any) -> Self:
+        manifest = read_record(folder / "run.json")
+        for name in manifest["files"]:
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise ValueError(f"{name} lies outside it")
+        provenance = read_record(folder / "provenance.json")
+        provenance.pop("version", None)
+        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        config = current_settings(dict(yaml.load((folder / "config.yaml").read_bytes(), loader)))
+        metrics = read_record(folder / "metrics.json")
+        return cls(folder, manifest, dict(manifest["labels"]), metrics, config, provenance, **more)
+
+    @property
+    def files(self) -> list[str]:
+        return self.manifest["files"]
+
+    @property
+    def command(self) -> str:
+        return str(self.manifest["command"])
+
+    @property
+    def headline(self) -> dict[str, Any]:
+        return dict(self.manifest.get("headline", {}))
+
+    @property
+    def finding(self) -> str:
+        return str(self.manifest.get("finding", ""))
+
+    @property
+    def warnings(self) -> list[str]:
+        return [str(each) for each in self.manifest.get("warnings", ())]
+
+    def fault(self, name: str) -> str | None:
+        """What is wrong with one of its `files`, as far as its length tells."""
+        if not (self.folder / name).is_file():
+            return f"{name} is missing"
+        return f"{name} was cut short" if self._is_cut(name) else None
+
+    def file(self, name: str) -> bytes | None:
+        return self._path(name).read_bytes() if name in self.files else None
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        return self._csv(f"tables/{name}.csv", name)
+
+    def examples(self, most: int | None = None) -> list[dict[str, Any]]:
+        return [
+            json.loads(line) for line in (self.file("examples.jsonl") or b"").splitlines()[:most]
+        ]
+
+    def arrays(self, name: str = "effects.npz") -> dict[str, np.ndarray]:
+        if name not in self.files:
+            return {}
+        with np.load(self._path(name)) as arrays:
+            return dict(arrays)
+
+    def figure(self, name: str) -> Plot:
+        png, svg = (self._path(f"figures/{name}.{kind}").read_bytes() for kind in ("png", "svg"))
+        data = self._csv(f"figures/{name}.csv", f"figures/{name}")
+        return Plot.from_images(png, svg, pd.DataFrame() if data is None else data)
+
+    def names(self, subfolder: str, suffix: str) -> list[str]:
+        """Of its tables or figures."""
+        paths = map(Path, self.files)
+        return [p.stem for p in paths if (p.parent.name, p.suffix) == (subfolder, suffix)]
+
+    def result(self) -> Result:
+        tables: Any = {name: self.table(name) for name in self.names("tables", ".csv")}
+        skipped = {
+            str(stage): dict(zip(rows["reason"], rows["count"].tolist(), strict=True))
+            for stage, rows in tables.pop("skipped").groupby("stage", sort=False)
+        }
+        artifacts = {
+            name: Artifact(
+                Path(name).stem, partial(write_bytes, content=self._path(name).read_bytes())
             )
-            result.figures[path.stem] = Plot.from_images(path.read_bytes(), svg, shown)
-        elif name == "effects.npz":
-            with np.load(path) as arrays:
-                result.arrays = dict(arrays)
-        elif name == "examples.jsonl":
-            result.examples = [json.loads(line) for line in path.read_bytes().splitlines()]
-        elif name == "config.yaml":
-            result.config = current_settings(yaml.safe_load(path.read_bytes()))
-        elif name not in _PARTS and not name.startswith("figures/"):
-            write = partial(write_bytes, content=path.read_bytes())
-            result.artifacts[name] = Artifact(path.stem, write)
-    for stage, rows in result.tables.pop("skipped").groupby("stage", sort=False):
-        result.skipped[str(stage)] = dict(zip(rows["reason"], rows["count"].tolist(), strict=True))
-    plain = [{"metric": key, "value": value} for key, value in result.metrics.items()]
-    result.summary = pd.DataFrame(manifest.get("summary", plain))
-    return result
+            for name in self.files
+            if name not in _PARTS and not name.startswith(("tables/", "figures/"))
+        }
+        plain = [{"metric": key, "value": value} for key, value in self.metrics.items()]
+        return Result(
+            metrics=self.metrics,
+            summary=pd.DataFrame(self.manifest.get("summary", plain)),
+            tables=tables,
+            figures={name: self.figure(name) for name in self.names("figures", ".png")},
+            arrays=self.arrays(),
+            examples=self.examples(),
+            skipped={**skipped},
+            artifacts=artifacts,
+            labels=self.labels,
+            provenance=self.provenance,
+            finding=self.finding,
+            warnings=self.warnings,
+            config=self.config,
+            command=self.command,
+            headline=self.headline,
+        )
 
+    def _path(self, name: str) -> Path:
+        if fault := self.fault(name):
+            raise ValueError(fault)
+        if not (self.folder / name).parent.resolve().is_relative_to(self.folder.resolve()):
+            raise ValueError(f"{name} lies outside it")
+        return self.folder / name
 
-def _text_columns(table: pd.DataFrame) -> list[str]:
-    return [str(name) for name, cells in table.items() if pd.api.types.is_string_dtype(cells)]
+    def _csv(self, name: str, key: str) -> pd.DataFrame | None:
+        if name not in self.files:
+            return None
+        return read_csv(self._path(name), self.manifest.get("text_columns", {}).get(key, ()))
 
-
-def _write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, default=str) + "\n")
+    def _is_cut(self, name: str) -> bool:
+        path = self.folder / name
+        if "lines" in self.manifest:
+            return (
+                name in self.manifest["lines"] and count_lines(path) < self.manifest["lines"][name]
+            )
+        # The first release recorded no lengths, but it has a count of pairs, and its figures' data.
+        if name in ("tables/predictions.csv", "examples.jsonl") and "probe" in self.labels:
+            return count_lines(path) < self.metrics.get("pairs/test", 0) + name.endswith(".csv")
+        if not name.startswith("tables/"):
+            return False
+        table, copies = path.read_bytes(), map(Path.read_bytes, self.folder.glob("figures/*.csv"))
+        return any(copy != table and copy.startswith(table) for copy in copies)

@@ -2,6 +2,7 @@
 
 import html
 import math
+import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -73,6 +74,17 @@ class Result:
             raise MutatisError(f"this result has no frame {name!r}; it has {names}")
         return frames[name]()
 
+    def table(self, name: str) -> pd.DataFrame | None:
+        return self.tables.get(name)
+
+    def file(self, name: str) -> bytes | None:
+        """What one of its `artifacts` writes."""
+        if name not in self.artifacts:
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            self.artifacts[name].write(path := Path(folder, "artifact"))
+            return path.read_bytes()
+
     def flat_metrics(self) -> dict[str, Any]:
         """What metrics.json and the W&B summary both hold."""
         values = {key: np.asarray(value).item() for key, value in self.metrics.items()}
@@ -85,7 +97,7 @@ class Result:
 
     def save(self, folder: str | Path) -> Path:
         """Write the folder that the commands write, for `load_result`, `report` and `rerun`."""
-        from mutatis.results.folder import write_result  # which builds on this module
+        from mutatis.results.writing import write_result  # which builds on this module
 
         write_result(path := Path(folder).expanduser(), self)
         return path

@@ -21,7 +21,9 @@ def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
     The `text` columns stay text, even where they look like numbers.
     """
     table = pd.read_csv(path, na_values=[""], keep_default_na=False, dtype=dict.fromkeys(text, str))
-    return table.map(unquoted).rename(columns=unquoted)
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = table[name].map(_unquoted)
+    return table.rename(columns=_unquoted)
 
 
 def count_lines(path: Path) -> int:
@@ -30,6 +32,10 @@ def count_lines(path: Path) -> int:
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_text(path, as_csv(table))
+
+
+def as_csv(table: pd.DataFrame) -> str:
     text_columns = table.select_dtypes(exclude=["number", "bool"]).columns
     table = table.copy()
     table[text_columns] = table[text_columns].map(_quoted)
@@ -37,12 +43,12 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     content = write()
     if "\r" in content:  # the csv module leaves it unquoted, and readers would end the row there
         content = write(quoting=csv.QUOTE_NONNUMERIC)
-    write_text(path, content)
+    return content
 
 
 def _quoted(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def unquoted(cell: Any) -> Any:
+def _unquoted(cell: Any) -> Any:
     return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import xxhash
-
 from mutatis.files import sha256
 from mutatis.report.names import joined, model_name
+from mutatis.results.setups import TRAINING_DATA, Run, Setup
 
 Labels = Mapping[str, Any]
 
@@ -37,20 +36,14 @@ def flat_keys(labels: Labels) -> dict[str, Any]:
     return {f"by_{key}": value for key, value in labels.items()}
 
 
-def setup_key(labels: Labels, config: Mapping[str, Any], provenance: Mapping[str, Any]) -> str:
+def setup_name(run: Run) -> str:
     """Equal only for runs that differ in nothing but the probe's training data.
 
     W&B averages the runs of a group, so a digest stands for all that the name leaves out.
     """
-    rest = {key: value for key, value in labels.items() if key not in ("kind", "data")}
-    ignored = ("data", "wandb", "trainer", "output_dir", "layer", "model", "checkpoint")
-    facts = (
-        sorted(rest.items()),
-        sorted((key, repr(value)) for key, value in config.items() if key not in ignored),
-        sorted(provenance.get("data", {}).values()),
-        provenance.get("model", {}).get("fingerprint"),
-    )
-    return joined(run_name(rest), xxhash.xxh3_64_hexdigest(repr(facts).encode())[:6])
+    setup = Setup.of(run).without(*TRAINING_DATA)
+    shared = {key: value for key, value in run.labels.items() if key not in TRAINING_DATA}
+    return joined(run_name(shared), setup.key[:6])
 
 
 def artifact_name(kind: str, path: Path, labels: Labels) -> str:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from mutatis.console import notify
+from mutatis.results.frames import layer_metrics
 from mutatis.results.record import Result
 from mutatis.tracking import naming, twins
 from mutatis.tracking.artifacts import remember
@@ -138,7 +139,7 @@ class Tracker:
 
     def _log_labels(self, result: Result) -> None:
         """Now the corpus behind `auto` is known, and the layer behind -1."""
-        setup = naming.setup_key(result.labels, self.config, result.provenance)
+        setup = naming.setup_name(result)
         keys = naming.flat_keys(result.labels | {"setup": setup})
         self.run.config.update(keys, allow_val_change=True)
         self.run.name = self.destination.name or naming.run_name(result.labels)
@@ -155,16 +156,9 @@ class Tracker:
 
     def _log_layers(self, result: Result, steps: Steps) -> None:
         """As history against `layer`, which line panels draw. The summary stays metrics.json's."""
-        table = result.tables.get("layers")
-        if table is None or "layer" not in table:
-            table = pd.DataFrame()
-        names = [name for name in table.select_dtypes(exclude="number") if name != "layer"]
-        for row in table.to_dict("records"):
-            prefix = "/".join(["layers", *(str(row.pop(name)) for name in names)])
-            step = steps.setdefault(int(row.pop("layer")), {})
-            for key, value in row.items():
-                if not str(key).endswith(("low", "high")):
-                    step[prefix if key == "value" else f"{prefix}/{key}"] = value
+        for layer, metrics in layer_metrics(result.table("layers")).items():
+            estimates = {k: v for k, v in metrics.items() if not k.endswith(("_low", "_high"))}
+            steps.setdefault(layer, {}).update({f"layers/{k}": v for k, v in estimates.items()})
         if not steps:
             return
         self.run.define_metric("layer", summary="none", hidden=True)

@@ -16,7 +16,7 @@ from mutatis.locations import cache_folder
 from mutatis.results.comparison import differences
 from mutatis.results.folder import load_result
 from mutatis.results.record import Result
-from mutatis.tracking.naming import setup_key
+from mutatis.tracking.naming import setup_name
 
 NAME = "causal_minus_correlational"
 _METRICS = ("*/accuracy", "test/pair_consistency")
@@ -27,13 +27,13 @@ def twin_differences(folder: Path, result: Result) -> pd.DataFrame | None:
     """Against the latest such run of the other kind, if its folder still holds it."""
     if (kind := result.labels.get("kind")) not in _OTHER:
         return None
-    setup = _setup(result)
+    setup = setup_name(result)
     paths = cache_folder() / "twins" / xxhash.xxh3_64_hexdigest(setup.encode())
     write_text(paths / kind, str(folder.resolve()))  # first, so that one of two at once sees both
     twin = Result()
     with suppress(OSError, MutatisError):
         twin = load_result(place := (paths / _OTHER[kind]).read_text(encoding="utf-8"))
-    if twin.labels.get("kind") != _OTHER[kind] or _setup(twin) != setup:
+    if twin.labels.get("kind") != _OTHER[kind] or setup_name(twin) != setup:
         return None
     runs = [(place, twin), (str(folder.resolve()), result)]
     table = differences(dict(runs if kind == "causal" else runs[::-1]), _METRICS)
@@ -50,7 +50,3 @@ def layer_steps(table: pd.DataFrame) -> dict[int, dict[str, float]]:
         found = {key: row.difference, f"{key}_low": row.low, f"{key}_high": row.high}
         steps.setdefault(int(row.layer), {}).update(found)
     return steps
-
-
-def _setup(result: Result) -> str:
-    return setup_key(result.labels, result.config, result.provenance)

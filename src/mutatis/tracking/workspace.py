@@ -7,7 +7,7 @@ import wandb_workspaces.reports.v2 as wr
 import wandb_workspaces.workspaces as ws
 
 from mutatis.errors import MutatisError
-from mutatis.report.catalogue import CATALOGUE
+from mutatis.results.catalogue import CATALOGUE
 from mutatis.tracking.client import credentialed_client, one_line
 from mutatis.tracking.twins import NAME as DIFFERENCE
 

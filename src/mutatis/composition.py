@@ -1,0 +1,57 @@
+"""The files in configs/, put together by Hydra for callers that are not a Hydra command."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import hydra
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.singleton import Singleton
+from hydra.core.utils import JobRuntime
+from hydra.errors import ConfigCompositionException
+from hydra.types import RunMode
+from hydra.version import VersionBase
+from omegaconf import OmegaConf
+
+from mutatis.errors import MutatisError
+from mutatis.locations import CONFIGS
+
+
+def choices_of(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
+
+
+def compose(root: str, chosen: Mapping[str, str]) -> dict[str, Any]:
+    """The unresolved settings of train.yaml or evaluate.yaml, with a choice for some groups."""
+    for group, choice in chosen.items():
+        if choice not in choices_of(group):
+            raise MutatisError(f"{group}={choice}: choose one of {', '.join(choices_of(group))}")
+    overrides = [f"{group}={choice}" for group, choice in chosen.items()]
+    try:
+        with _own_hydra():
+            config = hydra.compose(root, overrides, return_hydra_config=True)
+    except ConfigCompositionException as error:
+        idle = [group for group in chosen if f"override '{group}'" in str(error)]
+        message = f"{idle[0]} does not apply to this job" if idle else str(error).splitlines()[0]
+        raise MutatisError(message) from error
+    if config.hydra.mode == RunMode.MULTIRUN:
+        raise MutatisError(
+            f"experiment={chosen['experiment']} is a grid; loop over its settings instead"
+        )
+    settings: Any = OmegaConf.to_container(config)
+    del settings["hydra"]
+    return settings | {"output_dir": "."}
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Hydra's state is global, so that of a user's own Hydra program is set aside meanwhile."""
+    instances, kinds = Singleton._instances, (GlobalHydra, JobRuntime, VersionBase)
+    theirs: Any = {kind: instances.pop(kind) for kind in kinds if kind in instances}
+    try:
+        with hydra.initialize_config_dir(str(CONFIGS), version_base="1.3"):
+            yield
+    finally:
+        for kind in kinds:
+            instances.pop(kind, None)
+        instances.update(theirs)

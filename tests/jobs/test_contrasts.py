@@ -55,7 +55,7 @@ def test_the_columns_order_sets_the_sign_and_a_stored_probe_keeps_its_own(table,
     for text in effects[0].keys() & effects[1].keys():
         np.testing.assert_allclose(effects[0][text], -effects[1][text], atol=1e-6)
     assert backward.labels["contrast"] == "past − present"
-    assert "(past − present)" in backward.figures["individual"].axes[0].get_title("left")
+    assert "(past − present)" in backward.figures["individual"].get_suptitle()
 
     trained = mutatis.run("train", corpus=table, model=tiny_bert, feature="tense")
     turned = table[["past", "present"]].replace("a lot", "here", regex=True)

@@ -22,7 +22,7 @@ def test_everything_opens_whole(released, shared, tmp_path, capsys):
         assert result.metrics == json.loads((folder / "metrics.json").read_text())
         copy = result.save(tmp_path / str(number))
         listed = (json.loads((each / "run.json").read_text())["files"] for each in (folder, copy))
-        assert set(next(listed)) == set(next(listed))
+        assert set(next(listed)) <= set(next(listed))
     for path in (shared / "released").rglob("pairs.jsonl"):
         lines = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
         assert [pair.to_dict() for pair in mutatis.read_pairs(path)] == lines

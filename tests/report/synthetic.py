@@ -7,7 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mutatis.corpus.pairs import Change, Pair
+from mutatis.figures.agreement import residual_traces
+from mutatis.figures.heads import head_maps
 from mutatis.figures.plot import Plot, images
+from mutatis.figures.steering import directions
+from mutatis.figures.tokens import token_effects
 from mutatis.results.record import Artifact, Result
 from mutatis.results.status import write_status
 from mutatis.results.writing import write_result
@@ -93,7 +97,7 @@ def heads_run(folder, effect=0.1234, config=None, shape=(3, 4), **changes):
         metrics={"all/n": 20, "all/te": 2 * effect, "all/undefined": float("nan")},
         labels={"job": "heads", "model": "gamma", "prompts": "winobias"} | changes,
         tables={"heads": heads, "layers": layers},
-        figures={"indirect_effects": picture()},
+        figures={"indirect_effects": head_maps(heads, layers)},
     )
     return write_run(folder, result, config)
 
@@ -105,9 +109,9 @@ def agreement_run(folder):
         for layer in range(3)
     )
     labels = {"job": "agreement", "model": "alpha", "feature": "gender", "metric": "log_odds"}
-    return write_run(
-        folder, Result({"traced/all/te": 4.5}, labels=labels, tables={"residual": rows})
-    )
+    total = pd.DataFrame({"subset": ["all"], "quantity": "te", "value": 4.5})
+    figures = {"residual": residual_traces(rows[rows["subset"] == "all"], total, "log_odds")}
+    return write_run(folder, Result(labels=labels, tables={"residual": rows}, figures=figures))
 
 
 def steering_run(folder):
@@ -122,7 +126,9 @@ def steering_run(folder):
     layers = pd.concat(means.assign(layer=layer) for layer in range(3))
     labels = {"job": "steering", "model": "alpha", "feature": "gender", "corpus": "ancora"}
     tables = {"means": means, "layers": layers, "reading_and_use": layers}
-    return write_run(folder, Result({"all/n": 20, "all/n_right": 14}, labels=labels, tables=tables))
+    result = Result({"all/n": 20, "all/n_right": 14}, labels=labels, tables=tables)
+    result.figures["directions"] = directions(means, "")
+    return write_run(folder, result)
 
 
 def tokens_run(folder, tokens=("007", "=x", "nan")):
@@ -132,7 +138,9 @@ def tokens_run(folder, tokens=("007", "=x", "nan")):
         for position, token in enumerate(tokens)
     )
     labels = {"job": "tokens", "model": "gamma", "prompts": "ioi"}
-    return write_run(folder, Result({"all/n": 5}, labels=labels, tables={"tokens": rows}))
+    result = Result({"all/n": 5}, labels=labels, tables={"tokens": rows})
+    result.figures["tokens"] = token_effects(rows, "residual", "Token")
+    return write_run(folder, result)
 
 
 def cut_last_lines(path, count=1):

@@ -205,7 +205,7 @@ def test_a_filter_applies_or_the_section_says_why_not(page):
     assert "The corpus filter does not apply to these runs" in page.inner_text("#mediation .notes")
 
 
-def test_every_direction_is_ranked_on_a_chart_that_fits_them(page):
+def test_every_direction_is_ranked_as_in_its_chart(page):
     ranked = cells(page.locator("#use .ranking tbody tr"))
     assert ranked[0] == ["1", "DAS", "0.0900", "0.0720 to 0.1080"]
     names = "DAS paired first causal correlational naive random"
@@ -213,8 +213,7 @@ def test_every_direction_is_ranked_on_a_chart_that_fits_them(page):
     assert "flipped, of 14" in page.inner_text("#use .ranking thead")
     assert cells(page.locator("#use .overview tbody tr"))[0][1:] == ["DAS0.0900", "14"]
     layout = page.locator("#use .chart").first.evaluate("chart => chart.layout")
-    assert layout["yaxis"]["ticktext"] == [row[1] for row in ranked]
-    assert 0.108 < layout["xaxis"]["range"][1] < 0.15
+    assert layout["yaxis"]["ticktext"] == ["full patch", "LEACE erasure", *(r[1] for r in ranked)]
 
 
 def test_the_top_heads_and_the_best_layer_are_in_tables_that_a_keyboard_reaches(page):
@@ -292,7 +291,7 @@ def test_pointing_at_the_last_layer_or_at_a_head_shows_its_value(page):
 def test_a_table_cut_at_the_end_of_a_line_is_a_problem(page):
     listed = cells(page.locator("#problems [data-runs]"))
     assert ["cut", "damaged", "tables/tokens.csv was cut short", ""] in listed
-    assert page.locator("#mediation .analysis").last.locator(".chart, .ranking").count() == 0
+    assert page.locator("#mediation .analysis").last.locator(".ranking").count() == 0
 
 
 def test_a_chart_is_saved_with_its_title_legend_and_axes(page):

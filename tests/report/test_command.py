@@ -113,6 +113,7 @@ def test_a_table_that_was_cut_short_is_not_drawn(tmp_path, file, lines, has_leng
     if not has_lengths:
         manifest = json.loads((folder / "run.json").read_text())
         del manifest["lines"]
+        manifest["files"] = [each for each in manifest["files"] if "effects.json" not in each]
         (folder / "run.json").write_text(json.dumps(manifest))
     cut_last_lines(tmp_path / file, lines)
     page, data = build(tmp_path)
@@ -191,8 +192,9 @@ def test_what_the_limits_cut_is_counted(tmp_path, monkeypatch):
         probe_run(tmp_path / model, model=model, examples=[example(f"{n} ") for n in range(3)])
     heads_run(tmp_path / "z")
     _, data = build(tmp_path)
-    embedded = {run["name"]: bool(run["figures"][0]["svg"]) for run in data["runs"]}
+    embedded = {run["name"]: bool(run["figures"] + run["charts"]) for run in data["runs"]}
     assert embedded == {"z": True, "alpha": False, "beta": False}
+    assert [run["left_out"] for run in data["runs"]] == [1, 1, 1]
     (view,) = data["pairs"]["views"]
     assert (len(view["rows"]), view["total"], data["pairs"]["left_out"]) == (2, 3, 1)
 

@@ -6,14 +6,15 @@ from copy import copy
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from mutatis.cli.main import main
+from mutatis.figures.circuit import circuit_graph
 from mutatis.figures.drawing import drawn
-from mutatis.figures.outlines import redrawn
-from mutatis.figures.plot import Plot, images
-from mutatis.figures.steering import directions
+from mutatis.figures.plot import images
+from mutatis.figures.scores import accuracy_by_subset
+from mutatis.figures.steering import directions, shifts
+from mutatis.figures.tokens import token_effects
 from mutatis.report.contents import Contents
 from mutatis.report.runs import find_runs
 from mutatis.results.folder import load_result
@@ -53,7 +54,7 @@ def test_every_chart_and_figure_is_written_as_svg_and_pdf(tmp_path):
 
 def test_a_map_has_each_value_at_its_layer_and_head(tmp_path):
     (view,) = contents_of(heads_run(tmp_path / "heads")).views
-    axes = drawn(view.charts[0]).axes[0]
+    axes = drawn(view.charts[:1]).axes[0]
     assert axes.collections[0].get_array()[1, 2] == 0.1234
     assert axes.collections[0].get_clim() == (-0.1234, 0.1234)
     assert (axes.get_yticks()[1], axes.get_yticklabels()[1].get_text()) == (1.5, "1")
@@ -64,7 +65,7 @@ def test_charts_whose_titles_differ_only_in_what_a_name_drops_get_their_own_name
     for model in ("模型", "模范", "A", "a"):
         heads_run(tmp_path / f"{model}{ord(model[-1])}", model=model)
     names = contents_of(tmp_path).names
-    assert len(set(names.values())) == len(names) == 4 * 3 + 1
+    assert len(set(names.values())) == len(names) == 4 * 2 + 1
 
 
 def test_models_meet_by_relative_depth_and_keep_their_colours(tmp_path):
@@ -76,7 +77,7 @@ def test_models_meet_by_relative_depth_and_keep_their_colours(tmp_path):
     for layer in (0, 1):  # these do not tell how deep their model is
         probe_run(tmp_path / str(layer), model="delta", layer=layer)
     probes, heads = contents_of(tmp_path).charts["models"]
-    beta, gamma = drawn(probes).axes[0].lines
+    beta, gamma = drawn([probes]).axes[0].lines
     assert beta.get_xdata().tolist() == [0, 0.25, 0.5, 0.75, 1]
     assert gamma.get_xydata() == pytest.approx(np.array([[0, 0.78], [0.5, 0.79], [1, 0.8]]))
     assert [each.name for each in heads.series] == ["alpha", "gamma"]
@@ -88,9 +89,9 @@ def test_the_causal_probe_has_one_colour_and_a_run_ranks_its_directions(tmp_path
     probe_run(tmp_path / "probe")
     means = read_csv(steering_run(tmp_path / "steering") / "tables" / "means.csv")
     contents = contents_of(tmp_path)
-    flips, _, reads, _ = contents.views[0].charts
-    (row,) = (each for each in flips.rows if each.label == "causal probe")
-    assert row.colour == reads.series[0].colour == contents.charts["probes"][0].series[0].colour
+    layers = pd.DataFrame({"layer": [0], "edit": "causal", "quantity": "shift", "value": 1.0})
+    (curve,) = shifts(layers, "").charts[0].series
+    assert curve.colour == contents.charts["probes"][0].series[0].colour
     labels = [each.get_text() for each in directions(means, "").axes[0].get_yticklabels()]
     assert labels[:3] == ["full patch", "LEACE erasure", "DAS"]
 
@@ -106,19 +107,35 @@ def pixels(figure):
     return imread(io.BytesIO(images(figure, ["png"])["png"]))
 
 
-def test_a_stored_figure_is_redrawn_as_it_was():
-    figure = Figure(figsize=(2, 1.5))
-    axes = figure.add_axes((0.1, 0.1, 0.8, 0.8), xticks=[], yticks=[])
-    axes.imshow([[0, 1], [2, 5]], origin="lower", aspect="auto", interpolation="nearest")
-    axes.plot([0, 3], [0, 1], "r--o", linewidth=6, markersize=16, alpha=0.6, scalex=False)
-    axes.text(0, 0.5, "Rg", rotation=30, size=30, color="white")
-    stored = images(figure)
-    again = pixels(redrawn(stored["svg"]))
-    assert (np.abs(again - pixels(figure)).max(2) > 0.2).mean() < 0.02
-    assert (np.abs(again[::-1] - pixels(figure)).max(2) > 0.2).mean() > 0.3
+def test_a_loaded_figure_is_drawn_as_it_was_and_can_be_restyled(tmp_path):
+    figure = load_result(heads_run(tmp_path)).figures["indirect_effects"]
+    assert images(figure)["png"] == (tmp_path / "figures/indirect_effects.png").read_bytes()
+    assert b"/Font" in images(figure, ["pdf"])["pdf"]
+    figure.axes[1].set_xlabel("Depth")
+    assert b"Depth" in images(figure)["svg"]
 
-    axes.bar(0, 1, hatch="//")  # which is not redrawn, so the PDF takes the PNG
-    hatched = images(figure)
-    assert redrawn(hatched["svg"]) is None
-    pdf = images(Plot.from_images(hatched["png"], hatched["svg"], None), ["pdf"])["pdf"]
-    assert b"/Subtype /Image" in pdf
+
+def test_the_released_head_maps_are_charts_too(shared):
+    folders = list((shared / "released").glob("*/heads-run"))
+    assert folders
+    for result in map(load_result, folders):
+        heads = result.tables["heads"].query("subset == 'all'")
+        cells = result.figures["indirect_effects"].axes[0].collections[0].get_array()
+        assert cells.ravel().tolist() == heads["nie"].tolist()
+
+
+def test_no_label_is_clipped():
+    long = "W" * 70
+    cells = pd.DataFrame({"layer": 0, "position": range(3), "token": long, "value": 1.0})
+    rows = pd.DataFrame({"subset": [long], "n": 9, "quantity": "accuracy", "value": 1.0})
+    for figure in (token_effects(cells, long, long), accuracy_by_subset(rows, f"{long}\n{long}")):
+        shown = pixels(figure)
+        assert shown.min() < 0.1
+        assert min(edge.min() for edge in (shown[0], shown[-1], shown[:, 0], shown[:, -1])) == 1
+
+
+def test_a_circuit_s_edges_show_their_sign():
+    edges = {"sender": ["embedding", "head:0.1"], "receiver": ["key:0.1", "logits"]}
+    figure = circuit_graph(pd.DataFrame(edges | {"score": [2.0, -1.0], "connected": True}))
+    styles = {line.get_ydata()[0]: line.get_linestyle() for line in figure.axes[0].lines}
+    assert styles == {0: "-", 1: "--"}

@@ -4,54 +4,73 @@ import re
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch
-from matplotlib.ticker import StrMethodFormatter
 
-from mutatis.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, canvas, styled
+from mutatis.figures.charts import (
+    Chart,
+    Label,
+    Point,
+    Series,
+    level,
+    line,
+    points,
+)
+from mutatis.figures.drawing import Described, charted
+from mutatis.figures.style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+)
 
 _MOST_DRAWN = 200
-_INPUTS = {"query": BLUE, "key": GREEN, "value": ORANGE, "MLP or logits": GREY}
+_INPUTS = {"query": BLUE, "key": GREEN, "value": ORANGE}
+
+Place = tuple[float, float]
 
 
-@styled
-def circuit_graph(edges: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+@charted
+def circuit_graph(edges: pd.DataFrame) -> Described:
     """Rows of `sender`, `receiver`, `score` and `connected`, the strongest first."""
     connected = edges[edges["connected"]]
     drawn = connected.head(_MOST_DRAWN)
     targets = [re.sub("query|key|value", "head", name) for name in drawn["receiver"]]
     places = _places({"embedding", "logits", *drawn["sender"], *targets})
-    width, height = np.ptp(list(places.values()), axis=0)
-    figure, axes = canvas(max(5.5, 0.55 * width + 1.5), max(3, 0.36 * height + 1.4))
-    largest = drawn["score"].abs().max() or 1
+    largest, series = drawn["score"].abs().max() or 1, []
     for edge, target in reversed(list(zip(drawn.itertuples(), targets, strict=True))):
-        strength = np.sqrt(abs(edge.score) / largest)
-        line = FancyArrowPatch(
-            places[edge.sender],
-            places[target],
-            arrowstyle="-",
-            connectionstyle=f"arc3,rad={0.12 if edge.receiver[0] in 'qm' else -0.12}",
-            color=_INPUTS.get(edge.receiver.partition(":")[0], GREY),
-            linewidth=0.2 + 3.5 * strength,
-            alpha=0.25 + 0.65 * strength,
+        kind = edge.receiver.partition(":")[0]
+        name = f"To {kind if kind in _INPUTS else 'MLP or logits'}"
+        series.append(
+            Series(
+                f"{name}, negative" if edge.score < 0 else name,
+                _arc(
+                    places[edge.sender], places[target], 0.12 if kind in ("query", "mlp") else -0.12
+                ),
+                _INPUTS.get(kind, GREY),
+                dash="--" if edge.score < 0 else "-",
+                width=float(0.3 + 3.2 * np.sqrt(abs(edge.score) / largest)),
+            )
         )
-        axes.add_patch(line)
-    for name, place in places.items():
-        box = {"boxstyle": "round", "fc": "white" if "head" in name else "#E5E5E5", "lw": 0.6}
-        label = name.replace("head:", "").replace("mlp:", "MLP ")
-        axes.text(*place, label, ha="center", va="center", fontsize=7.5, bbox=box)
-    shown = f"The {len(drawn)} strongest of its " if len(drawn) < len(connected) else "Its "
-    axes.set_title(f"The circuit. {shown}{len(connected):,} edges, as thick as they are strong")
-    axes.update_datalim(list(places.values()))
-    axes.margins(0.1, 0.03)
-    axes.set_axis_off()
-    lines = [Line2D([], [], color=colour, label=f"To {name}") for name, colour in _INPUTS.items()]
-    figure.legend(handles=lines, loc="outside lower center", ncols=len(lines))
-    return figure, drawn
+    labels = [
+        Label(*place, name.replace("head:", "").replace("mlp:", "MLP "))
+        for name, place in places.items()
+    ]
+    shown = f"The {len(drawn)} strongest of its" if len(drawn) < len(connected) else "Its"
+    detail = (
+        f"{shown} {len(connected):,} edges, as thick as they are strong, and dashed if negative"
+    )
+    return [Chart("graph", "The circuit", "", "", "", series, detail=detail, labels=labels)], drawn
 
 
-def _places(nodes: set[str]) -> dict[str, tuple[float, float]]:
+def _arc(start: Place, end: Place, bend: float) -> list[Point]:
+    """A parabola, so that the edges into one head's query and key stay apart."""
+    a, b, t = np.array(start), np.array(end), np.linspace(0, 1, 12)[:, None]
+    sideways = bend * np.array([b[1] - a[1], a[0] - b[0]])
+    return line(*(a + t * (b - a) + 2 * t * (1 - t) * sideways).round(3).T)
+
+
+def _places(nodes: set[str]) -> dict[str, Place]:
     """A row for each layer's heads, on the right, and above it one for its MLP, on the left."""
     rows: dict[float, list[str]] = {}
     for name in sorted(nodes, key=lambda name: (len(name), name)):
@@ -72,26 +91,18 @@ def _places(nodes: set[str]) -> dict[str, tuple[float, float]]:
     return places
 
 
-@styled
-def faithfulness(curve: pd.DataFrame, is_held_out: bool) -> tuple[Figure, pd.DataFrame]:
-    figure, axes = canvas()
-    for kind, label, colour in (
-        ("strongest", "Strongest edges", PURPLE),
-        ("random", "Random circuits", GREY),
-    ):
-        if len(rows := curve[curve["kind"] == kind]):
-            axes.plot(rows["size"], rows["value"], color=colour, marker="o", label=label)
-            axes.fill_between(
-                rows["size"], rows["low"], rows["high"], color=colour, alpha=0.15, lw=0
-            )
-    axes.axhline(1, color="black", linestyle="--", linewidth=0.8, label="Whole model")
-    axes.set(
-        xscale="log",
-        xlabel="Edges kept, before those on no path are dropped",
-        ylabel="Faithfulness",
-    )
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+@charted
+def faithfulness(curve: pd.DataFrame, is_held_out: bool) -> Described:
+    kinds = (("strongest", "Strongest edges", PURPLE), ("random", "Random circuits", GREY))
+    series = [
+        Series(name, points(rows["size"], rows), colour, "o")
+        for kind, name, colour in kinds
+        if len(rows := curve[curve["kind"] == kind])
+    ]
+    series.append(level("Whole model", 1, sorted(curve["size"]), BLACK))
+    along = "Edges kept, before those on no path are dropped"
     which = "that chose no edge" if is_held_out else "that also chose the edges"
-    axes.set_title(f"Faithfulness on {curve['n'].iloc[0]:,} examples {which}")
-    axes.legend()
-    return figure, curve
+    detail = f"on {curve['n'].iloc[0]:,} examples {which}"
+    return [
+        Chart("curves", "Faithfulness", "", "Faithfulness", along, series, detail=detail, log_x=1)
+    ], curve

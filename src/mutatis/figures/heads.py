@@ -1,122 +1,128 @@
-"""Figures of head effects. Each table has a `subset` column, and each subset gets a panel."""
+"""Figures of head effects. Each table has a `subset` column, and each subset gets its panels."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
+from mutatis.figures.charts import (
+    Chart,
+    Row,
+    Series,
+    around,
+    level,
+    line,
+    lines_of_map,
+    points,
+)
+from mutatis.figures.drawing import Described, charted
 from mutatis.figures.style import (
+    BLUE,
     COLOUR_OF,
-    DIVERGING,
-    GREY,
     VERMILION,
-    canvas,
-    error_bars,
-    styled,
 )
 from mutatis.figures.totals import subset_title
 
 _NAMES = {"nie": "Indirect effect", "nde": "Direct effect"}
 _MOST_POINTS = 5000
+_EXTREMES = 100  # points that are drawn however many there are
 
 
-@styled
-def head_maps(
-    heads: pd.DataFrame, layers: pd.DataFrame, effect: str = "nie"
-) -> tuple[Figure, pd.DataFrame]:
-    """A heat map of single heads, beside bars for whole layers."""
-    subsets = heads.groupby("subset", sort=False)
-    figure, grid = canvas(
-        4.6 * len(subsets), 3.7, ncols=2 * len(subsets), width_ratios=[3, 1.3] * len(subsets)
-    )
-    for (cells, bars), (name, rows) in zip(grid.reshape(-1, 2), subsets, strict=True):
-        values = rows.pivot(index="layer", columns="head", values=effect).to_numpy()
+@charted
+def head_maps(heads: pd.DataFrame, layers: pd.DataFrame, effect: str = "nie") -> Described:
+    """A heat map of single heads, beside a curve of whole layers."""
+    charts, name = [], _NAMES[effect]
+    for subset, rows in heads.groupby("subset", sort=False):
+        lines, detail = lines_of_map(rows, "head", effect), subset_title(subset)
         # Most heads' direct effect is the total effect, so that is where the colour is neutral.
-        centre = np.median(values) if effect == "nde" else 0
-        span = np.abs(values - centre).max() or 1
-        image = cells.imshow(
-            values, DIVERGING, vmin=centre - span, vmax=centre + span, origin="lower", aspect="auto"
+        centre = float(rows[effect].median()) if effect == "nde" else 0
+        charts.append(
+            Chart(
+                "map",
+                f"{name} of each head",
+                "",
+                name,
+                "Head",
+                lines,
+                detail=detail,
+                columns=[str(head) for head in range(len(lines[0].points))],
+                across="Layer",
+                limits=around(centre, lines),
+            )
         )
-        figure.colorbar(image, ax=cells, location="bottom", label=f"{_NAMES[effect]} of one head")
-        cells.set(xlabel="Head", ylabel="Layer", title=subset_title(name))
-        cells.xaxis.set_major_locator(MaxNLocator(16, integer=True))
-        cells.yaxis.set_major_locator(MaxNLocator(16, integer=True))
-        whole = layers[layers["subset"] == name]
-        bars.sharey(cells)
-        bars.barh(
-            whole["layer"], whole[effect], xerr=error_bars(whole, effect), color=COLOUR_OF[effect]
+        whole = layers[layers["subset"] == subset]
+        curve = points(whole["layer"], whole, effect)
+        series = [Series("A layer’s heads together", curve, COLOUR_OF[effect], "o")]
+        charts.append(
+            Chart("curves", f"{name} of each layer", "", name, "Layer", series, detail=detail)
         )
-        bars.axvline(0, color="black", linewidth=0.6)
-        bars.tick_params(labelleft=False)
-        bars.set(xlabel="Whole layer", ylim=(-0.5, len(values) - 0.5))
-    figure.suptitle(f"{_NAMES[effect]} of each head and layer", size=10)
-    return figure, heads
+    return charts, heads
 
 
-@styled
-def top_heads(heads: pd.DataFrame, totals: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    """Each head's indirect and direct effect, stacked to compare with the total effect."""
-    subsets = heads.groupby("subset", sort=False)
-    figure, grid = canvas(4.6 * len(subsets), 3.3, ncols=len(subsets), sharey=True, squeeze=False)
-    for axes, (name, rows) in zip(grid[0], subsets, strict=True):
-        labels = [f"{r.layer}.{r.head}\n{r.stability:.0%}" for r in rows.itertuples()]
-        base = rows["nie"].where(rows["nie"] * rows["nde"] > 0, 0)
-        axes.bar(
-            labels,
-            rows["nie"],
-            yerr=error_bars(rows, "nie"),
-            color=COLOUR_OF["nie"],
-            label="Indirect",
+@charted
+def top_heads(heads: pd.DataFrame, totals: pd.DataFrame) -> Described:
+    """Each head's indirect and direct effect, to compare with the total effect."""
+    charts = []
+    for subset, rows in heads.groupby("subset", sort=False):
+        places = range(len(rows))
+        total = totals[(totals["subset"] == subset) & (totals["quantity"] == "te")]["value"].item()
+        series = [
+            Series("Indirect", points(places, rows, "nie"), COLOUR_OF["nie"], "o"),
+            Series("Direct", points(places, rows, "nde"), COLOUR_OF["nde"], "s"),
+            level("Total", total, places, COLOUR_OF["te"]),
+        ]
+        chart = Chart(
+            "dots",
+            "The strongest heads",
+            f"with the share of resamples that put each in the top {len(rows)}",
+            "Mean effect",
+            "Layer.head",
+            series,
+            detail=subset_title(subset),
+            rows=[Row(f"{r.layer}.{r.head} ({r.stability:.0%})") for r in rows.itertuples()],
         )
-        axes.bar(
-            labels, rows["nde"], bottom=base, color=COLOUR_OF["nde"], label="Direct", zorder=0.9
-        )
-        total = totals[(totals["subset"] == name) & (totals["quantity"] == "te")]
-        axes.axhline(
-            total["value"].item(), color=COLOUR_OF["te"], linestyle="--", lw=1, label="Total"
-        )
-        axes.tick_params(axis="x", labelsize=7.5)
-        axes.set_title(subset_title(name))
-        axes.set_xlabel(f"Layer.head, and the share of resamples with it in the top {len(rows)}")
-    grid[0, 0].set_ylabel("Mean effect")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    figure.suptitle("The strongest heads", size=10)
-    return figure, heads
+        charts.append(chart)
+    return charts, heads
 
 
-@styled
-def no_interaction(points: pd.DataFrame, fit: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+@charted
+def no_interaction(points: pd.DataFrame, fit: pd.DataFrame) -> Described:
     """TE - NDE against NIE, a point for each head of each example."""
-    subsets = points.groupby("subset", sort=False)
-    figure, grid = canvas(3.8 * len(subsets), 3.5, ncols=len(subsets), squeeze=False)
-    for axes, (name, rows) in zip(grid[0], subsets, strict=True):
-        line = fit[fit["subset"] == name].set_index("quantity")["value"]
-        axes.scatter(rows["nie"], rows["te_minus_nde"], s=5, alpha=0.4, lw=0, rasterized=True)
+    sample = points.sample(min(len(points), _MOST_POINTS), random_state=0)
+    shown = points.loc[sample.index.union(points["nie"].abs().nlargest(_EXTREMES).index)]
+    charts = []
+    for subset, rows in shown.groupby("subset", sort=False):
+        found = fit[fit["subset"] == subset].set_index("quantity")["value"]
         ends = np.array([rows["nie"].min(), rows["nie"].max()])
-        axes.plot(ends, ends, color=GREY, linestyle="--", lw=1, label="No interaction")
-        label = f"Fit: slope {line['slope']:.2f}, R² {line['r2']:.2f}"
-        axes.plot(
-            ends, line["intercept"] + line["slope"] * ends, color=VERMILION, lw=1, label=label
-        )
-        axes.set(xlabel="NIE", ylabel="TE − NDE", title=subset_title(name))
-        axes.legend(loc="upper left")
-    figure.suptitle("Whether direct and indirect effects add up", size=10)
-    return figure, points.sample(min(len(points), _MOST_POINTS), random_state=0).sort_index()
+        series = [
+            Series("A head on an example", line(rows["nie"], rows["te_minus_nde"]), BLUE, ".", ""),
+            Series("No interaction", line(ends, ends), dash="--"),
+            Series("Fit", line(ends, found["intercept"] + found["slope"] * ends), VERMILION),
+        ]
+        title = "Whether direct and indirect effects add up"
+        subject = f"{len(shown):,} of {len(points):,} points, with the most extreme"
+        detail = f"{subset_title(subset)}: slope {found['slope']:.2f}, R² {found['r2']:.2f}"
+        subject = subject if len(shown) < len(points) else ""
+        charts.append(Chart("curves", title, subject, "TE − NDE", "NIE", series, detail=detail))
+    return charts, shown
 
 
-@styled
-def attention(weights: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+@charted
+def attention(weights: pd.DataFrame) -> Described:
     """Rows of `text`, `head`, `position`, `token`, `query` and `attention`."""
-    texts = weights.groupby("text", sort=False)
-    width = max(5.5, 0.4 * weights["position"].nunique())
-    figure, grid = canvas(width, 4.4, nrows=len(texts), sharey=True)
-    for axes, (name, rows) in zip(grid, texts, strict=True):
-        heads = rows.groupby("head", sort=False)
-        for number, (head, bars) in enumerate(heads):
-            offset = (number - (len(heads) - 1) / 2) * 0.8 / len(heads)
-            axes.bar(bars["position"] + offset, bars["attention"], 0.8 / len(heads), label=head)
-        axes.set_xticks(bars["position"], bars["token"], rotation=35, ha="right")
-        query = bars.loc[bars["query"], "token"].item()
-        axes.set(title=f"From “{query}”, in the {name}", xlabel="Token", ylabel="Attention")
-    figure.legend(*axes.get_legend_handles_labels(), title="Head", loc="outside right upper")
-    return figure, weights
+    charts = []
+    for name, rows in weights.groupby("text", sort=False):
+        heads = list(rows.groupby("head", sort=False))
+        tokens = heads[0][1]
+        chart = Chart(
+            "map",
+            "Where the strongest heads look",
+            "",
+            "Share of attention",
+            "Token",
+            [Series(str(head), line(range(len(own)), own["attention"])) for head, own in heads],
+            detail=f"From “{tokens.loc[tokens['query'], 'token'].item()}”, in the {name}",
+            columns=[str(token) for token in tokens["token"]],
+            across="Head",
+            limits=(0, float(weights["attention"].max()) or 1),
+        )
+        charts.append(chart)
+    return charts, weights

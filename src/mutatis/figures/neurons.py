@@ -1,66 +1,61 @@
 """Figures of neuron effects."""
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from mutatis.figures.style import BLUE, DIVERGING, GREY, canvas, draw_curve, styled
+from mutatis.figures.charts import (
+    Chart,
+    Series,
+    line,
+    lines_of_map,
+    points,
+)
+from mutatis.figures.drawing import Described, charted
+from mutatis.figures.style import BLUE, ORANGE
 
 _LAYER = "Layer (0 is the word embedding)"
 
 
-@styled
-def top_neurons(
-    layers: pd.DataFrame, fraction: float, estimated: bool
-) -> tuple[Figure, pd.DataFrame]:
-    figure, grid = canvas(8, 3.1, ncols=2)
+@charted
+def top_neurons(layers: pd.DataFrame, fraction: float, estimated: bool) -> Described:
     titles = {
         "mean": f"Top {100 * fraction:g}% of a layer, each alone{_note(estimated)}",
         "joint": "The same neurons together (exact)",
     }
-    for axes, (name, title) in zip(grid, titles.items(), strict=True):
-        draw_curve(axes, layers["layer"], _curve(layers, name), name)
-        axes.set(xlabel=_LAYER, ylabel="Mean indirect effect", title=title)
-        axes.xaxis.set_major_locator(MaxNLocator(14, integer=True))
-        axes.axhline(0, color=GREY, linewidth=0.6)
-    return figure, layers
+    charts = []
+    for name, title in titles.items():
+        series = [Series("", points(layers["layer"], layers, name), BLUE, "o")]
+        charts.append(Chart("curves", title, "", "Mean indirect effect", _LAYER, series))
+    return charts, layers
 
 
-@styled
-def neuron_map(neurons: pd.DataFrame, estimated: bool) -> tuple[Figure, pd.DataFrame]:
-    values = neurons.pivot(index="layer", columns="neuron", values="nie").to_numpy()
-    scale = np.quantile(np.abs(values), 0.99, axis=1, keepdims=True)
-    figure, axes = canvas(9, 3)
-    image = axes.imshow(
-        values / np.where(scale > 0, scale, 1),
-        DIVERGING,
-        vmin=-1,
-        vmax=1,
-        origin="lower",
-        aspect="auto",
-        interpolation="nearest",
+@charted
+def neuron_map(neurons: pd.DataFrame, estimated: bool) -> Described:
+    shown = neurons[["layer", "neuron", "nie"]]
+    scale = shown["nie"].abs().groupby(shown["layer"]).transform("quantile", 0.99)
+    relative = (shown["nie"] / scale.where(scale > 0, 1)).round(3)
+    lines = lines_of_map(shown.assign(value=relative), "neuron")
+    chart = Chart(
+        "map",
+        f"Indirect effect of each neuron{_note(estimated)}",
+        "",
+        "Relative to the layer's 99th percentile",
+        "Neuron",
+        lines,
+        columns=[str(neuron) for neuron in range(len(lines[0].points))],
+        across=_LAYER,
+        limits=(-1, 1),
     )
-    figure.colorbar(image, label="Relative to the layer's 99th percentile", pad=0.01)
-    axes.set(xlabel="Neuron", ylabel=_LAYER, title=f"Mean indirect effect{_note(estimated)}")
-    axes.yaxis.set_major_locator(MaxNLocator(14, integer=True))
-    return figure, neurons[["layer", "neuron", "nie"]]
+    return [chart], shown
 
 
-@styled
-def stripes(counts: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
-    figure, axes = canvas()
-    axes.plot(counts["layer"], counts["stripes"], color=BLUE, marker="o", label="Observed")
-    draw_curve(axes, counts["layer"], _curve(counts, "shuffled"), "Indices shuffled", 1)
-    axes.set(xlabel=_LAYER, ylabel="Neuron indices", ylim=(0, None))
-    axes.set_title("Stripes: in the top 10% of a layer and of the next")
-    axes.xaxis.set_major_locator(MaxNLocator(14, integer=True))
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure, counts
-
-
-def _curve(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    return table.rename(columns={name: "value", f"{name}_low": "low", f"{name}_high": "high"})
+@charted
+def stripes(counts: pd.DataFrame) -> Described:
+    series = [
+        Series("Observed", line(counts["layer"], counts["stripes"]), BLUE, "o"),
+        Series("Indices shuffled", points(counts["layer"], counts, "shuffled"), ORANGE, "s"),
+    ]
+    detail = "in the top 10% of a layer and of the next"
+    return [Chart("curves", "Stripes", "", "Neuron indices", _LAYER, series, detail=detail)], counts
 
 
 def _note(estimated: bool) -> str:

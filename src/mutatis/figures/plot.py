@@ -1,4 +1,4 @@
-"""A matplotlib figure that keeps the data that it shows."""
+"""A matplotlib figure that keeps its charts and the data that it shows."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
-from mutatis.figures.outlines import redrawn
+from mutatis.figures.charts import Chart
+from mutatis.figures.style import STYLE
 
 _DPI = 200
 _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -17,12 +18,12 @@ _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 class Plot(Figure):
     data = pd.DataFrame()
-    style: Mapping[str, Any] = {}  # ticks and layout are made on drawing, so it is needed then too
+    charts: Sequence[Chart] = ()
     stored: Mapping[str, bytes] = {}
 
     @classmethod
     def from_images(cls, png: bytes, svg: bytes, data: pd.DataFrame) -> "Plot":
-        """A saved figure, whose parts can no longer be edited."""
+        """A saved figure that has no charts, and so can only be shown."""
         pixels = imread(io.BytesIO(png))
         plot = cls(figsize=(pixels.shape[1] / _DPI, pixels.shape[0] / _DPI))
         plot.set_layout_engine("none")
@@ -33,7 +34,7 @@ class Plot(Figure):
         return plot
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with matplotlib.rc_context(dict(self.style)):  # type: ignore[arg-type]
+        with matplotlib.rc_context(STYLE):  # ticks and layout are made on drawing
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
@@ -45,8 +46,6 @@ class Plot(Figure):
 def images(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> Mapping[str, bytes]:
     """Any figure as "png", "svg" or "pdf". The same figure gives the same bytes."""
     found = dict(getattr(figure, "stored", {}))
-    if found and "pdf" in formats:
-        figure = redrawn(found["svg"]) or figure
     layout = figure.get_layout_engine()
     for suffix in [each for each in formats if each not in found]:
         stream = io.BytesIO()

@@ -2,42 +2,49 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from mutatis.figures.style import COLOURS, GREY, MARKERS, canvas, error_bars, styled
+from mutatis.figures.charts import (
+    Chart,
+    Row,
+    Series,
+    histogram,
+    level,
+    one_line,
+    points,
+)
+from mutatis.figures.drawing import Described, charted
+from mutatis.figures.style import (
+    COLOURS,
+    MARKERS,
+)
 
-_KINDS = {"": "whole sentence", "changed_": "changed words"}
+_KINDS = {"": "Whole sentence", "changed_": "Changed words"}
 
 
-@styled
-def accuracy_by_subset(table: pd.DataFrame, title: str) -> tuple[Figure, pd.DataFrame]:
+@charted
+def accuracy_by_subset(table: pd.DataFrame, title: str) -> Described:
     sizes = table.groupby("subset", sort=False)["n"].first()
-    figure, axes = canvas(6.5, 1.7 + 0.32 * len(sizes))
-    for series, (kind, name) in enumerate(_KINDS.items()):
-        if len(rows := table[table["quantity"] == f"{kind}accuracy"]):
-            places = np.arange(len(rows)) + 0.24 * (series - 0.5)
-            style = {"fmt": MARKERS[series], "color": COLOURS[series], "label": name}
-            axes.errorbar(rows["value"], places, xerr=error_bars(rows), **style)
-    axes.axvline(0.5, color=GREY, lw=0.8)
-    axes.set_yticks(range(len(sizes)), [f"{name[:48]} ({n:,})" for name, n in sizes.items()])
-    axes.set(xlim=(-0.02, 1.02), ylim=(len(sizes) - 0.5, -0.5))
-    axes.set_xlabel("Share of pairs, with 95% intervals")
-    figure.suptitle(title, fontsize=10)
-    figure.legend(loc="outside lower center", ncols=2)
-    return figure, table
+    series = [
+        Series(name, points(sizes.index.get_indexer(rows["subset"]), rows), colour, marker)
+        for (kind, name), colour, marker in zip(_KINDS.items(), COLOURS, MARKERS, strict=False)
+        if len(rows := table[table["quantity"] == f"{kind}accuracy"])
+    ]
+    series.append(level("Chance", 0.5, range(len(sizes))))
+    names = [Row(f"{name} ({n:,})") for name, n in sizes.items()]
+    axes = "Share of pairs", "Pairs"
+    return [
+        Chart("dots", "Accuracy", one_line(title), *axes, series, rows=names, limits=(0, 1))
+    ], table
 
 
-@styled
-def log_ratios(
-    pairs: pd.DataFrame, values: tuple[str, str], title: str
-) -> tuple[Figure, pd.DataFrame]:
-    figure, axes = canvas()
+@charted
+def log_ratios(pairs: pd.DataFrame, values: tuple[str, str], title: str) -> Described:
     shown = pairs[[f"{kind}log_ratio" for kind in _KINDS]]
     edges = np.histogram_bin_edges(shown.stack().dropna(), 40)
-    for name, colour, column in zip(_KINDS.values(), COLOURS, shown, strict=False):
-        if shown[column].notna().any():
-            axes.hist(shown[column], edges, histtype="step", color=colour, label=name)
-    axes.axvline(0, color=GREY, lw=0.8)
-    axes.set(title=title, xlabel="log p({}) − log p({})".format(*values), ylabel="Pairs")
-    axes.legend()
-    return figure, shown
+    series = [
+        histogram(name, shown[column], edges, colour)
+        for name, colour, column in zip(_KINDS.values(), COLOURS, shown, strict=False)
+        if shown[column].notna().any()
+    ]
+    along = "log p({}) − log p({})".format(*values)
+    return [Chart("curves", "Log ratios", one_line(title), "Pairs", along, series)], shown

@@ -2,23 +2,37 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from mutatis.figures.style import BLUE, GREY, canvas, styled
+from mutatis.figures.charts import (
+    Chart,
+    Series,
+    line,
+)
+from mutatis.figures.drawing import Described, charted
+from mutatis.figures.style import (
+    BLUE,
+    GREY,
+)
 
 
-@styled
-def screen(table: pd.DataFrame, units: str) -> tuple[Figure, pd.DataFrame]:
-    figure, axes = canvas(4.4, 4)
-    for column, label, colour in (("top", f"Top {units}", BLUE), ("audit", "Random ones", GREY)):
+@charted
+def screen(table: pd.DataFrame, units: str) -> Described:
+    series = []
+    for column, name, colour in (("top", f"Top {units}", BLUE), ("audit", "Random ones", GREY)):
         rows = table[table[column]]
-        axes.scatter(rows["exact"], rows["estimated"], s=10, color=colour, lw=0, label=label)
+        series.append(Series(name, line(rows["exact"], rows["estimated"]), colour, "o", ""))
     span = 1.5 * table[["exact", "estimated"]].abs().max().max() or 1
-    axes.plot([-span, span], [-span, span], color=GREY, linestyle="--", linewidth=0.8)
-    for scale, axis in ((axes.set_xscale, axes.xaxis), (axes.set_yscale, axes.yaxis)):
-        scale("symlog", linthresh=10 ** (np.floor(np.log10(span)) - 2))  # a few dwarf the rest
-        axis.set_major_formatter("{x:g}")
-    axes.set(xlabel="Exact effect of each alone", ylabel="Estimate from the gradient")
-    axes.set_title("The screen, on the examples measured exactly")
-    axes.legend()
-    return figure, table
+    series.append(Series("Equal", line([-span, span], [-span, span]), dash="--"))
+    linear = float(10 ** (np.floor(np.log10(span)) - 2))  # a few dwarf the rest
+    chart = Chart(
+        "curves",
+        "The screen",
+        "",
+        "Estimate from the gradient",
+        "Exact effect of each alone",
+        series,
+        detail="on the examples measured exactly",
+        log_x=linear,
+        log_y=linear,
+    )
+    return [chart], table

@@ -2,39 +2,42 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from mutatis.figures.style import canvas, draw_curve, styled
+from mutatis.figures.charts import (
+    Chart,
+    Series,
+    level,
+    points,
+)
+from mutatis.figures.drawing import Described, charted
+from mutatis.figures.style import (
+    BLACK,
+    BLUE,
+    ORANGE,
+)
 from mutatis.figures.totals import subset_title
 
-_METHODS = {"top_k": "Top-k", "greedy": "Greedy"}
+_METHODS = {"top_k": ("Top-k", BLUE, "o"), "greedy": ("Greedy", ORANGE, "s")}
 _SPLITS = {"selection": "selection split", "held_out": "held out"}
 
 
-@styled
-def subset_curves(
-    curves: pd.DataFrame, reached: pd.DataFrame, units: str
-) -> tuple[Figure, pd.DataFrame]:
-    splits, subsets = (list(curves[column].unique()) for column in ("split", "subset"))
-    figure, grid = canvas(
-        4.3 * len(subsets), 3 * len(splits), nrows=len(splits), ncols=len(subsets), squeeze=False
-    )
-    reach = reached.set_index(["split", "subset", "method"])["reach"]
-    for axes in grid.flat:
-        axes.set_visible(False)
+@charted
+def subset_curves(curves: pd.DataFrame, reached: pd.DataFrame, units: str) -> Described:
+    reach, charts = reached.set_index(["split", "subset", "method"])["reach"], []
     for (split, subset), panel in curves.groupby(["split", "subset"], sort=False):
-        axes = grid[splits.index(split), subsets.index(subset)]
-        for series, (method, rows) in enumerate(panel.groupby("method", sort=False)):
-            size = reach[split, subset, method]
-            outcome = "falls short" if np.isnan(size) else f"reaches it at {size:,.0f}"
-            draw_curve(axes, rows["size"], rows, f"{_METHODS[method]}: {outcome}", series)
-        axes.axhline(panel["whole"].iloc[0], color="black", ls="--", lw=1, label=f"All {units}")
-        axes.set(visible=True, xscale="log", xlabel=f"Number of {units}", ylabel="Indirect effect")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if units == "heads" else (1, 3)))
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-        axes.set_title(f"{subset_title(subset)}, {_SPLITS[split]}")
-        axes.legend(loc="best")
-    figure.suptitle(f"How few {units} carry as much as all", size=10)
-    return figure, curves
+        series, details = [], [f"{subset_title(subset)}, {_SPLITS[split]}"]
+        for method, rows in panel.groupby("method", sort=False):
+            (name, colour, marker), size = _METHODS[method], reach[split, subset, method]
+            series.append(Series(name, points(rows["size"], rows), colour, marker))
+            details.append(
+                f"{name} falls short" if np.isnan(size) else f"{name} reaches it at {size:,.0f}"
+            )
+        series.append(level(f"All {units}", panel["whole"].iloc[0], sorted(panel["size"]), BLACK))
+        title, axes = (
+            f"How few {units} carry as much as all",
+            ("Indirect effect", f"Number of {units}"),
+        )
+        charts.append(
+            Chart("curves", title, "", *axes, series, detail=" · ".join(details), log_x=1)
+        )
+    return charts, curves

@@ -2,51 +2,53 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from mutatis.effects.intervals import Interval
-from mutatis.figures.style import COLOUR_OF, GREY, SKY, canvas, error_bars, styled
+from mutatis.figures.charts import (
+    Chart,
+    Row,
+    Series,
+    line,
+    points,
+)
+from mutatis.figures.drawing import Described, charted
+from mutatis.figures.style import (
+    BLUE,
+    COLOUR_OF,
+    GREY,
+    SKY,
+)
 
 _QUANTITIES = {
-    "te": ("Total effect", COLOUR_OF["te"]),
-    "nde_plus_nie": ("Direct + indirect", "#B5B5B5"),
-    "nde_all": ("Direct, all together", COLOUR_OF["nde"]),
-    "nie_all": ("Indirect, all together", COLOUR_OF["nie"]),
-    "nie_sum": ("Indirect, sum of singles", SKY),
+    "te": Row("Total effect", colour=COLOUR_OF["te"]),
+    "nde_plus_nie": Row("Direct + indirect", colour=GREY),
+    "nde_all": Row("Direct, all together", colour=COLOUR_OF["nde"]),
+    "nie_all": Row("Indirect, all together", colour=COLOUR_OF["nie"]),
+    "nie_sum": Row("Indirect, sum of singles", colour=SKY),
 }
 
 
-def subset_title(name: str) -> str:
-    return {"all": "All examples", "filtered": "Filtered by total effect"}.get(name, name)
+def subset_title(name: object) -> str:
+    return {"all": "All examples", "filtered": "Filtered by total effect"}.get(str(name), str(name))
 
 
-@styled
-def totals_bars(totals: pd.DataFrame) -> tuple[Figure, pd.DataFrame]:
+@charted
+def totals_bars(totals: pd.DataFrame) -> Described:
     """Rows of `subset`, `quantity`, `n`, `value`, `low` and `high`."""
-    subsets = totals.groupby("subset", sort=False)
-    figure, grid = canvas(
-        2.2 + 2.6 * len(subsets), 2.5, ncols=len(subsets), sharex=True, sharey=True, squeeze=False
-    )
-    for axes, (name, rows) in zip(grid[0], subsets, strict=True):
-        labels, colours = zip(*(_QUANTITIES[each] for each in rows["quantity"]), strict=True)
-        axes.barh(
-            labels, rows["value"], 0.65, xerr=error_bars(rows), color=colours, ecolor="#909090"
-        )
-        axes.axvline(0, color="black", linewidth=0.6)
-        axes.set(title=f"{subset_title(name)} (n = {rows['n'].iloc[0]:,})")
-        axes.set_xlabel("Mean effect, with 95% interval")
-    grid[0, 0].invert_yaxis()
-    figure.suptitle("Total, direct and indirect effects", size=10)
-    return figure, totals
+    names = [
+        _QUANTITIES[row.quantity]._replace(group=f"{subset_title(row.subset)} (n = {row.n:,})")
+        for row in totals.itertuples()
+    ]
+    series = [Series("Mean effect", points(range(len(totals)), totals), marker="o")]
+    title = "Total, direct and indirect effects"
+    return [Chart("dots", title, "", "Mean effect", "Effect", series, rows=names)], totals
 
 
-@styled
+@charted
 def statistic_scatter(
     x: np.ndarray, y: np.ndarray, correlation: Interval, x_label: str, y_label: str
-) -> tuple[Figure, pd.DataFrame]:
-    figure, axes = canvas()
-    many = len(x) > 500
-    axes.scatter(x, y, s=6 if many else 14, alpha=0.25 if many else 0.7, lw=0, rasterized=many)
-    axes.axhline(0, color=GREY, linewidth=0.6)
-    axes.set(xlabel=x_label, ylabel=y_label, title=f"Pearson's r = {correlation}")
-    return figure, pd.DataFrame({"statistic": x, "log_odds_change": y})
+) -> Described:
+    series = [Series("", line(x, y), BLUE, "." if len(x) > 500 else "o", "")]
+    title, detail = "Effects against the statistic", f"Pearson's r = {correlation}"
+    chart = Chart("curves", title, "", y_label, x_label, series, detail=detail)
+    return [chart], pd.DataFrame({"statistic": x, "log_odds_change": y})

@@ -1,23 +1,31 @@
 """What the report shows of any run: its metrics, rankings, charts and stored figures."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mutatis.figures.charts import Chart
-from mutatis.report.mediation import head_charts, residual_charts, token_charts
-from mutatis.report.names import slug
+from mutatis.report.names import joined, slug
 from mutatis.report.rankings import Ranking, rankings
 from mutatis.report.runs import Collection, Run
-from mutatis.report.steering import steering_charts, steering_rankings
+from mutatis.report.steering import steering_rankings
 from mutatis.report.titles import facets_of, titles_of
 from mutatis.results.catalogue import CATALOGUE, entry_of
 from mutatis.results.setups import digest
 
-# Each draws a run that has the tables which it reads, whatever the analysis.
-_CHARTS = (steering_charts, residual_charts, head_charts, token_charts)
 _PNG = b"\x89PNG\r\n\x1a\n"
+
+
+class Picture(NamedTuple):
+    """A run's figure that has no charts."""
+
+    run: Run
+    name: str
+
+    @property
+    def svg(self) -> Path:
+        return self.run.folder / "figures" / f"{self.name}.svg"
 
 
 @dataclass
@@ -26,7 +34,7 @@ class RunView:
     title: str
     rankings: list[Ranking] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
-    figures: list[Path] = field(default_factory=list)  # the sound ones, as SVG
+    pictures: list[Picture] = field(default_factory=list)
 
     def facts(self) -> dict[str, Any]:
         run = self.run
@@ -42,7 +50,7 @@ class RunView:
             "command": run.command,
             "repeat": _repeat(run),
             "metrics": _metric_rows(run.metrics),
-            "rankings": self.rankings,
+            "rankings": [ranking.to_json() for ranking in self.rankings],
         }
 
 
@@ -52,15 +60,26 @@ def run_views(found: Collection) -> list[RunView]:
     runs = sorted(found.runs, key=lambda run: order.get(run.job, -1))
     views = list(map(RunView, runs, titles_of(runs)))
     for run, view in zip(runs, views, strict=True):
-        for file in run.files:
-            if file.startswith("figures/") and file.endswith(".png") and run.has(file):
-                with found.noting_damage(run.name, file):
-                    view.figures.append(_sound_figure(run.folder / file))
-        if entry_of(run.job, run.headline).section != "probes":
-            with found.noting_damage(run.name, "its tables"):
-                view.charts = [chart for draw in _CHARTS for chart in draw(run, view.title)]
-                view.rankings = steering_rankings(run) + rankings(run)
+        earlier = len(found.problems)
+        for name in run.names("figures", ".png"):
+            with found.noting_damage(run.name, f"its figure {name}"):
+                _add_figure(view, name)
+        if len(found.problems) > earlier:  # what spoilt a chart may spoil a ranking unseen
+            continue
+        with found.noting_damage(run.name, "its tables"):
+            view.rankings = steering_rankings(run) + rankings(run)
     return views
+
+
+def _add_figure(view: RunView, name: str) -> None:
+    run = view.run
+    charts = run.charts(name)
+    for chart in charts:
+        detail = joined(chart.subject, chart.detail)
+        view.charts.append(replace(chart, subject=view.title, detail=detail, runs=[run.name]))
+    if not charts and run.has(f"figures/{name}.png") and run.has(f"figures/{name}.svg"):
+        _require_sound(picture := Picture(run, name))
+        view.pictures.append(picture)
 
 
 def _repeat(run: Run) -> str:
@@ -97,10 +116,9 @@ def _shown(value: Any) -> str:
     return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.3g}"
 
 
-def _sound_figure(png: Path) -> Path:
-    content, svg = png.read_bytes(), png.with_suffix(".svg")
-    if not content.startswith(_PNG) or b"IEND" not in content[-12:]:
+def _require_sound(picture: Picture) -> None:
+    png = picture.svg.with_suffix(".png").read_bytes()
+    if not png.startswith(_PNG) or b"IEND" not in png[-12:]:
         raise ValueError("it is not a whole PNG")
-    if not svg.read_bytes().rstrip().endswith(b"</svg>"):
-        raise ValueError(f"{svg.name} is not a whole SVG")
-    return svg
+    if not picture.svg.read_bytes().rstrip().endswith(b"</svg>"):
+        raise ValueError(f"{picture.svg.name} is not a whole SVG")

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 
 from mutatis.figures.charts import Chart
-from mutatis.report.analyses import run_views
+from mutatis.report.analyses import Picture, run_views
 from mutatis.report.comparisons import (
     headline,
     headline_comparisons,
@@ -34,9 +33,9 @@ class Contents:
         }
 
     @cached_property
-    def names(self) -> dict[Chart | Path, str]:
+    def names(self) -> dict[Chart | Picture, str]:
         """A name for the files of each chart and stored figure, which no other has."""
-        names: dict[str, Chart | Path] = {}
+        names: dict[str, Chart | Picture] = {}
         for item, title in self._titled():
             name, number = slug(title), 1
             while name in names:
@@ -45,10 +44,10 @@ class Contents:
             names[name] = item
         return {item: name for name, item in names.items()}
 
-    def _titled(self) -> Iterator[tuple[Chart | Path, str]]:
+    def _titled(self) -> Iterator[tuple[Chart | Picture, str]]:
         for charts in self.charts.values():
             yield from ((chart, f"{chart.title} {chart.subject}") for chart in charts)
         for view in self.views:
             job = view.run.job
             yield from ((chart, f"{job} {chart.title} {view.title}") for chart in view.charts)
-            yield from ((path, f"{job} {path.stem} {view.title}") for path in view.figures)
+            yield from ((each, f"{job} {each.name} {view.title}") for each in view.pictures)

@@ -2,18 +2,17 @@
 
 import base64
 import json
-import math
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from mutatis.figures.charts import Chart, Row, Series
+from mutatis.figures.charts import Chart
+from mutatis.report.analyses import Picture
 from mutatis.report.comparisons import grouped, prominence, sentence
 from mutatis.report.contents import Contents
 from mutatis.report.pairs import pairs_view
-from mutatis.report.rankings import Ranking
 from mutatis.results.catalogue import entry_of
 
 MOST_FIGURE_BYTES = 20_000_000
@@ -34,7 +33,10 @@ def render(contents: Contents) -> str:
             {"runs": row.runs, "sentence": sentence(row)}
             for row in sorted(rows, key=prominence, reverse=True)
         ],
-        "charts": {key: _named(charts, contents) for key, charts in contents.charts.items()},
+        "charts": {
+            key: [_named(each, contents) for each in charts]
+            for key, charts in contents.charts.items()
+        },
         "pairs": pairs_view(rows, found),
         "analyses": {run.job: entry_of(run.job, run.headline)._asdict() for run in found.runs},
         "runs": _runs(contents),
@@ -48,37 +50,34 @@ def render(contents: Contents) -> str:
         problems=list(dict.fromkeys(found.problems)),
         version=version("mutatis"),
         # No "<" survives, so no text can close the script that holds it.
-        data=json.dumps(_plain(data), separators=(",", ":"), ensure_ascii=False).replace(
-            "<", "\\u003c"
-        ),
+        data=json.dumps(data, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c"),
         plotly=get_plotlyjs(),
     )
     return page.encode(errors="replace").decode()  # a folder's name may not be valid Unicode
 
 
-def _named(charts: list[Chart], contents: Contents) -> list[dict[str, Any]]:
-    return [vars(chart) | {"name": contents.names[chart]} for chart in charts]
+def _named(chart: Chart, contents: Contents) -> dict[str, Any]:
+    return chart.to_json() | {"name": contents.names[chart]}
 
 
 def _runs(contents: Contents) -> list[dict[str, Any]]:
-    """Their figures are embedded until the page is full."""
-    room, runs = MOST_FIGURE_BYTES, []
-    for view in contents.views:
-        figures = []
-        for path in view.figures:
-            svg = base64.b64encode(path.read_bytes()).decode() if room > 0 else ""
-            figures.append({"file": path.name, "name": contents.names[path], "svg": svg})
+    """Their figures are embedded until the page is full: every run's first, then its second."""
+    runs: list[dict[str, Any]] = [
+        view.facts() | {"charts": [], "figures": [], "left_out": 0} for view in contents.views
+    ]
+    queue: list[tuple[int, dict[str, Any], Chart | Picture]] = []
+    for view, run in zip(contents.views, runs, strict=True):
+        items: list[Chart | Picture] = [*view.charts, *view.pictures]
+        queue += [(rank, run, item) for rank, item in enumerate(items)]
+    room = MOST_FIGURE_BYTES
+    for _, run, item in sorted(queue, key=lambda each: each[0]):
+        if room <= 0:
+            run["left_out"] += 1
+        elif isinstance(item, Chart):
+            run["charts"].append(record := _named(item, contents))
+            room -= len(json.dumps(record))
+        else:
+            svg = base64.b64encode(item.svg.read_bytes()).decode()
+            run["figures"].append({"file": item.svg.name, "name": contents.names[item], "svg": svg})
             room -= len(svg)
-        runs.append(view.facts() | {"charts": _named(view.charts, contents), "figures": figures})
     return runs
-
-
-def _plain(value: Any) -> Any:
-    """As JSON, which has no NaN. Points are many, so they go without their keys."""
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, Series | Row | Ranking):
-        value = vars(value) if isinstance(value, Series) else value._asdict()
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value

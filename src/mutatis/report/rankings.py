@@ -20,6 +20,12 @@ class Ranking(NamedTuple):
     rows: Sequence[tuple[str, float, float, float]]  # a name, its value and the bounds
     total: int  # before the cut
 
+    def to_json(self) -> dict[str, Any]:
+        rows = [
+            [name, *(x if math.isfinite(x) else None for x in rest)] for name, *rest in self.rows
+        ]
+        return self._asdict() | {"rows": rows}
+
 
 def selected(run: Run, table: str, where: Mapping[str, Any] = {}) -> list[dict[str, Any]]:
     """Of a table with subsets, the rows for all the examples, unless `where` names another."""

@@ -59,11 +59,10 @@ def plot(
         series,
         detail=_detail(curves.values(), settings, x),
         columns=labels,
-        scale="log" if not labels and x != "layer" and _is_wide(places) else "linear",
+        log_x=0 if labels or x == "layer" else _log_from(places),
     )
-    figure = drawn(chart)
-    figure.data = points[["series", "run", "metric", "x", *_ESTIMATE]].rename(columns={"x": x})
-    return figure
+    data = points[["series", "run", "metric", "x", *_ESTIMATE]].rename(columns={"x": x})
+    return drawn([chart], data.reset_index(drop=True).infer_objects())
 
 
 def _listed(names: str | Sequence[str] | None) -> list[str]:
@@ -156,9 +155,11 @@ def _axis(values: pd.Series) -> tuple[list[float], list[str]]:
     return [float(distinct.index(each)) for each in values], [_written(each) for each in distinct]
 
 
-def _is_wide(places: list[float]) -> bool:
-    positive = [each for each in places if each > 0]
-    return min(places) >= 0 and bool(positive) and max(positive) >= _WIDE_RANGE * min(positive)
+def _log_from(places: list[float]) -> float:
+    """Where the axis turns logarithmic, or 0 if the places lie close enough for a linear one."""
+    positive = [each for each in places if each > 0] or [1]
+    is_wide = min(places) >= 0 and max(positive) >= _WIDE_RANGE * min(positive)
+    return min(positive) if is_wide else 0
 
 
 def _shared_labels(runs: Mapping[str, Run]) -> str:

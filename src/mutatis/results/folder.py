@@ -1,7 +1,7 @@
 """The one reader of a run's folder. Its large files are read only when they are asked for."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +14,11 @@ import pandas as pd
 import yaml
 
 from mutatis.errors import MutatisError
+from mutatis.figures.charts import Chart
+from mutatis.figures.drawing import drawn
 from mutatis.figures.plot import Plot
 from mutatis.files import write_bytes
+from mutatis.results.former_charts import former_charts
 from mutatis.results.ownership import settle
 from mutatis.results.record import Artifact, Result
 from mutatis.results.status import FORMAT_VERSION
@@ -142,9 +145,17 @@ class StoredRun:
         with np.load(self._path(name)) as arrays:
             return dict(arrays)
 
+    def charts(self, figure: str) -> Sequence[Chart]:
+        """None for a figure that is only a picture, as one drawn by the user's own code is."""
+        if (name := f"figures/{figure}.json") not in self.files:
+            return former_charts(figure, self.labels, self.table)
+        return [Chart.from_json(each) for each in read_record(self._path(name))["charts"]]
+
     def figure(self, name: str) -> Plot:
-        png, svg = (self._path(f"figures/{name}.{kind}").read_bytes() for kind in ("png", "svg"))
         data = self._csv(f"figures/{name}.csv", f"figures/{name}")
+        if charts := self.charts(name):
+            return drawn(charts, data)
+        png, svg = (self._path(f"figures/{name}.{kind}").read_bytes() for kind in ("png", "svg"))
         return Plot.from_images(png, svg, pd.DataFrame() if data is None else data)
 
     def names(self, subfolder: str, suffix: str) -> list[str]:

@@ -62,6 +62,9 @@ def write_result(
 def write_figure(folder: Path, name: str, figure: Figure) -> None:
     if isinstance(figure, Plot):
         write_csv(folder / f"{name}.csv", figure.data)
+        if figure.charts:
+            charts = [chart.to_json() for chart in figure.charts]
+            write_text(folder / f"{name}.json", json.dumps({"charts": charts}, ensure_ascii=False))
     for suffix, content in images(figure).items():
         write_bytes(folder / f"{name}.{suffix}", content)
 

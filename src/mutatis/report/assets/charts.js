@@ -38,6 +38,8 @@ function valuesTable(chart) {
   );
 }
 
+const hasValues = (chart) => chart.kind === "map" || chart.series.some(({ marker }) => marker);
+
 // Drawing is slow, so a chart that a filter leaves alone is kept.
 const FIGURES = new Map();
 
@@ -58,22 +60,25 @@ function newFigure(chart, title, detail, hasLegend = true) {
     Plotly.newPlot(plot, data, { ...layout, width }, { displayModeBar: false });
   };
   const tools = [
-    fold("values", "Values, ranked", () => valuesTable(chart)),
+    hasValues(chart) && fold("values", "Values, ranked", () => valuesTable(chart)),
     commands(runsOf(chart)),
     saveButtons(chart.name, () => chartAsSvg(chart)),
   ];
   return el("figure", {}, heading(title, detail), hasLegend && legend([chart]), plot, el("div", { className: "tools" }, tools));
 }
 
-function gallery(run) {
-  const figures = run.figures.map((stored) => {
-    const path = `${run.name}/figures/${stored.file}`;
-    if (!stored.svg) return note(`Not embedded, to keep this page small: ${path}`);
+// A run's charts, and then those of its figures that are only pictures.
+function gallery(run, before = []) {
+  const grid = el("div", { className: "grid" }, before);
+  const build = (chart) => newFigure(chart, chart.title, chart.detail);
+  const more = paged(grid, run.charts, 6, build, 4 + (before.length % 2));
+  const pictures = run.figures.map((stored) => {
     const picture = el("img", { src: `data:image/svg+xml;base64,${stored.svg}`, alt: `${stored.file} of ${run.title}` });
-    const tools = [el("figcaption", {}, path), saveButtons(stored.name, () => storedSvg(stored))];
+    const tools = [el("figcaption", {}, `${run.name}/figures/${stored.file}`), saveButtons(stored.name, () => storedSvg(stored))];
     const figure = el("figure", {}, picture, el("div", { className: "tools" }, tools));
     picture.onload = () => figure.style.setProperty("--width", picture.naturalWidth);
     return figure;
   });
-  return el("div", { className: "gallery" }, figures);
+  const rest = run.left_out > 0 && note(`Not embedded, to keep this page small: ${run.left_out} from ${run.name}/figures`);
+  return [grid, more, el("div", { className: "gallery" }, pictures), rest];
 }

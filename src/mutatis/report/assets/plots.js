@@ -1,11 +1,12 @@
 // From a Chart of figures/charts.py to Plotly's traces and layout. A point is [at, value, low, high].
 
 const SYMBOLS = {
-  o: "circle", s: "square", D: "diamond", "^": "triangle-up", v: "triangle-down", P: "cross", X: "x",
+  o: "circle", s: "square", D: "diamond", "^": "triangle-up", v: "triangle-down", P: "cross", X: "x", ".": "circle",
 };
 const DASHES = { "-": "solid", "--": "dash", ":": "dot" };
 const DIVERGING = ["#053061", "#4393c3", "#f7f7f7", "#d6604d", "#67001f"];
 const SEQUENTIAL = ["#f7fbff", "#c6dbef", "#6baed6", "#2171b5", "#08306b"];
+const MOST_LABELS = 1000; // in a map's cells, beyond which they would be too small to read
 
 // Plotly reads some HTML tags in its labels.
 const plain = (text) => String(text).replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
@@ -20,14 +21,16 @@ function wrapped(label, width) {
 }
 
 const lineCount = (text) => text.split("<br>").length;
-const isSigned = (chart) => !/^(Accuracy|Share|Corrected share)/.test(chart.quantity);
+const isSigned = (chart) => !/^(Accuracy|Share|Pairs|Cosine)/.test(chart.quantity);
 const writerOf = (chart) =>
   numberWriter(chart.series.flatMap(({ points }) => points.map((point) => point[1])), isSigned(chart));
 
 // What a point is called, on hover and in the chart's table.
 function pointName(chart, series, [at]) {
   const axis = chart.along.replace(/ \(.*/, "").toLowerCase();
-  if (chart.kind === "curves") return `${series.name}, ${axis} ${Number(at.toFixed(2))}`;
+  if (chart.kind === "curves") {
+    return [series.name, `${axis} ${chart.columns[at] ?? Number(at.toPrecision(4))}`].filter(Boolean).join(", ");
+  }
   if (chart.kind === "dots") {
     const { group, label } = chart.rows[at];
     return joined(group, label, chart.series.length > 1 && series.name);
@@ -53,8 +56,9 @@ function axis(title, width, more = {}) {
 function styled(chart, series, writer) {
   return {
     name: wrapped(series.name, 70),
-    marker: { color: series.colour, symbol: SYMBOLS[series.marker], size: 7 },
-    line: { color: series.colour, dash: DASHES[series.dash], width: series.marker ? 2 : 1.2 },
+    marker: { color: series.colour, symbol: SYMBOLS[series.marker], size: series.marker === "." ? 3 : 7 },
+    line: { color: series.colour, dash: DASHES[series.dash], width: series.marker ? 2 : 1.2 * series.width },
+    showlegend: Boolean(series.name) && chart.series.find(({ name }) => name === series.name).points === series.points,
     hoverinfo: "text",
     hovertext: hoverTexts(chart, series, writer),
   };
@@ -88,7 +92,7 @@ function dotsPlot(chart, isNarrow) {
       const y = series.points.flatMap(([at]) => [places[at] - 0.5, places[at] + 0.5, null]);
       return { ...line, mode: "lines", x, y, hovertext: line.hovertext.flatMap((text) => [text, text, ""]) };
     }
-    const offset = 0.25 * (marked.indexOf(series) - (marked.length - 1) / 2);
+    const offset = Math.min(0.25, 0.8 / marked.length) * (marked.indexOf(series) - (marked.length - 1) / 2);
     if (!chart.rows[0].colour) return dots(series, offset);
     return series.points.map((point) => {
       const { label, colour } = chart.rows[point[0]];
@@ -96,9 +100,10 @@ function dotsPlot(chart, isNarrow) {
     });
   });
   const stripe = { type: "rect", xref: "paper", x0: 0, x1: 1, layer: "below", line: { width: 0 } };
+  const hasBounds = marked.some(({ points }) => points.some(([, , low]) => low != null));
   const layout = {
-    height: Math.max(34, 15 * Math.max(...ticks.map(lineCount)) + 4) * ticks.length + 60,
-    xaxis: axis(`${chart.quantity}, with 95% interval`, isNarrow ? 32 : 60, {
+    height: Math.max(ticks.length > 16 ? 22 : 34, 15 * Math.max(...ticks.map(lineCount)) + 4) * ticks.length + 60,
+    xaxis: axis(hasBounds ? `${chart.quantity}, with 95% interval` : chart.quantity, isNarrow ? 32 : 60, {
       ...(chart.limits ? { range: [...chart.limits] } : { rangemode: "tozero", zeroline: true }),
     }),
     yaxis: axis(isNarrow ? "" : chart.along, 40, {
@@ -113,13 +118,25 @@ function dotsPlot(chart, isNarrow) {
   return { traces, layout };
 }
 
+// Plotly's logarithmic axis cannot cross 0, so the values are moved, and the ticks with them.
+function scaleOf(threshold, values) {
+  if (!threshold) return { place: (value) => value, ticks: {} };
+  const place = (value) => (value == null ? null : Math.asinh(value / threshold));
+  const largest = values.reduce((most, value) => Math.max(most, Math.abs(value)), threshold);
+  const powers = [];
+  for (let power = Math.ceil(Math.log10(threshold)); 10 ** power <= 10 * largest; power++) powers.push(Number(`1e${power}`));
+  const marks = [0, ...powers, ...powers.map((each) => -each)];
+  return { place, ticks: { tickvals: marks.map(place), ticktext: marks.map(String) } };
+}
+
 function curvesPlot(chart, isNarrow) {
-  const writer = writerOf(chart);
+  const [writer, every] = [writerOf(chart), chart.series.flatMap(({ points }) => points)];
+  const [x, y] = [chart.log_x, chart.log_y].map((threshold, end) => scaleOf(threshold, every.map((point) => point[end])));
   const traces = chart.series.flatMap((series) => {
     const known = series.points.filter(([, value]) => value != null);
-    const edge = (end) => known.map((point) => point[end] ?? point[1]);
+    const edge = (end) => known.map((point) => y.place(point[end] ?? point[1]));
     const band = {
-      x: [...known, ...[...known].reverse()].map(([at]) => at),
+      x: [...known, ...[...known].reverse()].map(([at]) => x.place(at)),
       y: [...edge(3), ...edge(2).reverse()],
       mode: "none",
       fill: "toself",
@@ -129,26 +146,50 @@ function curvesPlot(chart, isNarrow) {
     };
     const line = {
       ...styled(chart, series, writer),
-      mode: series.marker ? "lines+markers" : "lines",
-      x: series.points.map(([at]) => at),
-      y: series.points.map(([, value]) => value),
+      mode: [series.dash && "lines", series.marker && "markers"].filter(Boolean).join("+"),
+      x: series.points.map(([at]) => x.place(at)),
+      y: series.points.map(([, value]) => y.place(value)),
     };
-    return series.marker ? [band, line] : [line];
+    return known.some(([, , low]) => low != null) ? [band, line] : [line];
   });
-  const deepest = Math.max(...chart.series.flatMap(({ points }) => points.at(-1)?.[0] ?? []));
-  const dtick = chart.along.startsWith("Layer") ? Math.ceil(deepest / 12) || 1 : 0.25;
+  const deepest = every.reduce((most, [at]) => Math.max(most, at), 0);
+  const isWhole = !chart.log_x && deepest <= 100 && every.every(([at]) => Number.isInteger(at));
+  const named = chart.columns.length && { tickvals: [...chart.columns.keys()], ticktext: chart.columns.map(plain) };
+  const ticks = named || (isWhole ? { dtick: Math.ceil(deepest / 12) || 1 } : x.ticks);
   const layout = {
     height: 300,
-    xaxis: axis(chart.along, isNarrow ? 36 : 70, { showgrid: false, dtick }),
-    yaxis: axis(chart.quantity, 34, { ticklabelstandoff: 4, ...(chart.limits && { range: [...chart.limits] }) }),
+    xaxis: axis(chart.along, isNarrow ? 36 : 70, { showgrid: false, ...ticks }),
+    yaxis: axis(chart.quantity, 34, { ticklabelstandoff: 4, ...y.ticks, ...(chart.limits && { range: [...chart.limits] }) }),
+  };
+  return { traces, layout };
+}
+
+function graphPlot(chart, isNarrow) {
+  const traces = chart.series.map((series) => ({
+    ...styled({ ...chart, kind: "curves" }, series, writerOf(chart)),
+    mode: "lines",
+    hoverinfo: "skip",
+    opacity: 0.65,
+    x: series.points.map(([x]) => x),
+    y: series.points.map(([, y]) => y),
+  }));
+  const box = { showarrow: false, bgcolor: "white", bordercolor: "#6b6b6b", font: { size: isNarrow ? 8 : 10 } };
+  const layout = {
+    height: 60 + 34 * Math.max(...chart.labels.map(([, y]) => y)),
+    xaxis: { visible: false, fixedrange: true },
+    yaxis: { visible: false, fixedrange: true },
+    annotations: chart.labels.map(([x, y, text]) => ({ x, y, text: plain(text), ...box })),
   };
   return { traces, layout };
 }
 
 function mapPlot(chart, isNarrow) {
   const writer = writerOf(chart);
-  const inColumns = (series, values) =>
-    chart.columns.map((_, column) => values[series.points.findIndex(([at]) => at === column)] ?? null);
+  const inColumns = (series, values) => {
+    const line = chart.columns.map(() => null);
+    series.points.forEach(([at], index) => (line[at] = values[index]));
+    return line;
+  };
   const [zmin, zmax] = chart.limits;
   const cells = {
     type: "heatmap",
@@ -158,7 +199,7 @@ function mapPlot(chart, isNarrow) {
     zmin,
     zmax,
     colorscale: (zmin === 0 ? SEQUENTIAL : DIVERGING).map((colour, index) => [index / 4, colour]),
-    xgap: 1,
+    xgap: chart.columns.length > 64 ? 0 : 1,
     ygap: 1,
     colorbar: { thickness: 10, outlinewidth: 0, title: { text: plain(chart.quantity), side: "right" } },
   };
@@ -167,8 +208,15 @@ function mapPlot(chart, isNarrow) {
     const tickvals = [...labels.keys()].filter((index) => index % step === 0);
     return { showgrid: false, tickvals, ticktext: tickvals.map((index) => plain(labels[index])) };
   };
+  const inCell = ([x, y, text]) => {
+    const share = ((cells.z[y][x] ?? zmin) - zmin) / (zmax - zmin);
+    const isDark = zmin === 0 ? share > 0.6 : Math.abs(share - 0.5) > 0.3;
+    const lines = text.split("\n").slice(0, isNarrow ? 1 : undefined);
+    return { x, y, text: lines.map(plain).join("<br>"), showarrow: false, font: { size: 9, color: isDark ? "white" : "black" } };
+  };
   const layout = {
     height: 340,
+    annotations: chart.labels.length > MOST_LABELS ? [] : chart.labels.map(inCell),
     xaxis: axis(chart.along, isNarrow ? 26 : 70, ticks(chart.columns, isNarrow ? 14 : 28)),
     yaxis: axis(chart.across, 34, ticks(chart.series.map(({ name }) => name), 16)),
   };
@@ -176,7 +224,7 @@ function mapPlot(chart, isNarrow) {
 }
 
 function plotOf(chart, isNarrow) {
-  const { traces, layout } = { dots: dotsPlot, curves: curvesPlot, map: mapPlot }[chart.kind](chart, isNarrow);
+  const { traces, layout } = { dots: dotsPlot, curves: curvesPlot, map: mapPlot, graph: graphPlot }[chart.kind](chart, isNarrow);
   const base = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#1c2026" },
     margin: { l: 8, r: 8, t: 8, b: 8 },

@@ -9,17 +9,11 @@ function rankingTable({ title, quantity, rows, total }) {
   return el("div", { className: "ranking" }, heading(title, cut), rankedTable(name, quantity, rows, isSigned({ quantity }), 8));
 }
 
-// A run's own figures are folded away where live charts say the most of them.
 function runView(run) {
-  const grid = el("div", { className: "grid" }, run.rankings.map(rankingTable));
-  const first = 4 + (run.rankings.length % 2);
-  const more = paged(grid, run.charts, 6, (chart) => chartFigure(chart, chart.title, chart.detail), first);
   const notes = [run.finding, ...run.warnings.map((each) => `Warning: ${each}.`)].filter(Boolean);
   return [
     notes.map((text) => el("p", { className: "finding" }, text)),
-    grid,
-    more,
-    run.charts.length ? fold("figures", "The run’s own figures", () => gallery(run)) : gallery(run),
+    gallery(run, run.rankings.map(rankingTable)),
     fold("metrics", "Metrics", () => metricsTable(run)),
     commands([run.name]),
   ];

@@ -3,14 +3,15 @@
 const SAVED_WIDTH = 680;
 
 // Rows with colours of their own, and a map's colour bar, are their own legend.
-const keysOf = (chart) => (chart.kind === "map" || chart.rows[0]?.colour ? [] : chart.series);
+const keysOf = (chart) =>
+  chart.series.filter(({ name, marker }) => name && chart.kind !== "map" && !(marker && chart.rows[0]?.colour));
 
 // The page sets the title and the legend beside a chart, and its file needs them inside.
 async function chartAsSvg(chart) {
   const { data, layout } = plotOf(chart, false);
   const text = `<b>${wrapped(chart.title, 76)}</b><br>${wrapped(joined(chart.subject, chart.detail), 84)}`;
   const top = 18 * lineCount(text) + 22;
-  const keys = keysOf(chart).reduce((lines, { name }) => lines + lineCount(wrapped(name, 70)), 0);
+  const keys = unique(keysOf(chart).map(({ name }) => name)).reduce((lines, name) => lines + lineCount(wrapped(name, 70)), 0);
   const height = layout.height + top + 20 * keys;
   Object.assign(layout, {
     height,

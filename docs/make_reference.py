@@ -6,9 +6,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from mutatis.composition import choices_of, compose
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.files import write_text
-from mutatis.jobs.composition import choices_of, compose
 from mutatis.jobs.settings import Section, Settings
 from mutatis.locations import CONFIGS
 

@@ -13,11 +13,11 @@ headline:
     One pair’s with the paired: cosine/individual_paired
     Length, paired: norm/paired
     Length, naive: norm/naive
+    Length of one pair’s: individual/norm
   curves:
     Paired and naive estimates:
       where: {quantity: cosine/paired_naive}
-      value: corrected
-      quantity: Corrected cosine
+      quantity: Cosine
   panels:
-    Cosine of the paired and naive estimates: [cosine/paired_naive_corrected]
-    The same by layer: [layers/cosine/paired_naive/corrected]
+    Cosine of the paired and naive estimates: [cosine/paired_naive]
+    The same by layer: [layers/cosine/paired_naive]

@@ -15,7 +15,6 @@ headline:
   curves:
     The first principal component:
       where: {quantity: pc1/variance}
-      value: corrected
-      quantity: Corrected share of variance
+      quantity: Share of variance
   panels:
-    First principal component: [pc1/variance_corrected, pc1/cosine_paired_corrected]
+    First principal component: [pc1/variance, pc1/cosine_paired]

@@ -16,3 +16,8 @@ analysis:
   headline:
     section: probes
     title: Probes
+    columns:
+      Accuracy on originals: test/original/accuracy
+      Accuracy on counterfactuals: test/counterfactual/accuracy
+      Accuracy on both: test/augmented/accuracy
+      Pairs right on both sides: test/pair_consistency

@@ -64,7 +64,7 @@ def test_cosines_and_principal_components(run, reference):
         "pc1/variance": reference["pc1_variance"],
         "pc1/cosine_paired": reference["cos_pc1_paired"],
     }
-    assert {key: found[key] for key in expected} == pytest.approx(expected, abs=0.005)
+    assert {key: found[f"{key}_sample"] for key in expected} == pytest.approx(expected, abs=0.005)
 
 
 @pytest.mark.slow

@@ -77,11 +77,11 @@ def test_ate_and_geometry_equal_the_plain_computation(evaluate, model):
     with_det = [pair for pair in pairs if "det" in pair.spans]
     det = paired(with_det, [sides(model, pair, "det")[:, 0] for pair in with_det]).mean(0)
     expected = torch.cosine_similarity(det, effects.mean(0), dim=0).item()
-    assert metrics["cosine/paired/focus_det"] == pytest.approx(expected, abs=1e-4)
+    assert metrics["cosine/paired/focus_det_sample"] == pytest.approx(expected, abs=1e-4)
 
     _, metrics, _ = evaluate("analysis=geometry", "layer=all")
     spectrum = torch.linalg.svdvals(effects).square().numpy()
-    assert metrics["pc1/variance"] == pytest.approx(spectrum[0] / spectrum.sum(), abs=1e-4)
+    assert metrics["pc1/variance_sample"] == pytest.approx(spectrum[0] / spectrum.sum(), abs=1e-4)
 
 
 @pytest.mark.drawn
@@ -89,7 +89,7 @@ def test_a_layer_where_nothing_differs_is_undefined_not_zero(evaluate):
     for analysis, quantity in (("ate", "cosine/paired_naive"), ("geometry", "pc1/variance")):
         folder, _, _ = evaluate(f"analysis={analysis}", "position=cls", "layer=all")
         rows = read_csv(folder / "tables/layers.csv").query(f"quantity == '{quantity}'")
-        assert rows["value"].isna().tolist() == [True, False, False]
+        assert rows["sample"].isna().tolist() == [True, False, False]
 
 
 def test_masked_equals_the_plain_computation(evaluate, model):

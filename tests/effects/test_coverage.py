@@ -157,8 +157,8 @@ def test_cosines_and_norms_of_two_corpora(scales):
         ]
 
     check(coverage(trial, [cosine, cosine, 1, 1, 1], 200), most=[0.98, 0.98, 0.98, 0.98, 1])
-    assert np.mean([each.value for each in samples]) < 0.7
-    assert np.mean([each.corrected for each in samples]) == pytest.approx(cosine, abs=0.01)
+    assert np.mean([each.sample for each in samples]) < 0.7
+    assert np.mean([each.value for each in samples]) == pytest.approx(cosine, abs=0.01)
 
 
 def test_the_first_component_and_the_mean_cosine():

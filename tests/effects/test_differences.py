@@ -8,13 +8,13 @@ from scipy.special import ndtr
 from mutatis.effects import differences, intervals
 from mutatis.effects.differences import (
     LEAST_P,
-    Sample,
     holm,
     paired_difference,
     permutation_p,
     sign_flip_p,
     unpaired_difference,
 )
+from mutatis.effects.samples import Sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::mutatis.errors.MutatisWarning")
 TRIALS = 200

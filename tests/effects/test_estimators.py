@@ -59,8 +59,8 @@ def test_a_vector_that_is_lost_in_noise_has_no_corrected_cosine():
     labels, groups = torch.ones(21).long(), np.arange(21)
     paired = estimate([outcomes], labels, groups, class_halves(labels.numpy(), groups)).paired
     found = cosine_interval(paired, paired)
-    assert found.value == 1
-    assert np.isnan([found.corrected, found.low, found.high]).all()
+    assert found.sample == 1
+    assert np.isnan([found.value, found.low, found.high]).all()
 
 
 def test_principal_components_agree_with_scikit_learn():

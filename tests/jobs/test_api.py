@@ -17,10 +17,10 @@ from matplotlib.figure import Figure
 from omegaconf import OmegaConf
 
 import mutatis
+from mutatis import composition
 from mutatis.analyses.base import Analysis
 from mutatis.cli.main import main
 from mutatis.data.corpora import SAMPLE
-from mutatis.jobs import composition
 from mutatis.locations import CONFIGS
 from tests.conftest import ROOT
 from tests.jobs import two_processes

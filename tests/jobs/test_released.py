@@ -21,8 +21,15 @@ def test_everything_opens_whole(released, shared, tmp_path, capsys):
     assert released
     for number, folder in enumerate(released):
         result = mutatis.load_result(folder)
-        assert result.metrics == json.loads((folder / "metrics.json").read_text())
+        stored = json.loads((folder / "metrics.json").read_text())
+        assert len(result.metrics) == len(stored)
+        for key, value in stored.items():
+            own = (
+                f"{key}_sample" if f"{key}_corrected" in stored else key.removesuffix("_corrected")
+            )
+            assert result.metrics[own] == value
         copy = result.save(tmp_path / str(number))
+        assert mutatis.load_result(copy).metrics == result.metrics
         listed = (json.loads((each / "run.json").read_text())["files"] for each in (folder, copy))
         assert set(next(listed)) <= set(next(listed))
     for path in (shared / "released").rglob("pairs.jsonl"):
@@ -57,6 +64,9 @@ def test_a_rerun_gives_the_same_estimates(released, tmp_path, monkeypatch):
     for folder in released:
         main(["rerun", str(folder), "--out", folder.name])
         old, new = (mutatis.load_result(each) for each in (folder, folder.name))
+        changes = mutatis.compare(old, new)
+        assert changes["paired"].all()
+        assert changes["difference"].abs().max() < 0.05
         kept = {k: v for k, v in old.metrics.items() if not k.endswith(("_low", "_high"))}
         kept = {key: value for key, value in kept.items() if isinstance(value, int | float)}
         if old.labels["job"] == "heads":

@@ -34,7 +34,12 @@ def test_with_no_data_the_main_job_runs_on_the_sample(run, tiny_bert, capsys):
     )
     stored = len(read_pairs(folder / "pairs.jsonl"))
     assert stored == metrics["pairs/train"] + metrics["pairs/val"] + metrics["pairs/test"]
-    assert {path.suffix for path in folder.glob("figures/accuracy.*")} == {".png", ".svg", ".csv"}
+    assert {path.suffix for path in folder.glob("figures/accuracy.*")} == {
+        ".png",
+        ".svg",
+        ".csv",
+        ".json",
+    }
 
     other = run(
         "train", "probe=svm", "data=original", "position=det", "layer=1", f"model.name={tiny_bert}"

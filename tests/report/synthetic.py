@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mutatis.corpus.pairs import Change, Pair
+from mutatis.effects.samples import Sample
 from mutatis.figures.agreement import residual_traces
 from mutatis.figures.heads import head_maps
 from mutatis.figures.plot import Plot, images
@@ -74,6 +75,10 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
     if result.examples:
         columns = ["text", "counterfactual", "from", "to", "predicted", "predicted_counterfactual"]
         result.tables["predictions"] = pd.DataFrame(result.examples, columns=columns)
+        rows = result.tables["predictions"]
+        right = rows[columns[2:4]].to_numpy() == rows[columns[4:]].to_numpy()
+        sample = Sample(right.mean(1), pd.factorize(rows["text"])[0], "rate")
+        result.keep_items({"test/augmented/accuracy": sample})
     if result.labels["layer"] == "all":
         falls = {n: 0.01 * (options["depth"] - n) for n in range(options["depth"] + 1)}
         result.tables["layers"] = pd.DataFrame(
@@ -114,10 +119,10 @@ def agreement_run(folder):
     return write_run(folder, Result(labels=labels, tables={"residual": rows}, figures=figures))
 
 
-def steering_run(folder):
+def steering_run(folder, **changes):
     """DAS steers best, and every rate is small."""
     rates = {"paired": 0.05, "naive": 0.02, "correlational": 0.03, "causal": 0.04, "pc1": 0.045}
-    rates |= {"das": 0.09, "random": 0.0, "leace": 0.2, "full": 0.9}
+    rates |= {"das": 0.09, "random": 0.0, "leace": 0.2, "full": 0.9} | changes
     cells = [(edit, "flip_rate", rate) for edit, rate in rates.items()]
     cells += [(edit, "shift", 10 * rate) for edit, rate in rates.items()]
     cells += [("causal", "probe_accuracy", 0.9)]
@@ -127,6 +132,8 @@ def steering_run(folder):
     labels = {"job": "steering", "model": "alpha", "feature": "gender", "corpus": "ancora"}
     tables = {"means": means, "layers": layers, "reading_and_use": layers}
     result = Result({"all/n": 20, "all/n_right": 14}, labels=labels, tables=tables)
+    hits = {f"{edit}/flip_rate": np.arange(200) < round(200 * rate) for edit, rate in rates.items()}
+    result.keep_items({key: Sample(each, np.arange(200), "rate") for key, each in hits.items()})
     result.figures["directions"] = directions(means, "")
     return write_run(folder, result)
 

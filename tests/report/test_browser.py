@@ -7,10 +7,12 @@ import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from mutatis.cli.main import main
+from mutatis.effects.proportions import proportion
 from mutatis.results.comparison import compare
 from mutatis.results.folder import load_result
 from mutatis.results.record import Result
@@ -28,7 +30,7 @@ from tests.report.synthetic import (
 )
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs the playwright package")
-pytestmark = pytest.mark.filterwarnings("ignore:some intervals rest on fewer")
+pytestmark = pytest.mark.filterwarnings("ignore::mutatis.errors.MutatisWarning")
 
 SCRIPT = "😀</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'> "
 MARKUP = "<a href='x'>%{x}<br>"
@@ -58,7 +60,7 @@ def report(tmp_path_factory):
     heads_run(root / "more heads; $x", effect=0.4, model="delta", prompts="winogender")
     cut_last_lines(tokens_run(root / "cut") / "tables" / "tokens.csv", 3)
     write_status(root / "failed", "failed", "mutatis train", "out of memory")
-    steering_run(root / "steering")
+    steering_run(root / "steering", paired=0.09)
     agreement_run(root / "agreement")
     ranked = {"rankings": {"Best word": {"table": "words", "name": "{word}", "quantity": "Gain"}}}
     novel = Result({"answer": 42.0}, figures={"new": picture()}, labels={"job": "novel"})
@@ -205,13 +207,18 @@ def test_a_filter_applies_or_the_section_says_why_not(page):
     assert "The corpus filter does not apply to these runs" in page.inner_text("#mediation .notes")
 
 
-def test_every_direction_is_ranked_as_in_its_chart(page):
+def test_every_direction_is_ranked_as_in_its_chart_and_a_tie_is_called_one(page):
     ranked = cells(page.locator("#use .ranking tbody tr"))
-    assert ranked[0] == ["1", "DAS", "0.0900", "0.0720 to 0.1080"]
-    names = "DAS paired first causal correlational naive random"
+    best = proportion(np.arange(200) < 18, np.arange(200), among=7)
+    assert ranked[1] == ["1=", "DAS", "0.0900", f"{best.low:.4f} to {best.high:.4f}"]
+    assert [row[0] for row in ranked[:3]] == ["1=", "1=", "3"]
+    names = "paired DAS first causal correlational naive random"
     assert [row[1].split()[0] for row in ranked] == names.split()
     assert "flipped, of 14" in page.inner_text("#use .ranking thead")
-    assert cells(page.locator("#use .overview tbody tr"))[0][1:] == ["DAS0.0900", "14"]
+    assert cells(page.locator("#use .overview tbody tr"))[0][1:] == [
+        "Tied: paired estimate, DAS0.0900",
+        "14",
+    ]
     layout = page.locator("#use .chart").first.evaluate("chart => chart.layout")
     assert layout["yaxis"]["ticktext"] == ["full patch", "LEACE erasure", *(r[1] for r in ranked)]
 
@@ -232,10 +239,10 @@ def test_the_top_heads_and_the_best_layer_are_in_tables_that_a_keyboard_reaches(
     playwright.expect(page.get_by_role("radio", name="delta · winogender")).to_be_focused()
     assert strongest_cell(page) == 0.4
     curves = figure(page, "layers", "alpha")
-    curves.get_by_text("Values, ranked").press("Enter")
-    playwright.expect(curves.locator(".ranked").last).to_be_visible()
-    best = cells(curves.locator(".ranked").last.locator("tbody tr"))[0]
-    assert best == ["1", "Causal probe, augmented test set, layer 3", "0.735", "0.715 to 0.745"]
+    curves.get_by_text("Values", exact=True).press("Enter")
+    playwright.expect(curves.locator("table.values")).to_be_visible()
+    last = cells(curves.locator("table.values tbody tr"))[-1]
+    assert last == ["Causal probe, augmented test set, layer 3", "0.735", "0.715 to 0.745"]
 
 
 def test_a_chart_has_its_own_commands_to_copy(page, report):

@@ -113,6 +113,7 @@ def test_a_table_that_was_cut_short_is_not_drawn(tmp_path, file, lines, has_leng
     if not has_lengths:
         manifest = json.loads((folder / "run.json").read_text())
         del manifest["lines"]
+        manifest["version"] = 1
         manifest["files"] = [each for each in manifest["files"] if "effects.json" not in each]
         (folder / "run.json").write_text(json.dumps(manifest))
     cut_last_lines(tmp_path / file, lines)
@@ -141,7 +142,7 @@ def test_predictions_that_belie_a_run_s_accuracy_give_no_difference(tmp_path):
     probe_run(tmp_path / "a", "correlational", augmented=0.6, examples=examples)
     probe_run(tmp_path / "b", "causal", augmented=0.75, examples=examples)
     page, data = build(tmp_path)
-    assert "they give an accuracy of 0.75, not 0.6" in problems(page)
+    assert "is 0.6, but its items give 0.75" in problems(page)
     assert data["charts"]["differences"] == []
 
 

@@ -138,3 +138,12 @@ def test_rows_of_a_panel_state_every_setting_in_which_they_differ(tmp_path):
     probe_run(tmp_path / "b", model="beta", weights="other", C=10.0, seed=1, pairs="of seed 1")
     labels = [row.label for row in rows_of(tmp_path)]
     assert labels == ["alpha · logistic · C=1, seed=0", "beta · logistic · C=10, seed=1"]
+
+
+def test_cross_validated_probes_have_a_row_of_their_own(tmp_path):
+    probe_run(tmp_path / "a", "correlational")
+    probe_run(tmp_path / "b", folds=5)
+    assert [row.label for row in rows_of(tmp_path)] == [
+        "alpha · logistic",
+        "alpha · logistic · 5 folds",
+    ]

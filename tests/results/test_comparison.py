@@ -1,8 +1,10 @@
 """`mutatis compare`, on runs with chosen numbers and on released ones."""
 
 import csv
+import json
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from sklearn.metrics import balanced_accuracy_score
 import mutatis
 from mutatis import MutatisError, Result
 from mutatis.cli.main import main
+from mutatis.probes.metrics import pair_samples
 from mutatis.results.tables import read_csv
 from tests.pairs import many_pairs
 
@@ -28,7 +31,7 @@ def probe(right, rows=range(60), seed=0, **labels):
     signs = np.array([[1.0 if pair.label else -1.0] for pair in pairs])
     scores = np.stack([np.where(right, signs, -signs), -signs * np.ones_like(right)], axis=-1)
     said = np.where(scores[:, -1] > 0, "Masc", "Fem").tolist()
-    return Result(
+    result = Result(
         metrics={ORIGINAL: right[:, -1].mean()},
         arrays={"scores": scores, "layers": np.arange(right.shape[1])},
         examples=[
@@ -38,6 +41,20 @@ def probe(right, rows=range(60), seed=0, **labels):
         labels={"job": "train", "probe": "logreg", "layer": "all", "seed": seed} | labels,
         config={"seed": seed},
     )
+    truth = np.array([[pair.label, 1 - pair.label] for pair in pairs])
+    for layer in range(right.shape[1]):
+        samples = pair_samples(scores[:, layer], truth, np.arange(len(pairs)))
+        result.keep_items({f"layers/{layer}/test/{k}": v for k, v in samples.items()}, layer=layer)
+    result.keep_items({f"test/{key}": sample for key, sample in samples.items()})
+    return result
+
+
+def in_format_1(result, folder):
+    """Such a folder has no values by item, only the arrays that they were worked out from."""
+    manifest = json.loads((result.save(folder) / "run.json").read_text())
+    files = [name for name in manifest["files"] if name != "items.npz"]
+    (folder / "run.json").write_text(json.dumps(manifest | {"version": 1, "files": files}))
+    return folder
 
 
 def effects(job="paths", metric="log_odds", group=lambda row: row, **arrays):
@@ -45,7 +62,9 @@ def effects(job="paths", metric="log_odds", group=lambda row: row, **arrays):
         {"prompt": f"a{row}", "counterfactual": "b", "candidates": ["x", "y"], "group": group(row)}
         for row in range(len(arrays["te"]))
     ]
-    return Result(arrays=arrays, examples=examples, labels={"job": job, "metric": metric})
+    result = Result(arrays=arrays, examples=examples, labels={"job": job, "metric": metric})
+    result.add_means({"all/te": arrays["te"]}, [each["group"] for each in examples])
+    return result
 
 
 def hits(share, shape=60, seed=0):
@@ -58,7 +77,9 @@ def row_of(table, metric=ORIGINAL):
 
 def test_probes_are_paired_overall_and_by_layer_whatever_their_order():
     a, b = hits(0.6, (60, 3)), hits(0.8, (60, 3), seed=1)
-    table = mutatis.compare(probe(a), probe(b[::-1], range(59, -1, -1), data="original"))
+    table = mutatis.compare(
+        probe(a), probe(b[::-1], range(59, -1, -1), data="original"), metrics="*"
+    )
     assert table["paired"].all()
     assert set(table["run"]) == {"data=original"}
     for layer, key in [(2, ORIGINAL), *((k, f"layers/{k}/{ORIGINAL}") for k in range(3))]:
@@ -70,7 +91,31 @@ def test_probes_are_paired_overall_and_by_layer_whatever_their_order():
     truth, said = zip(*((x["from"], x["predicted"]) for x in probe(a).examples), strict=True)
     balanced = row_of(table, "test/original/balanced_accuracy")["first"]
     assert balanced == pytest.approx(balanced_accuracy_score(truth, said))
-    assert table["p_holm"].min() == pytest.approx(table["p"].min() * len(table))
+    tests = len(table) - (table["layer"] == 2).sum()  # the last layer is counted once
+    assert table["p_holm"].min() == pytest.approx(table["p"].min() * tests)
+    assert row_of(table)["p_holm"] == row_of(table, f"layers/2/{ORIGINAL}")["p_holm"]
+
+
+def test_the_default_rows_are_the_headline_s_with_readable_names():
+    table = mutatis.compare(probe(hits(0.6, (60, 3))), probe(hits(0.8, (60, 3)), data="x"))
+    assert (len(table), row_of(table)["name"]) == (4, "Accuracy on originals")
+
+
+def test_an_analysis_of_one_s_own_gets_intervals_and_differences_from_its_values(tmp_path):
+    values = np.random.default_rng(0).normal(size=(2, 40))
+    named, unnamed = [], []
+    for own in values:
+        for results, examples in ((named, [{"word": k} for k in range(40)]), (unnamed, [])):
+            results.append(result := Result(examples=examples))
+            result.add_means({"gain": own, "wins": own > 0})
+    student = stats.ttest_1samp(own, 0).confidence_interval()
+    assert [result.metrics["gain_low"], result.metrics["gain_high"]] == pytest.approx(
+        student, abs=0.05
+    )
+    table = mutatis.compare(named[0], named[1].save(tmp_path))
+    assert table["paired"].tolist() == [True, True]
+    assert row_of(table, "gain")["p"] == pytest.approx(stats.ttest_rel(*values).pvalue, abs=0.02)
+    assert not mutatis.compare(*unnamed)["paired"].any()
 
 
 def test_other_items_are_unpaired_unless_only_the_shared_ones_are_kept(capsys):
@@ -116,11 +161,12 @@ def test_seeds_are_pooled_by_item_and_add_no_items():
     assert mutatis.compare(*mixed, pool_seeds=True)["run"].nunique() == 2
 
 
-def test_circuits_and_heads_are_read_from_their_arrays():
+def test_in_format_1_circuits_and_heads_are_read_from_their_arrays(tmp_path):
     random = np.random.default_rng(0)
     full, nie = 3 + random.normal(size=40), random.normal(size=(40, 2, 3))
     shared = {"te": full, "full": full, "empty": -full, "held_out": np.arange(40) < 20}
     a, b = (effects("circuit", circuit=full - lost, nie=nie * lost, **shared) for lost in (1, 2))
+    a, b = in_format_1(a, tmp_path / "a"), in_format_1(b, tmp_path / "b")
     table = mutatis.compare(a, b, metrics=["*/faithfulness", "heads/1.2/*"]).set_index("metric")
     assert table["value"].to_dict() == pytest.approx(
         {
@@ -167,17 +213,35 @@ def test_the_command_writes_three_formats_in_which_names_stay_text(tmp_path, cap
     assert {line[2] for line in lines[2:] if line.startswith("|")} == {"b", "c"}
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles(tmp_path):
+    runs = {"a_b|50% & $x$ \\input{y}": probe(hits(0.6)), "[é] ~#^ <->": probe(hits(0.8), data="x")}
+    mutatis.compare(runs | {"*third": probe(hits(0.7), data="y")}, out=tmp_path / "table.tex")
+    paper = (
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table}\end{document}"
+    )
+    (tmp_path / "paper.tex").write_text(paper)
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper.tex"],
+        cwd=tmp_path,
+        check=True,
+        stdin=subprocess.DEVNULL,
+    )
+    assert (tmp_path / "paper.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_bad_input_is_refused_by_name(tmp_path):
     a, b, te = probe(hits(0.6)), probe(hits(0.8), seed=1), np.arange(30.0)
     cut, wrong = effects(te=te), probe(hits(0.6))
     del cut.examples[-1]
+    cut = in_format_1(cut, tmp_path / "cut")
     wrong.metrics[ORIGINAL] += 0.01
     cases = {
         "two runs or more": ([a], {}),
         "differ only in seed": ([a, b], {"pool_seeds": True}),
         "same settings and seed": ([a, a, b], {"pool_seeds": True}),
         "not a int": ([a, 3], {}),
-        "holds no finished run": ([a, tmp_path], {}),
+        "holds no finished run": ([a, tmp_path / "absent"], {}),
         "should end in .csv": ([a, b], {"out": tmp_path / "t.xlsx"}),
         "no such metric in common; they have test/": ([a, b], {"metrics": "acc"}),
         "no metric is 'acc'": ([a, b], {"metrics": [ORIGINAL, "acc"]}),
@@ -194,11 +258,11 @@ def test_bad_input_is_refused_by_name(tmp_path):
             mutatis.compare(*runs, **options)
 
 
-def test_a_run_with_no_scores_by_layer_compares_in_its_last():
+def test_a_run_with_no_scores_by_layer_compares_in_its_last(tmp_path):
     a, b = hits(0.6, (60, 3)), hits(0.8, (60, 3), seed=1)
     old = probe(a)
     old.arrays, old.tables = {}, {"layers": pd.DataFrame({"layer": range(3)})}
-    table = mutatis.compare(old, probe(b))
+    table = mutatis.compare(in_format_1(old, tmp_path), probe(b), metrics="*")
     assert set(table["layer"].dropna()) == {2}
     assert row_of(table, f"layers/2/{ORIGINAL}")["first"] == a[:, 2].mean()
     assert "last layer only" in "".join(table.attrs["notes"])

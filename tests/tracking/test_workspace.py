@@ -77,10 +77,12 @@ def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
         folders.append(run("evaluate", f"analysis={name}", *settings, wandb="offline"))
         metrics = json.loads((folders[-1] / "metrics.json").read_text())
         assert set(CATALOGUE[name].columns.values()) - {"stereotype/all/te"} <= set(metrics)
-        if name not in ("geometry", "masked"):  # compare checks its values against the run's own
-            table = mutatis.compare(folders[-1], folders[-1])
-            assert table["paired"].all()
-            assert table["metric"].isin(metrics).any() == (name not in ("ate", "adjectives"))
+        # compare checks each metric's values by item against the run's own figure.
+        table = mutatis.compare(
+            folders[-1], folders[-1], metrics="all/*" if "all/n" in metrics else "*"
+        )
+        assert table["paired"].all()
+        assert table["metric"].isin(metrics).any() == (name != "adjectives")
     keys = {key.split(".")[0] for each in folders for row in read_run(each).history for key in row}
 
     main(["dashboard", "--entity", "ent"])

@@ -12,6 +12,7 @@ from mutatis.corpus.pairs import Feature
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec
 from mutatis.data.splits import Splits, load_splits
+from mutatis.effects.few_groups import gathering_warnings
 from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.encoding.steps import Stepwise
 from mutatis.encoding.trainers import make_trainer
@@ -67,7 +68,7 @@ class Inputs:
 
     def load_model(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
         model = self.model.load(head, seq2seq)
-        self._note_model(model.provenance)
+        self._note_model(model, model.provenance)
         return model
 
     def load_masked_model(self) -> LanguageModel:
@@ -82,7 +83,7 @@ class Inputs:
         if isinstance(self.model, LoadedSpec):
             return FrozenEncoder(self.load_model(), self.trainer)
         model, provenance = _shared_body(self.model, self.model.file_stamps())
-        self._note_model(provenance)
+        self._note_model(model, provenance)
         return FrozenEncoder(model, self.trainer, fingerprint=provenance["fingerprint"])
 
     def note_files(self, checksums: Mapping[str, str]) -> None:
@@ -96,7 +97,8 @@ class Inputs:
         notes["provenance"]["corpus"] = notes["labels"].get("corpus")
         return replace(result, command=self.notes.command, **notes)
 
-    def _note_model(self, provenance: dict[str, Any]) -> None:
+    def _note_model(self, model: LanguageModel, provenance: dict[str, Any]) -> None:
+        self.notes.provenance["start_token"] = model.is_decoder and model.start_token
         self.notes.labels["model"] = self.model.label
         self.notes.provenance["model"] = provenance
         if self.model.revision not in (None, provenance["revision"]):
@@ -123,7 +125,8 @@ class Analysis(Stepwise):
         raise NotImplementedError
 
     def run(self, inputs: Inputs) -> Result:
-        return inputs.annotated(self.evaluate(inputs))
+        with gathering_warnings():
+            return inputs.annotated(self.evaluate(inputs))
 
     def for_trainer(self, inputs: Inputs) -> tuple[LightningModule, LightningDataModule]:
         raise MutatisError(f"{type(self).__name__} has no steps for a Trainer; use mutatis.run")

@@ -41,7 +41,7 @@ def named(contrast: Contrast, sign: str = "−") -> str:
 
 def quoted(metrics: Mapping[str, Any], key: str) -> str:
     """A metric and its interval, for a sentence."""
-    value = metrics.get(f"{key}_corrected", metrics[key])
+    value = metrics[key]
     bounds = metrics.get(f"{key}_low", np.nan), metrics.get(f"{key}_high", np.nan)
     if not np.isfinite(value):
         return "undefined"

@@ -20,11 +20,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from mutatis.composition import choices_of
+from mutatis.composition import choices_of, setting_names
 from mutatis.console import notify
 from mutatis.errors import MutatisError
 from mutatis.files import write_text
-from mutatis.jobs.composition import setting_names
 from mutatis.jobs.settings import Settings, unknown_setting, validated
 from mutatis.locations import CONFIGS, cache_folder
 from mutatis.results.status import recording_failure

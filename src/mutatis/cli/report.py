@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from mutatis.console import notify
+from mutatis.console import collected_warnings, notify
+from mutatis.effects.few_groups import gathering_warnings
 from mutatis.errors import MutatisError
 from mutatis.files import write_text
 from mutatis.report.contents import Contents
@@ -33,7 +34,8 @@ def run(args: argparse.Namespace) -> None:
     found = find_runs(folders)
     if not found.runs and not found.problems:
         raise MutatisError(f"there is no run under {', '.join(map(str, folders))}")
-    contents = Contents(found)
+    with collected_warnings(), gathering_warnings():
+        contents = Contents(found)
     write_text(args.out, render(contents))
 
     for problem in found.problems[:_MOST_PROBLEMS_PRINTED]:

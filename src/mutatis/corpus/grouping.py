@@ -22,16 +22,17 @@ def prompts_key(prompt: Any, counterfactual: Any) -> str:
 
 def sentence_ids(pairs: Sequence[Pair]) -> np.ndarray:
     """One number for all the pairs that share a text or a `group`, at any remove."""
-    return _linked([[*map(text_key, p.texts), *[f"={p.group}"] * bool(p.group)] for p in pairs])
+    return linked_ids([[*map(text_key, p.texts), *[f"={p.group}"] * bool(p.group)] for p in pairs])
 
 
 def lemma_ids(pairs: Sequence[Pair]) -> np.ndarray:
     """The same for pairs that share their focus's lemma, or one of its forms."""
     words = ([*pair.words("focus"), *[pair.lemma] * bool(pair.lemma)] for pair in pairs)
-    return _linked([[word.casefold() for word in each] for each in words])
+    return linked_ids([[word.casefold() for word in each] for each in words])
 
 
-def _linked(keys: list[list[str]]) -> np.ndarray:
+def linked_ids(keys: list[list[str]]) -> np.ndarray:
+    """One number for all the items that share any of their keys, at any remove."""
     linked = DisjointSet(key for each in keys for key in each)
     for first, *others in keys:
         for other in others:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
@@ -22,6 +23,9 @@ class PairBatch(NamedTuple):
     def of(cls, features: PairFeatures, layer: int) -> "PairBatch":
         labels = torch.stack([features.labels, 1 - features.labels], dim=1)
         return cls(features.vectors(layer), labels, torch.from_numpy(features.sentences))
+
+    def only(self, rows: np.ndarray) -> "PairBatch":
+        return PairBatch(*(column[torch.from_numpy(rows)] for column in self))
 
 
 class Examples(NamedTuple):

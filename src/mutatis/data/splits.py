@@ -34,6 +34,7 @@ class Splits:
     skipped: dict[str, Mapping[str, int]]
     checksums: dict[str, str]
     is_one_way: bool = False  # a file of pairs that all start from the same value
+    is_drawn: bool = False  # the corpus has no test split of its own
 
     @property
     def feature(self) -> Feature:
@@ -113,7 +114,7 @@ def load_splits(
     if corpus.group:
         groups = corpus.column("group", pairs)
         pairs = [replace(pair, group=group) for pair, group in zip(pairs, groups, strict=True)]
-    sentences = _sentences(pairs)
+    sentences = shuffled_groups(pairs)
 
     source = f"{TEST_FRACTION:.0%} of the {'groups' if corpus.group else 'sentences'}"
     if test_only:
@@ -174,6 +175,7 @@ def load_splits(
         available=available,
         skipped={"corpus": rejected, "splits": left_out},
         checksums={str(path): sha256(path) for path in files.train + files.test},
+        is_drawn=not (test_only or corpus.split or files.test),
         is_one_way=corpus.is_pairs_file and len({pair.source for pair in pairs}) == 1,
     )
 
@@ -191,7 +193,7 @@ def _by_lemma(
 
     The lemmas to test on are drawn, unless the user's split `is_fixed`.
     """
-    lemmas, parts = _sentences(pairs, lemma_ids), [""] * len(pairs)
+    lemmas, parts = shuffled_groups(pairs, lemma_ids), [""] * len(pairs)
     has_val = "val" in (given or ())
     for rank, rows in enumerate(lemmas):
         if given and is_fixed:
@@ -205,12 +207,14 @@ def _by_lemma(
     return parts
 
 
-def _sentences(pairs: Sequence[Pair], ids: Callable = sentence_ids) -> list[list[int]]:
-    """The rows of each sentence or lemma, in an order that no seed or file order changes."""
+def shuffled_groups(
+    pairs: Sequence[Pair], ids: Callable = sentence_ids, seed: int | str = "test"
+) -> list[list[int]]:
+    """The rows of each sentence or lemma, in an order that the file's order does not change."""
     rows_of: dict[int, list[int]] = defaultdict(list)
     for row, sentence in enumerate(ids(pairs)):
         rows_of[sentence].append(row)
-    return _shuffled(rows_of.values(), pairs, "test")
+    return _shuffled(rows_of.values(), pairs, seed)
 
 
 def _shuffled(

@@ -6,60 +6,20 @@ The unit is the group, such as all the pairs of one sentence. docs/comparing.md 
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mutatis.effects.intervals import Interval, Resamples, has_spread
-from mutatis.effects.proportions import proportion, proportion_difference
+from mutatis.effects.few_groups import has_spread
+from mutatis.effects.intervals import Interval
+from mutatis.effects.proportions import proportion_difference
+from mutatis.effects.samples import Sample
 
 DRAWS = 10_000
 LEAST_P = 1 / (1 + DRAWS)
 _DRAWS_AT_ONCE = 250
 _TIE = 1e-9  # equal statistics round differently when they are summed in another order
 _SIGNS = 1.0 - 2 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
-
-Kind = Literal["mean", "rate", "balanced_rate", "ratio"]
-
-
-@dataclass(frozen=True)
-class Sample:
-    """What an estimate is made of. Every array is [row], and a rate's values lie from 0 to 1."""
-
-    values: np.ndarray
-    groups: np.ndarray
-    kind: Kind = "mean"
-    by: np.ndarray | None = None
-    """A balanced rate's classes, which weigh the same, or the values of a ratio's denominator."""
-
-    @property
-    def estimate(self) -> float:
-        return float(self.linearised().mean())
-
-    def linearised(self) -> np.ndarray:
-        """Values whose plain mean has the estimate's value and, to first order, its variance."""
-        if self.by is None:
-            return self.values
-        if self.kind == "ratio":
-            scale = self.by.mean() or np.nan
-            ratio = self.values.mean() / scale
-            return ratio + (self.values - ratio * self.by) / scale
-        classes = np.unique(self.by, return_inverse=True)[1]
-        means = np.bincount(classes, self.values) / np.bincount(classes)
-        return means.mean() + self.weights() * (self.values - means[classes])
-
-    def weights(self) -> np.ndarray:
-        """Each row's part in a rate. Their mean is 1."""
-        if self.by is None:
-            return np.ones(len(self.values))
-        _, classes, counts = np.unique(self.by, return_inverse=True, return_counts=True)
-        return len(classes) / len(counts) / counts[classes]
-
-    def interval(self, seed: int = 0) -> Interval:
-        if self.kind.endswith("rate"):
-            return proportion(self.values, self.groups, self.by)
-        return Interval(*Resamples(self.groups, seed).mean(self.linearised()).tolist())
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,15 +31,17 @@ class Difference(Interval):
 
 def paired_difference(first: Sample, second: Sample, seed: int = 0) -> Difference:
     """For samples whose rows are the same items, in the same order and groups."""
-    if first.kind.endswith("rate"):
+    inflation = max(first.inflation, second.inflation)
+    if first.kind in ("rate", "balanced_rate"):
         changes = second.values * second.weights() - first.values * first.weights()
         most = max(first.weights().max(), second.weights().max())
-        found = proportion_difference(changes / most, first.groups)
+        found = proportion_difference(changes / most, first.groups, inflation)
         low, high = np.clip(most * np.array([found.low, found.high]), -1, 1).tolist()
     else:
         changes = second.linearised() - first.linearised()
-        _, low, high = Resamples(first.groups, seed).mean(changes).tolist()
-    p = math.nan if math.isnan(low) else sign_flip_p(changes, first.groups, seed)
+        found = Sample(changes, first.groups, inflation=inflation).interval(seed)
+        low, high = found.low, found.high
+    p = math.nan if math.isnan(low) else sign_flip_p(changes, first.groups, seed, inflation)
     return Difference(second.estimate - first.estimate, low, high, p)
 
 
@@ -93,7 +55,9 @@ def unpaired_difference(first: Sample, second: Sample, seed: int = 0) -> Differe
     return Difference(value, low, high, p)
 
 
-def sign_flip_p(changes: ArrayLike, groups: ArrayLike, seed: int = 0) -> float:
+def sign_flip_p(
+    changes: ArrayLike, groups: ArrayLike, seed: int = 0, inflation: float = 1
+) -> float:
     """How often the sum of `changes` [row] is as far from 0 when each group takes a random sign.
 
     >>> round(sign_flip_p([1, 1, 1, 1], groups=[0, 0, 1, 1]), 1)
@@ -103,7 +67,7 @@ def sign_flip_p(changes: ArrayLike, groups: ArrayLike, seed: int = 0) -> float:
     sums, random, totals = sums[sums != 0], np.random.default_rng(seed), np.zeros(DRAWS)
     for eight in np.pad(sums, (0, -len(sums) % 8)).reshape(-1, 8):  # a byte is eight signs
         totals += (_SIGNS @ eight)[random.integers(256, size=DRAWS, dtype=np.uint8)]
-    return _share(np.abs(totals) >= abs(sums.sum()) - _TIE * np.abs(sums).sum())
+    return _share(inflation**0.5 * np.abs(totals) >= abs(sums.sum()) - _TIE * np.abs(sums).sum())
 
 
 def permutation_p(first: Sample, second: Sample, seed: int = 0) -> float:
@@ -132,9 +96,8 @@ def permutation_p(first: Sample, second: Sample, seed: int = 0) -> float:
         return np.abs(means[1] - means[0]) / np.sqrt(variance)
 
     dealt = [np.unpackbits(d, axis=1, count=len(sums)) @ moments for d in _deals(*counts, seed)]
-    return _share(
-        welch(np.concatenate(dealt)) >= welch(moments[: counts[0]].sum(0)) * 0.9999 - _TIE
-    )
+    observed = welch(moments[: counts[0]].sum(0)) / max(first.inflation, second.inflation) ** 0.5
+    return _share(welch(np.concatenate(dealt)) >= observed * 0.9999 - _TIE)
 
 
 def holm(p: ArrayLike) -> np.ndarray:

@@ -136,14 +136,14 @@ def norm_interval(estimate: Estimate) -> Corrected:
     width = margin(squares, estimate.groups)
     low, high = np.sqrt(np.clip([squares[0] - width, squares[0] + width], 0, None)).tolist()
     corrected = float(np.sqrt(squares[0])) if squares[0] > 0 else np.nan
-    return Corrected(float(estimate.vector.norm()), low, high, corrected)
+    return Corrected(corrected, low, high, float(estimate.vector.norm()))
 
 
 def cosine_interval(a: Estimate, b: Estimate) -> Corrected:
     """Null where either vector cannot be told from noise."""
     sample, (ab, aa, bb) = float(cosine(a.vector, b.vector)), (a.dot(b), a.dot(a), b.dot(b))
     if not (aa[0] > 0 and bb[0] > 0):
-        return Corrected(sample, np.nan, np.nan, np.nan)
+        return Corrected(np.nan, np.nan, np.nan, sample)
     scale = np.sqrt(aa[0] * bb[0])
     value = ab[0] / scale
     # To first order, since a half's own squared norm may be negative.
@@ -172,7 +172,8 @@ def extrapolated(values: Tensor, groups: int, least: float) -> Corrected:
 def _clipped(sample: float, value: float, width: float, least: float) -> Corrected:
     # An estimate past the end keeps its width, so that noise never reads as certainty.
     value = np.clip(value, least, 1)
-    return Corrected(sample, *np.clip([value - width, value + width, value], least, 1).tolist())
+    low, high = np.clip([value - width, value + width], least, 1).tolist()
+    return Corrected(float(value), low, high, sample)
 
 
 def random_directions(count: int, width: int, seed: int = 0) -> Tensor:

@@ -7,7 +7,8 @@ adds that bias again, and counts the noise's own square three times. Halves repe
 import numpy as np
 from scipy import stats
 
-from mutatis.effects.intervals import TAILS, has_spread
+from mutatis.effects.few_groups import has_spread
+from mutatis.effects.intervals import TAILS
 
 SPLITS = 200
 

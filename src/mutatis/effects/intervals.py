@@ -12,10 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse, stats
 
-from mutatis.console import warn
+from mutatis.effects.few_groups import has_spread
 
 RESAMPLES = 1000
-FEW_GROUPS = 20
 TAILS = (0.025, 0.975)
 _COLUMNS_AT_ONCE = 1024
 
@@ -29,28 +28,24 @@ class Interval:
     def metrics(self, key: str) -> dict[str, float]:
         return {key: self.value, f"{key}_low": self.low, f"{key}_high": self.high}
 
+    def widened(self, factor: float) -> "Interval":
+        if factor == 1:
+            return self
+        low, high = (self.value + factor * (bound - self.value) for bound in (self.low, self.high))
+        return Interval(self.value, low, high)
+
     def __str__(self) -> str:
         return f"{self.value:.3f} [{self.low:.3f}, {self.high:.3f}]"
 
 
 @dataclass(frozen=True, slots=True)
 class Corrected(Interval):
-    """A statistic that noise biases. The bounds go with `corrected`, and may leave out `value`."""
+    """A statistic that noise biases. `value` is corrected for that, and `sample` is not."""
 
-    corrected: float
+    sample: float
 
     def metrics(self, key: str) -> dict[str, float]:
-        return Interval.metrics(self, key) | {f"{key}_corrected": self.corrected}
-
-
-def has_spread(groups: float) -> bool:
-    """Whether so many groups give an interval at all. Every kind asks here, to warn alike."""
-    if 0 < groups < FEW_GROUPS:
-        warn(
-            f"some intervals rest on fewer than {FEW_GROUPS} sentences or groups, too few to be"
-            " reliable; with one they are null"
-        )
-    return groups > 1
+        return Interval.metrics(self, key) | {f"{key}_sample": self.sample}
 
 
 def group_sums(values: np.ndarray, groups: np.ndarray, size: int) -> np.ndarray:
@@ -80,11 +75,11 @@ class Resamples:
     def means(self, values: ArrayLike, where: ArrayLike | None = None) -> np.ndarray:
         """[resample, ...]: the mean in each resample."""
         sums, sizes = self._sums(values, where)
-        counts = self._drawn(sizes)
+        counts = self.drawn(sizes)
         if np.count_nonzero(sizes) == 1:
             counts[1:] = np.nan  # one group shows no spread, which is not the same as having none
         with np.errstate(invalid="ignore"):
-            return (self._drawn(sums).T / counts).T
+            return (self.drawn(sums).T / counts).T
 
     def mean(self, values: ArrayLike, where: ArrayLike | None = None) -> np.ndarray:
         """[value, low and high; ...], by the studentised bootstrap, which follows skew."""
@@ -117,14 +112,17 @@ class Resamples:
         margin = stats.t.ppf(TAILS[1], freedom) * np.sqrt((len(sizes) - 1) * squares.mean())
         return Interval(value, value - float(margin), value + float(margin))
 
-    def median(self, values: np.ndarray) -> np.ndarray:
-        """[value, low and high; column]: the quantiles that a test of the signs leaves open."""
+    def median(self, values: np.ndarray, among: int = 1) -> np.ndarray:
+        """[value, low and high; column]: the quantiles that a test of the signs leaves open.
+
+        The intervals hold for so many medians at once as `among` says, by Bonferroni's rule.
+        """
         middle = np.median(values, axis=0)
         found = np.array([middle, middle * np.nan, middle * np.nan])
         if has_spread(self.size):
             sides = group_sums(np.sign(values - middle) / 2, self.groups, self.size)
             error = np.sqrt((sides**2).sum(0)) / (len(values) - 1)
-            for column, margin in enumerate(stats.t.ppf(TAILS[1], self.size - 1) * error):
+            for column, margin in enumerate(stats.t.isf(TAILS[0] / among, self.size - 1) * error):
                 levels = np.clip([0.5 - margin, 0.5 + margin], 0, 1)
                 found[1:, column] = np.quantile(values[:, column], levels, method="hazen")
         return found
@@ -137,7 +135,7 @@ class Resamples:
         sizes = np.bincount(self.groups[rows], minlength=self.size).astype(np.float64)
         return group_sums(values[rows], self.groups[rows], self.size), sizes
 
-    def _drawn(self, sums: np.ndarray) -> np.ndarray:
+    def drawn(self, sums: np.ndarray) -> np.ndarray:
         """[resample, ...] from [group, ...]. The draws become floats a slice at a time."""
         total = np.zeros((len(self.draws), *sums.shape[1:]))
         for start in range(0, self.size, 1024):
@@ -147,13 +145,13 @@ class Resamples:
 
     def _studentised(self, residuals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """[low and high, column], as distances from the mean."""
-        groups, counts, sizes = np.count_nonzero(sizes), self._drawn(sizes), sizes[:, None]
+        groups, counts, sizes = np.count_nonzero(sizes), self.drawn(sizes), sizes[:, None]
         drawn = counts > 0  # a resample may draw none of a subset's rows
-        counts, totals = counts[drawn, None], self._drawn(residuals)[drawn]
+        counts, totals = counts[drawn, None], self.drawn(residuals)[drawn]
         shifts = totals / counts
-        spread = self._drawn(residuals**2)[drawn]
-        spread += shifts**2 * self._drawn(sizes**2)[drawn]
-        spread -= 2 * shifts * self._drawn(residuals * sizes)[drawn]
+        spread = self.drawn(residuals**2)[drawn]
+        spread += shifts**2 * self.drawn(sizes**2)[drawn]
+        spread -= 2 * shifts * self.drawn(residuals * sizes)[drawn]
         # Without this floor, a resample of equal values would put a bound at infinity.
         errors = np.sqrt(spread.clip(0) + spread[0] / groups**2) / counts
         ratios = np.divide(shifts, errors, out=np.zeros_like(shifts), where=errors > 0)

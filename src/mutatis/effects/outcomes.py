@@ -12,7 +12,8 @@ from mutatis.console import progress, warn
 from mutatis.corpus.grouping import sentence_ids
 from mutatis.corpus.pairs import Contrast, Pair, in_one_contrast
 from mutatis.effects.estimators import individual_effects
-from mutatis.effects.intervals import Interval, Resamples, has_spread
+from mutatis.effects.few_groups import has_spread
+from mutatis.effects.intervals import Interval, Resamples
 from mutatis.effects.proportions import proportion_difference
 from mutatis.errors import MutatisError
 

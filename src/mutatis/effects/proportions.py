@@ -10,31 +10,46 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from mutatis.effects.intervals import TAILS, Interval, has_spread
+from mutatis.effects.few_groups import has_spread
+from mutatis.effects.intervals import TAILS, Interval
 
 _UNDEFINED = Interval(np.nan, np.nan, np.nan)
 
 
-def proportion(values: ArrayLike, groups: ArrayLike, classes: ArrayLike | None = None) -> Interval:
-    """The mean of `values` [row], each from 0 to 1. With `classes`, every class weighs the same."""
+def proportion(
+    values: ArrayLike,
+    groups: ArrayLike,
+    classes: ArrayLike | None = None,
+    inflation: float = 1,
+    among: int = 1,
+) -> Interval:
+    """The mean of `values` [row], each from 0 to 1. With `classes`, every class weighs the same.
+
+    `inflation` multiplies the variance, here and below. The interval of one that is the best
+    `among` several allows for that choice, by Bonferroni's rule.
+    """
     values = np.asarray(values, dtype=np.float64)
     if not len(values):
         return _UNDEFINED
     means, residuals, sizes = _by_class(values, groups, classes)
-    return _beta(means.mean(), residuals / len(means), sizes / len(means))
+    return _beta(
+        means.mean(), inflation**0.5 * residuals / len(means), sizes / len(means), among=among
+    )
 
 
-def proportion_difference(values: ArrayLike, groups: ArrayLike) -> Interval:
+def proportion_difference(values: ArrayLike, groups: ArrayLike, inflation: float = 1) -> Interval:
     """The mean of paired differences, each from -1 to 1."""
     values = np.asarray(values, dtype=np.float64)
     if not len(values):
         return _UNDEFINED
     (mean,), residuals, sizes = _by_class((1 + values) / 2, groups, None)
-    found = _beta(mean, residuals, sizes, rare=float(np.abs(values).mean()))
+    found = _beta(mean, inflation**0.5 * residuals, sizes, rare=float(np.abs(values).mean()))
     return Interval(float(values.mean()), 2 * found.low - 1, 2 * found.high - 1)
 
 
-def auc(scores: np.ndarray, labels: np.ndarray, groups: ArrayLike) -> Interval:
+def auc(
+    scores: np.ndarray, labels: np.ndarray, groups: ArrayLike, inflation: float = 1
+) -> Interval:
     """The chance that a positive row outscores a negative one, with ties counting half."""
     positive = labels == 1
     if positive.all() or not positive.any():
@@ -45,7 +60,7 @@ def auc(scores: np.ndarray, labels: np.ndarray, groups: ArrayLike) -> Interval:
         placements[rows] = (placements[rows] - stats.rankdata(scores[rows])) / (~rows).sum()
     placements[~positive] = 1 - placements[~positive]
     means, residuals, sizes = _by_class(placements, groups, labels)
-    return _beta(means[0], residuals, sizes / 2)
+    return _beta(means[0], inflation**0.5 * residuals, sizes / 2)
 
 
 def _by_class(
@@ -61,7 +76,11 @@ def _by_class(
 
 
 def _beta(
-    value: float, residuals: np.ndarray, sizes: np.ndarray, rare: float | None = None
+    value: float,
+    residuals: np.ndarray,
+    sizes: np.ndarray,
+    rare: float | None = None,
+    among: int = 1,
 ) -> Interval:
     """`rare` is the share of rows that give the spread: by default, those of the rarer outcome."""
     value = float(np.clip(value, 0, 1))
@@ -72,8 +91,8 @@ def _beta(
     extra = (sizes.sum(0) ** 2).sum()  # the weight of the group that a random row is in
     seen = (min(value, 1 - value) if rare is None else rare) / extra
     own_end = 0.5 + 2 / (4 + seen)  # the more such groups were seen, the more evenly it is split
-    bounds = []
-    for tail, ones in zip(TAILS, (1 - own_end, own_end), strict=True):
+    bounds, tails = [], (TAILS[0] / among, 1 - TAILS[0] / among)
+    for tail, ones in zip(tails, (1 - own_end, own_end), strict=True):
         mean = (value + extra * ones) / (1 + extra)
         imagined = ones * (1 - ones) + (value - ones) ** 2 / (1 + extra)
         variance = ((residuals**2).sum() + extra**2 * imagined) / ((1 + extra) * (1 + 2 * extra))

@@ -30,7 +30,7 @@ def cosine_matrix(rows: pd.DataFrame, title: str) -> Described:
     lines, labels = [], []
     for y, name in enumerate(reversed(names[1:])):
         own = rows[rows["second"] == name]
-        cells = points(map(names.index, own["first"]), own, "corrected")
+        cells = points(map(names.index, own["first"]), own)
         lines.append(Series(name, cells))
         labels += [Label(cell.at, y, _cosine_text(cell)) for cell in cells]
     chart = Chart(

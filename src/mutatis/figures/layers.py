@@ -28,9 +28,7 @@ def layer_curves(
 
     `baseline` names a column to draw as a dashed line, for the first series and the last.
     """
-    column = "corrected" if "corrected" in rows else "value"
-    shown = rows.assign(value=rows[column].fillna(rows["value"]))
-    groups = [(str(name), own) for name, own in shown.groupby(series, sort=False)]
+    groups = [(str(name), own) for name, own in rows.groupby(series, sort=False)]
     curves = [
         Series(name, points(own["layer"], own), _colour(name) or colour, marker)
         for (name, own), colour, marker in zip(groups, cycle(COLOURS), cycle(MARKERS))

@@ -11,9 +11,9 @@ import numpy as np
 from lightning import LightningDataModule, LightningModule
 
 from mutatis.analyses.base import Analysis
+from mutatis.composition import choices_of, compose, resolve
 from mutatis.errors import MutatisError
 from mutatis.files import write_bytes
-from mutatis.jobs.composition import choices_of, compose, resolve
 from mutatis.jobs.held import as_file
 from mutatis.jobs.job import Job, build_job
 from mutatis.jobs.settings import Settings, unknown_setting, validated

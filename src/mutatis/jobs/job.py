@@ -125,7 +125,7 @@ def build_job(
 
 def _analysis(settings: Settings, options: dict[str, Any], target: Any) -> Analysis:
     if settings.probe and settings.data:
-        options = settings.model_dump(include={"position", "layer", "controls"})
+        options = settings.model_dump(include={"position", "layer", "controls", "folds"})
         options |= {
             "probe": settings.probe.name,
             "C": settings.probe.C,

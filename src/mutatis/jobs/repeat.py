@@ -1,24 +1,19 @@
 """A saved run's settings, and the check that a repeat of it has the same data and weights."""
 
-import json
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from mutatis.composition import resolve
 from mutatis.console import notify
 from mutatis.errors import MutatisError
 from mutatis.files import sha256
-from mutatis.jobs.composition import resolve
 from mutatis.jobs.settings import Settings, validated
 from mutatis.models.families import FAMILIES
 from mutatis.models.loading import ModelSpec
-from mutatis.results.ownership import settle
+from mutatis.results.folder import reading
 from mutatis.results.record import Result
-from mutatis.results.status import FORMAT_VERSION
-from mutatis.results.stored_settings import current_settings
 
 _PATHS = (
     "corpus.path",
@@ -39,19 +34,9 @@ class SavedRun:
 
     @classmethod
     def read(cls, folder: Path) -> "SavedRun":
-        settle(folder)
-        if not (folder / "run.json").is_file():
-            raise MutatisError(f"{folder} holds no finished run; for a grid, name one of its jobs")
-        try:
-            manifest = json.loads((folder / "run.json").read_bytes())
-            if (found := manifest["version"]) != FORMAT_VERSION:
-                raise MutatisError(f"{folder} has format version {found}; it needs a newer mutatis")
-            config = current_settings(yaml.safe_load((folder / "config.yaml").read_bytes()))
-            validated(Settings, config)
-            provenance = json.loads((folder / "provenance.json").read_bytes())
-            return cls(folder.absolute(), dict(manifest["labels"]), config, dict(provenance))
-        except (OSError, ValueError, LookupError, TypeError, yaml.YAMLError) as error:
-            raise MutatisError(f"the run in {folder} is damaged: {error}") from error
+        with reading(folder) as run:
+            validated(Settings, run.config)
+            return cls(folder.absolute(), run.labels, run.config, run.provenance)
 
     @property
     def checksums(self) -> dict[str, str]:
@@ -104,6 +89,9 @@ class SavedRun:
             if checksum not in found.values():
                 raise MutatisError(f"the run in {self.folder} also read {path}, which is missing")
         now, then = notes.provenance.get("model"), self.provenance.get("model")
+        is_same_revision = now and then and now["revision"] == then["revision"]
+        if is_same_revision and (name := self.provenance.get("revision_name")):
+            notes.provenance["revision_name"] = name  # the repeat asked for it by its hash
         if (
             now
             and then

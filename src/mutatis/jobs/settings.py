@@ -93,6 +93,7 @@ class Settings(Section):
     probe: ProbeSettings | None = None
     data: DataSettings | None = None
     controls: bool = False
+    folds: Annotated[int, Field(ge=2)] | None = None
 
 
 def validated(schema: type[Checked], values: Mapping[str, Any], prefix: str = "") -> Checked:

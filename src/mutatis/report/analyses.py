@@ -91,13 +91,13 @@ def _repeat(run: Run) -> str:
 
 
 def _metric_rows(metrics: dict[str, Any]) -> list[list[str]]:
-    """Each metric with its interval, as text. A corrected value leads, since the bounds are its."""
-    parts = {f"{key}_{end}" for key in metrics for end in ("low", "high", "corrected")}
+    """Each metric with its interval, as text."""
+    parts = {f"{key}_{end}" for key in metrics for end in ("low", "high", "sample")}
     return [
         [
             key,
-            f"{_shown(metrics[f'{key}_corrected'])} (sample: {_shown(value)})"
-            if f"{key}_corrected" in metrics
+            f"{_shown(value)} (sample: {_shown(metrics[f'{key}_sample'])})"
+            if f"{key}_sample" in metrics
             else _shown(value),
             " to ".join(
                 _shown(metrics[k])

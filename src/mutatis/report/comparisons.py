@@ -29,7 +29,7 @@ _FEW = 3
 # A panel's title has these, the last three only where they differ.
 _PANEL = ("corpus", "feature", "max_pairs", "val_fraction", "files")
 # A row's label has these anyway. It names any other setting where rows differ in it.
-_ROW = ("position", "model", "probe", "trained_on")
+_ROW = ("position", "model", "probe", "trained_on", "folds")
 
 Item = TypeVar("Item")
 
@@ -133,7 +133,7 @@ def prominence(row: Comparison) -> float:
 
 
 def headline(rows: Sequence[Comparison]) -> str:
-    return sentence(max(rows, key=prominence)) if rows else ""
+    return sentence(max(rows, key=prominence), len(rows) == 1) if rows else ""
 
 
 def _has_learnt_nothing(row: Comparison) -> bool:
@@ -142,7 +142,8 @@ def _has_learnt_nothing(row: Comparison) -> bool:
     return score is not None and score.tests["original"].value <= score.tests["original"].majority
 
 
-def sentence(row: Comparison) -> str:
+def sentence(row: Comparison, is_alone: bool) -> str:
+    """A row that was chosen from several gets no interval, which would not allow for that."""
     if _has_learnt_nothing(row):
         return "No correlational probe here beats the majority class on the original sentences."
     setup, tests = row.setup, {kind: score.tests for kind, score in row.scores.items()}
@@ -166,7 +167,7 @@ def sentence(row: Comparison) -> str:
     if "causal" not in tests:
         return f"{text}; run data=augmented to compare a causal one."
     causal = tests["causal"]["augmented"].value
-    has_bounds = row.difference and math.isfinite(row.difference.low)
+    has_bounds = is_alone and row.difference and math.isfinite(row.difference.low)
     paired = f": a paired difference of {row.difference}" if has_bounds else ""
     return f"{text}, where the causal probe scores {causal:.3f}{paired}."
 
@@ -287,6 +288,7 @@ def _named(rows: list[Comparison], by_layer: bool) -> list[Comparison]:
                 row.probe,
                 row.setup["trained_on"]
                 and f"stored, trained on {corpus_name(row.setup['trained_on'])}",
+                row.setup["folds"] and f"{row.setup['folds']} folds",
                 detail,
                 row.variant,
                 *(s.tuning for s in row.scores.values() if by_layer),

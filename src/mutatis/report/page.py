@@ -30,7 +30,7 @@ def render(contents: Contents) -> str:
     found, rows = contents.found, contents.comparisons
     data = {
         "headlines": [
-            {"runs": row.runs, "sentence": sentence(row)}
+            {"runs": row.runs, "sentence": sentence(row, len(rows) == 1)}
             for row in sorted(rows, key=prominence, reverse=True)
         ],
         "charts": {

@@ -51,6 +51,8 @@ def rankings(run: Run) -> list[Ranking]:
             (_name(asked["name"], row), *point(0, row, asked.get("value", "value"))[1:])
             for row in selected(run, asked["table"], asked.get("where", {}))
         ]
+        if run.provenance.get("first_format") == 1:  # its intervals do not allow for the choice
+            rows = [(name, value, math.nan, math.nan) for name, value, *_ in rows]
         if rows := [row for row in rows if math.isfinite(row[1])]:
             rows.sort(key=lambda row: -abs(row[1]))
             quantity = in_metric(asked.get("quantity", "Indirect effect"), run)

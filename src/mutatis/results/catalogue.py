@@ -1,4 +1,4 @@
-"""Where each analysis goes in the report and in W&B: the `headline` of its YAML file."""
+"""What the report, W&B and a comparison show of an analysis: the `headline` of its YAML file."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -33,11 +33,12 @@ def _entry(job: str, headline: Mapping[str, Any]) -> Entry:
 
 
 def _read() -> dict[str, Entry]:
-    entries = {"train": Entry("probes", "Probes")}
+    entries = {}
     for path in sorted((CONFIGS / "analysis").glob("*.yaml")):
         content = yaml.safe_load(path.read_bytes())
         if headline := content.get("analysis", content).get("headline"):
             entries[path.stem] = _entry(path.stem, headline)
+    entries = {"train": entries["probe"], **entries}  # its metrics are those of a stored probe
     order = sorted(
         entries, key=lambda job: (_SECTIONS.index(entries[job].section), entries[job].rank)
     )

@@ -10,21 +10,21 @@ import numpy as np
 import pandas as pd
 
 from mutatis.console import notify
-from mutatis.effects.differences import LEAST_P, holm, paired_difference, unpaired_difference
+from mutatis.effects.differences import holm, paired_difference, unpaired_difference
+from mutatis.effects.few_groups import gathering_warnings, interval_of
 from mutatis.errors import MutatisError
+from mutatis.results.catalogue import entry_of
 from mutatis.results.comparison_formats import checked_path, write_comparison
-from mutatis.results.comparison_items import Items, Quantity, aligned, pooled
-from mutatis.results.comparison_metrics import quantities_of
-from mutatis.results.folder import load_result
-from mutatis.results.gathering import Sources, differing_labels, named_runs
-from mutatis.results.record import Result
+from mutatis.results.comparison_notes import general_notes, notes_on, some
+from mutatis.results.folder import DAMAGE, cause_of
+from mutatis.results.gathering import Sources, named_runs
+from mutatis.results.items import Quantity, aligned, pooled
 from mutatis.results.setups import Run, Setup
 
 COLUMNS = [
     "run", "metric", "first", "value", "difference", "low", "high", "p", "p_holm", "paired",
-    "against", "layer", "n_first", "n",
+    "against", "layer", "n_first", "n", "name",
 ]  # fmt: skip
-_MOST_NAMED = 4
 
 Quantities = Mapping[str, Quantity]
 
@@ -37,11 +37,11 @@ def compare(
     seed: int = 0,
     out: str | os.PathLike | None = None,
 ) -> pd.DataFrame:
-    """Each later run minus the first, with a row for each metric.
+    """Each later run minus the first, with a row for each of the analysis's headline metrics.
 
-    `runs` are folders or Results, or one mapping of names to them. `metrics` are keys, in which
-    `*` stands for anything. `pool_seeds` averages runs that differ only in seed, item by item.
-    `shared_items` keeps only the items that both runs have, so that they can be paired.
+    `runs` are folders or Results, or one mapping of names to them. `metrics` are other keys, in
+    which `*` stands for anything. `pool_seeds` averages runs that differ only in seed, item by
+    item. `shared_items` keeps only the items that both runs have, so that they can be paired.
     `out` is a .csv, .md or .tex file. What the table does not say is in its `attrs["notes"]`.
     """
     path, notes = None if out is None else checked_path(out), list[str]()
@@ -54,63 +54,125 @@ def compare(
     return table
 
 
+@gathering_warnings()
 def differences(
-    named: Mapping[str, Run],
+    runs: Mapping[str, Run],
     metrics: str | Sequence[str] = (),
     pool_seeds: bool = False,
     shared_items: bool = False,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """`compare` for named Results. It prints and writes nothing."""
+    """`compare` for named runs. It prints and writes nothing."""
     if not isinstance(seed, int) or seed < 0:
         raise MutatisError(f"the seed must be a whole number from 0, not {seed!r}")
-    runs = {k: v if isinstance(v, Result) else load_result(v.folder) for k, v in named.items()}
     patterns = [metrics] if isinstance(metrics, str) else list(metrics or ())
-    sides = (
-        _seed_groups(runs) if pool_seeds else {name: {name: each} for name, each in runs.items()}
-    )
+    sides = _seed_groups(runs) if pool_seeds else {name: {name: run} for name, run in runs.items()}
     if len(sides) < 2:
         why = "these differ only in seed" if len(runs) > 1 else f"there are {len(runs)}"
         raise MutatisError(f"a comparison needs two runs or more, and {why}")
-    found = {k: pooled([quantities_of(*run) for run in own.items()]) for k, own in sides.items()}
-    results = {name: next(iter(members.values())) for name, members in sides.items()}
-    _require_one_scale(results)
+    found = {name: _pooled(members) for name, members in sides.items()}
+    leaders = {name: next(iter(members.values())) for name, members in sides.items()}
+    _require_one_scale(leaders)
     (against, first), *later = found.items()
+    names = _names(leaders[against])
     notes = [f"{k} pools {', '.join(own)}." for k, own in sides.items() if len(own) > 1]
     if pool_seeds and not notes:
         notes.append("No two runs differ only in seed, so none is pooled.")
+
     rows: list[dict[str, Any]] = []
     for name, second in later:
-        keys = _chosen(first, second, patterns)
-        unions: dict[tuple[Items, ...], Items] = {}
-        both = {
-            k: aligned([first[k], second[k]], unions) for k in keys if k in first and k in second
-        }
-        own = [
-            {"run": name, "metric": key, "against": against} | row
-            for key, (a, b) in both.items()
-            if (row := _row(a, b, shared_items, seed))
-        ]
+        keys = _chosen({**first, **second}, patterns, leaders[against])
+        shared = [key for key in keys if key in first and key in second]
+        own = []
+        for key in shared:
+            with interval_of(key):
+                row = difference(first[key], second[key], shared_items, seed)
+            if row:
+                naming = {"metric": key, "name": _readable(key, names)}
+                own.append({"run": name, "against": against} | naming | row)
         if not own:
-            what = "item" if both else "such metric" if patterns else "metric"
-            known = _some([key for key in first if key in second])
-            hint = f"; they have {known}" if known and not both else ""
+            what = "item" if shared else "such metric" if patterns else "metric"
+            known = some(
+                sorted(
+                    (key for key in first if key in second),
+                    key=lambda k: first[k].layer is not None,
+                )
+            )
+            hint = f"; they have {known}" if known and not shared else ""
             raise MutatisError(f"{against} and {name} have no {what} in common{hint}")
         lacking = [key for key in keys if key not in {row["metric"] for row in own}]
-        notes += _notes(own, lacking, results[against], results[name])
+        notes += notes_on(own, lacking, leaders[against], leaders[name])
         rows += own
     for pattern in patterns:
         if not any(_matches(row["metric"], pattern) for row in rows):
-            raise MutatisError(f"no metric is {pattern!r}; there are {_some(list(first))}")
+            raise MutatisError(f"no metric is {pattern!r}; there are {some(list(first))}")
+
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"layer": "Int64"})
-    table["p_holm"] = holm(table["p"])
-    table.attrs["notes"] = notes + _general_notes(table, runs, found, bool(patterns))
+    tests = _distinct_tests(table, found)
+    adjusted = dict(zip(tests.unique(), holm(table["p"][~tests.duplicated()]), strict=True))
+    table["p_holm"] = tests.map(adjusted)
+    count = sum(map(math.isfinite, adjusted.values()))
+    table.attrs["notes"] = notes + general_notes(table, runs, found, count, bool(patterns))
     return table
 
 
-def _seed_groups(runs: Mapping[str, Result]) -> dict[str, dict[str, Result]]:
+def difference(
+    first: Quantity, second: Quantity, shared_items: bool = False, seed: int = 0
+) -> dict[str, Any]:
+    """A row of the table. It is empty if `shared_items` leaves nothing."""
+    before, after = aligned([first, second])
+    shared = before.counted & after.counted
+    rows = (shared, shared) if shared_items else (before.counted, after.counted)
+    if not rows[0].any():
+        return {}
+    a, b, is_paired = before.only(rows[0]), after.only(rows[1]), np.array_equal(*rows)
+    found = (paired_difference if is_paired else unpaired_difference)(a, b, seed)
+    return {
+        "first": a.estimate,
+        "value": b.estimate,
+        "difference": found.value,
+        "low": found.low,
+        "high": found.high,
+        "p": found.p,
+        "paired": is_paired,
+        "layer": first.layer,
+        "n_first": len(a.values),
+        "n": len(b.values),
+        "shared": int(shared.sum()),
+        "dropped": (int((before.counted & ~rows[0]).sum()), int((after.counted & ~rows[1]).sum())),
+    }
+
+
+def checked(key: str, quantity: Quantity, metrics: Mapping[str, Any]) -> Quantity:
+    """Refuse items that contradict the figure which their run gave."""
+    sample, stated = quantity.sample.only(quantity.sample.counted), metrics.get(key)
+    if stated is not None and math.isfinite(stated):
+        rounding = 1e-4 * np.abs(sample.linearised()).mean() + 1e-9
+        if abs(sample.estimate - stated) > rounding:
+            raise ValueError(f"{key} is {stated:.6g}, but its items give {sample.estimate:.6g}")
+    return quantity
+
+
+def _pooled(members: Mapping[str, Run]) -> dict[str, Quantity]:
+    parts: dict[str, list[Quantity]] = {}
+    for name, run in members.items():
+        try:
+            own = {key: x for key, x in run.quantities().items() if x.sample.counted.any()}
+            for key, each in own.items():
+                parts.setdefault(key, []).append(checked(key, each, run.metrics))
+        except DAMAGE as error:
+            raise MutatisError(f"the run {name} is damaged: {cause_of(error)}") from error
+        if not own:
+            job = run.labels.get("job") or "it"
+            raise MutatisError(f"{name} cannot be compared: {job} stores no values by item")
+        if len(members) > 1 and any(each.keys is None for each in own.values()):
+            raise MutatisError(f"{name} has no examples, by which to match its items between seeds")
+    return {key: pooled(each) for key, each in parts.items()}
+
+
+def _seed_groups(runs: Mapping[str, Run]) -> dict[str, dict[str, Run]]:
     """The runs of each setup, under a name that is the first one's with the seeds."""
-    groups: dict[Setup, dict[str, Result]] = {}
+    groups: dict[Setup, dict[str, Run]] = {}
     for name, run in runs.items():
         # The seed draws the pairs, and an untrained model's weights.
         is_untrained = (run.config.get("model") or {}).get("random")
@@ -127,10 +189,10 @@ def _seed_groups(runs: Mapping[str, Result]) -> dict[str, dict[str, Result]]:
     return named
 
 
-def _require_one_scale(results: Mapping[str, Result]) -> None:
+def _require_one_scale(runs: Mapping[str, Run]) -> None:
     scales = {
         str(each.labels["metric"]).replace("logit_difference", "log_odds"): name
-        for name, each in results.items()
+        for name, each in runs.items()
         if "metric" in each.labels
     }
     if len(scales) > 1:
@@ -138,100 +200,45 @@ def _require_one_scale(results: Mapping[str, Result]) -> None:
         raise MutatisError(f"the effects are on different scales, {which}; set analysis.metric")
 
 
-def _chosen(first: Quantities, second: Quantities, patterns: Sequence[str]) -> list[str]:
-    every = [*first.items(), *second.items()]
+def _names(run: Run) -> dict[str, str]:
+    """The headings of its analysis's headline metrics, by key."""
+    columns = entry_of(str(run.labels.get("job")), run.headline).columns
+    return {key: heading for heading, key in columns.items()}
+
+
+def _readable(key: str, names: Mapping[str, str]) -> str:
+    start, *rest = key.split("/", 2)
+    if start == "layers" and len(rest) == 2:
+        return f"{names.get(rest[1], rest[1])}, layer {rest[0]}"
+    return names.get(key, key)
+
+
+def _chosen(quantities: Quantities, patterns: Sequence[str], run: Run) -> list[str]:
     if patterns:
-        return list({key: 0 for key, _ in every if any(_matches(key, p) for p in patterns)})
-    return list({key: 0 for key, each in every if each.is_default})
+        return [key for key in quantities if any(_matches(key, each) for each in patterns)]
+    # The filter selects on each run's own outcome.
+    fair = [key for key in quantities if not key.startswith("filtered/")]
+    headline = [key for key in _names(run) if key in fair]
+    return headline or [key for key in fair if quantities[key].layer is None]
 
 
 def _matches(key: str, pattern: str) -> bool:
     return key == pattern or fnmatchcase(key, pattern)
 
 
-def _row(first: Quantity, second: Quantity, shared_items: bool, seed: int) -> dict[str, Any]:
-    """For aligned quantities. It is empty if `shared_items` leaves nothing."""
-    shared = first.counted & second.counted
-    rows = (shared, shared) if shared_items else (first.counted, second.counted)
-    if not rows[0].any():
-        return {}
-    a, b, is_paired = first.sample(rows[0]), second.sample(rows[1]), np.array_equal(*rows)
-    found = (paired_difference if is_paired else unpaired_difference)(a, b, seed)
-    return {
-        "first": a.estimate,
-        "value": b.estimate,
-        "difference": found.value,
-        "low": found.low,
-        "high": found.high,
-        "p": found.p,
-        "paired": is_paired,
-        "layer": first.layer,
-        "n_first": len(a.values),
-        "n": len(b.values),
-        "shared": int(shared.sum()),
-        "dropped": (int((first.counted & ~rows[0]).sum()), int((second.counted & ~rows[1]).sum())),
-    }
+def _distinct_tests(table: pd.DataFrame, found: Mapping[str, Quantities]) -> pd.Series:
+    """A name for each row's test. The last layer's is the headline metric's over again."""
 
-
-def _notes(
-    rows: Sequence[Mapping[str, Any]], lacking: Sequence[str], first: Result, second: Result
-) -> list[str]:
-    """What was compared with what, how, and what was left out."""
-    name, against, top = rows[0]["run"], rows[0]["against"], rows[0]
-    own, theirs = differing_labels(second, [first]), differing_labels(first, [second])
-    named = [n + f" ({x})" * bool(x and x not in n) for n, x in ((name, own), (against, theirs))]
-    unpaired = [row for row in rows if not row["paired"]]
-    how = f"paired by sentence, on the same {top['n']:,} items"
-    if len(unpaired) == len(rows):
-        how = f"unpaired, on {top['n']:,} and {top['n_first']:,} items"
-        how += f", {top['shared']:,} of them shared"
-    elif unpaired:
-        how = f"paired by sentence, but unpaired in {_some([row['metric'] for row in unpaired])}"
-    notes = [f"{named[0]} minus {named[1]}: {how}."]
-    if any(row["shared"] for row in unpaired):
-        notes.append("--shared-items (shared_items=True) pairs the items that both runs count.")
-    if any(dropped := np.max([row["dropped"] for row in rows], axis=0)):
-        notes.append(
-            f"Left out, as only one run counts them: up to {dropped[0]:,} items of {against}"
-            f" and {dropped[1]:,} of {name}."
+    def repeats(run: str, key: str, plain: str) -> bool:
+        own = found[run]
+        return plain in own and np.array_equal(
+            own[key].sample.values, own[plain].sample.values, True
         )
-    if lacking:
-        notes.append(f"Left out, as only one of the two has values for them: {_some(lacking)}.")
-    is_by_place = any(row["layer"] is not None for row in rows)
-    if is_by_place and first.labels.get("model") != second.labels.get("model"):
-        notes.append("The models differ, and layers, heads and tokens are matched by number alone.")
-    return notes
 
-
-def _general_notes(
-    table: pd.DataFrame,
-    runs: Mapping[str, Result],
-    found: Mapping[str, Quantities],
-    is_chosen: bool,
-) -> list[str]:
-    notes = [
-        f"{name} stores predictions for its last layer only; mutatis rerun stores every layer's."
-        for name, each in runs.items()
-        if "probe" in each.labels and each.labels["layer"] == "all" and "scores" not in each.arrays
-    ]
-    if any(each.labels.get("corpus") == "sample" for each in runs.values()):
-        notes.append("These figures come from the small, model-written SAMPLE treebank.")
-    if not is_chosen:
-        stated = {k[:-4]: 0 for run in runs.values() for k in run.metrics if k.endswith("_low")}
-        stored = {key: 0 for each in found.values() for key in each}
-        if rest := [key for key in stated if key not in stored]:
-            notes.append(f"Not compared, for want of values by item: {_some(rest)}.")
-        defaults = {key for each in found.values() for key, own in each.items() if own.is_default}
-        if more := [key for key in stored if key not in defaults]:
-            notes.append(f"--metrics (metrics=) can also choose {_some(more)}.")
-    tests = int(table["p"].notna().sum())
-    notes.append(f"p_holm is corrected for {tests:,} test{'s' * (tests != 1)}.")
-    if tests * LEAST_P > 0.05:
-        most = math.floor(0.05 / LEAST_P)
-        notes.append(f"With over {most} tests no p_holm can fall below 0.05; choose fewer metrics.")
-    return notes
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {rest:,} more" * (rest > 0)
+    tests = []
+    for row in table.itertuples():
+        plain = row.metric.removeprefix(f"layers/{row.layer}/")
+        is_last = f"layers/{row.layer + 1}/{plain}" not in found[row.run]
+        is_same = is_last and all(repeats(run, row.metric, plain) for run in (row.against, row.run))
+        tests.append(f"{row.run}\n{plain if is_same else row.metric}")
+    return pd.Series(tests)

@@ -77,7 +77,7 @@ def _cells(
         shown = [first, value, f"{row.difference:+z.{places}f}", f"[{low}, {high}]"]
         shown += [f"{row.p:.4f}", f"{row.p_holm:.4f}"]
         numbers = ["n/a" if "nan" in each else number(each) for each in shown]
-        rows.append([text(row.run), text(row.metric), *numbers, "un" * (not row.paired) + "paired"])
+        rows.append([text(row.run), text(row.name), *numbers, "un" * (not row.paired) + "paired"])
     return [row[is_lone:] for row in rows]
 
 

@@ -18,7 +18,9 @@ from mutatis.figures.charts import Chart
 from mutatis.figures.drawing import drawn
 from mutatis.figures.plot import Plot
 from mutatis.files import write_bytes
+from mutatis.results import items, migration
 from mutatis.results.former_charts import former_charts
+from mutatis.results.former_items import former_items
 from mutatis.results.ownership import settle
 from mutatis.results.record import Artifact, Result
 from mutatis.results.status import FORMAT_VERSION
@@ -37,7 +39,14 @@ DAMAGE = (
 )
 """What reading a file raises when it holds something other than a run wrote."""
 
-_PARTS = ("effects.npz", "examples.jsonl", "config.yaml", "provenance.json", "metrics.json")
+_PARTS = (
+    "effects.npz",
+    "examples.jsonl",
+    "config.yaml",
+    "provenance.json",
+    "metrics.json",
+    items.FILE_NAME,
+)
 
 
 def load_result(folder: str | Path) -> Result:
@@ -53,7 +62,7 @@ def reading(folder: Path) -> Iterator["StoredRun"]:
     """Open a run. Damage that shows within the block is an error that names the folder."""
     settle(folder)
     if not (folder / "run.json").is_file():
-        raise MutatisError(f"{folder} holds no finished run: it has no run.json")
+        raise MutatisError(f"{folder} holds no finished run; for a grid, name one of its jobs")
     try:
         yield StoredRun.open(folder)
     except DAMAGE as error:
@@ -100,7 +109,14 @@ class StoredRun:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         config = current_settings(dict(yaml.load((folder / "config.yaml").read_bytes(), loader)))
         metrics = read_record(folder / "metrics.json")
+        if manifest["version"] == 1:
+            metrics = migration.current_metrics(metrics)
+            provenance = migration.current_provenance(provenance, str(manifest["command"]))
         return cls(folder, manifest, dict(manifest["labels"]), metrics, config, provenance, **more)
+
+    @property
+    def is_format_1(self) -> bool:
+        return self.manifest["version"] == 1
 
     @property
     def files(self) -> list[str]:
@@ -145,10 +161,15 @@ class StoredRun:
         with np.load(self._path(name)) as arrays:
             return dict(arrays)
 
+    def quantities(self) -> dict[str, items.Quantity]:
+        if arrays := self.arrays(items.FILE_NAME):
+            return items.from_arrays(arrays)
+        return former_items(self, self.examples(), self.arrays())
+
     def charts(self, figure: str) -> Sequence[Chart]:
         """None for a figure that is only a picture, as one drawn by the user's own code is."""
         if (name := f"figures/{figure}.json") not in self.files:
-            return former_charts(figure, self.labels, self.table)
+            return former_charts(figure, self.labels, self.table) if self.is_format_1 else []
         return [Chart.from_json(each) for each in read_record(self._path(name))["charts"]]
 
     def figure(self, name: str) -> Plot:
@@ -179,7 +200,7 @@ class StoredRun:
         plain = [{"metric": key, "value": value} for key, value in self.metrics.items()]
         return Result(
             metrics=self.metrics,
-            summary=pd.DataFrame(self.manifest.get("summary", plain)),
+            summary=self._current(pd.DataFrame(self.manifest.get("summary", plain))),
             tables=tables,
             figures={name: self.figure(name) for name in self.names("figures", ".png")},
             arrays=self.arrays(),
@@ -193,6 +214,7 @@ class StoredRun:
             config=self.config,
             command=self.command,
             headline=self.headline,
+            by_item=self.quantities(),
         )
 
     def _path(self, name: str) -> Path:
@@ -205,7 +227,11 @@ class StoredRun:
     def _csv(self, name: str, key: str) -> pd.DataFrame | None:
         if name not in self.files:
             return None
-        return read_csv(self._path(name), self.manifest.get("text_columns", {}).get(key, ()))
+        text = self.manifest.get("text_columns", {}).get(key, ())
+        return self._current(read_csv(self._path(name), text))
+
+    def _current(self, table: pd.DataFrame) -> pd.DataFrame:
+        return migration.current_table(table, self.metrics) if self.is_format_1 else table
 
     def _is_cut(self, name: str) -> bool:
         path = self.folder / name

@@ -3,17 +3,22 @@
 import html
 import math
 import tempfile
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval
+from mutatis.effects.samples import Sample
 from mutatis.errors import MutatisError
+from mutatis.results.former_items import former_items
+from mutatis.results.items import Quantity, item_keys
 
 _SAMPLE = "these figures come from the small, model-written SAMPLE treebank"
 
@@ -52,6 +57,8 @@ class Result:
     config: dict[str, Any] = field(default_factory=dict)
     command: str = ""
     headline: dict[str, Any] = field(default_factory=dict)
+    # Each item's value and group, for every metric that is a mean. `add_means` fills it in.
+    by_item: dict[str, Quantity] = field(default_factory=dict)
 
     def frame(self, name: str = "summary") -> pd.DataFrame:
         """One of `tables`, or "summary", "metrics", "examples" or "skipped"."""
@@ -127,12 +134,57 @@ class Result:
         is_sample = self.labels.get("corpus") == "sample"
         return lines + [f"Warning: {each}." for each in self.warnings + [_SAMPLE] * is_sample]
 
+    def add_means(
+        self,
+        values: Mapping[str, ArrayLike | Sample],
+        groups: ArrayLike | None = None,
+        examples: Sequence[Mapping[str, Any]] | None = None,
+        seed: int = 0,
+    ) -> dict[str, Interval]:
+        """Metrics that are means, with their intervals, from a value for each item.
+
+        A NaN is not counted, and values that are true or false give a rate. Items of one of
+        `groups` are resampled together. They are the result's `examples`, unless others are given.
+        """
+        samples = {key: _as_sample(key, each, groups) for key, each in values.items()}
+        self.keep_items(samples, examples)
+        intervals = {}
+        for key, sample in samples.items():
+            with interval_of(key):
+                intervals[key] = sample.interval(seed)
+            self.metrics |= intervals[key].metrics(key)
+        if self.summary.empty:
+            self.add_intervals(intervals)
+        return intervals
+
+    def keep_items(
+        self,
+        samples: Mapping[str, Sample],
+        examples: Sequence[Mapping[str, Any]] | None = None,
+        layer: int | None = None,
+    ) -> None:
+        """Let runs be compared on these too, without making each of them a metric."""
+        keys = None if examples is None else item_keys(examples)
+        self.by_item |= {key: Quantity(sample, keys, layer) for key, sample in samples.items()}
+
+    def quantities(self) -> dict[str, Quantity]:
+        """`by_item`, with the keys of the result's examples where those are the items."""
+        if not self.by_item:
+            return former_items(self, self.examples, self.arrays)
+        keys = item_keys(self.examples)
+        return {
+            name: replace(each, keys=keys)
+            if each.keys is None and len(each.sample.values) == len(keys)
+            else each
+            for name, each in self.by_item.items()
+        }
+
     def add_intervals(self, intervals: Mapping[str, Interval]) -> None:
         """Make these the headline: metrics with their bounds, and the terminal's table."""
         for key, interval in intervals.items():
             self.metrics |= interval.metrics(key)
         rows = pd.DataFrame({"quantity": k, **asdict(v)} for k, v in intervals.items())
-        self.summary = rows.filter(["quantity", "value", "corrected", "low", "high"])
+        self.summary = rows.filter(["quantity", "value", "low", "high", "sample"])
 
     def add_layer_table(self, by_layer: Mapping[int, Mapping[str, Interval]]) -> pd.DataFrame:
         self.tables["layers"] = pd.DataFrame(
@@ -141,3 +193,15 @@ class Result:
             for key, interval in intervals.items()
         )
         return self.tables["layers"]
+
+
+def _as_sample(key: str, values: ArrayLike | Sample, groups: ArrayLike | None) -> Sample:
+    if isinstance(values, Sample):
+        return values
+    values = np.asarray(values)
+    groups = np.arange(values.size) if groups is None else np.asarray(groups)
+    if values.shape != groups.shape:
+        raise MutatisError(
+            f"{key} needs a value for each of {len(groups)} items, not {values.shape}"
+        )
+    return Sample(values, groups, "rate" if values.dtype == bool else "mean")

@@ -58,7 +58,7 @@ class Setup:
     @classmethod
     def of(cls, run: Run) -> "Setup":
         defaults = _measured(_defaults(run))
-        values = _measured(settings_of(run)) | run.labels | _digests(run)
+        values = _measured(settings_of(run)) | run.labels | _resolved(run)
         return cls(values, defaults)
 
     def __getitem__(self, name: str) -> Any:
@@ -106,7 +106,8 @@ def _measured(settings: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _digests(run: Run) -> dict[str, Any]:
+def _resolved(run: Run) -> dict[str, Any]:
+    """What its model and its files turned out to be."""
     model, inputs = run.provenance.get("model") or {}, dict(run.provenance.get("inputs") or {})
     checkpoint = inputs.pop((run.config.get("analysis") or {}).get("checkpoint"), None)
     checksums = {*(run.provenance.get("data") or {}).values(), *inputs.values()}
@@ -114,6 +115,8 @@ def _digests(run: Run) -> dict[str, Any]:
     pairs = run.file("pairs.jsonl")
     return {
         "dtype": model.get("dtype"),
+        # Of what was read, since the setting means nothing to an encoder or to prompts.
+        "start_token": ("prompts" not in run.labels and run.provenance.get("start_token")) or None,
         "files": digest(json.dumps(sorted(checksums)).encode()),
         "weights": digest(str(model.get("fingerprint")).encode()),
         "pairs": pairs and digest(pairs),

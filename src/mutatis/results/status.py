@@ -11,7 +11,7 @@ from mutatis.errors import MutatisError
 from mutatis.files import write_text
 from mutatis.results.ownership import OccupiedError, require_free
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_status(

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from mutatis.corpus.jsonl import write_jsonl
 from mutatis.figures.plot import Plot, images
 from mutatis.files import write_bytes, write_text
+from mutatis.results import items
 from mutatis.results.arrays import write_arrays
 from mutatis.results.ownership import replacing
 from mutatis.results.record import Result
@@ -30,6 +31,8 @@ def write_result(
             write_figure(new / "figures", name, figure)
         if result.arrays:
             write_arrays(new / "effects.npz", result.arrays)
+        if result.by_item:
+            write_arrays(new / items.FILE_NAME, items.as_arrays(result.quantities()))
         if result.examples:
             write_jsonl(new / "examples.jsonl", result.examples)
         for name, artifact in result.artifacts.items():

@@ -14,7 +14,7 @@ from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.errors import MutatisError
 from mutatis.figures.probes import accuracy
 from mutatis.probes.checkpoint import Checkpoint
-from mutatis.probes.metrics import TEST_SETS
+from mutatis.probes.metrics import TEST_SETS, pair_samples
 from mutatis.results.record import Result
 
 KINDS = {"original": "correlational", "augmented": "causal", "balanced": "balanced"}
@@ -57,6 +57,7 @@ def scored_result(
     features: Mapping[str, PairFeatures],
     metrics: Mapping[str, float],
     scores: Mapping[int, np.ndarray],
+    inflation: float = 1,
 ) -> Result:
     """`scores` holds each layer's probe's outputs on the test pairs, as [pair, side]."""
     rows = accuracy_rows(metrics)
@@ -77,7 +78,7 @@ def scored_result(
         f"pairs/{split}": len(features[split].pairs) if split in features else 0
         for split in ("train", "val", "test")
     }
-    return Result(
+    result = Result(
         finding=(
             f"The {KINDS[checkpoint.data]} probe reads {checkpoint.feature} in layer"
             f" {checkpoint.layer} with accuracy {quoted(metrics, 'test/original/accuracy')} on"
@@ -98,6 +99,14 @@ def scored_result(
             "layer": checkpoint.layer,
         },
     )
+    test = features["test"]
+    labels = np.column_stack([test.labels, 1 - test.labels])
+    for layer, own in scores.items():
+        samples = pair_samples(own, labels, test.sentences, inflation)
+        result.keep_items({f"layers/{layer}/test/{k}": v for k, v in samples.items()}, layer=layer)
+        if layer == checkpoint.layer:
+            result.keep_items({f"test/{key}": sample for key, sample in samples.items()})
+    return result
 
 
 def _predictions(

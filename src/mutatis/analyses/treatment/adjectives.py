@@ -25,7 +25,10 @@ from mutatis.corpus.grouping import sentence_ids
 from mutatis.corpus.pairs import Feature, Pair
 from mutatis.data.features import words_at
 from mutatis.effects.estimators import individual_effects
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.samples import Sample
+from mutatis.effects.simultaneous import simultaneous
 from mutatis.encoding.encoder import Word
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
@@ -88,10 +91,12 @@ class AdjectiveBias(MaskedAnalysis):
         inputs, splits, pairs = self.inputs, self.splits, self.pairs
         scores = torch.cat(measured["Predicting"])
         effects = individual_effects(scores, torch.tensor([pair.label for pair in pairs])).numpy()
-        table = self._table(effects, Resamples(sentence_ids(pairs), inputs.seed))
+        groups = sentence_ids(pairs)
+        with interval_of("effect"):
+            table = self._table(effects, Resamples(groups, inputs.seed))
         title = (
             f"{self.statistic.capitalize()} effect of {splits.feature} on masked adjectives\n"
-            f"{inputs.model.label}, {splits.corpus}, {len(pairs)} pairs, 95% intervals"
+            f"{inputs.model.label}, {splits.corpus}, {len(pairs)} pairs, simultaneous intervals"
         )
         metrics: dict[str, float] = {
             "pairs/train": len(pairs),
@@ -102,7 +107,7 @@ class AdjectiveBias(MaskedAnalysis):
             metrics |= {key: row.value, f"{key}_low": row.low, f"{key}_high": row.high}
         low, high = table.sort_values("value")["adjective"].iloc[[0, -1]]
         first, second = splits.contrast.values
-        return Result(
+        result = Result(
             finding=f"Of these adjectives, {high} leans most to {first}, and {low} to {second}.",
             metrics=metrics,
             summary=table.sort_values("value").drop(columns=["median", "mean"]),
@@ -111,6 +116,9 @@ class AdjectiveBias(MaskedAnalysis):
             arrays={"individual": effects},
             examples=[pair.to_dict() for pair in pairs],
         )
+        means = zip(self._subwords, effects.T, strict=True)
+        result.keep_items({f"mean_effect/{forms[0]}": Sample(x, groups) for forms, x in means})
+        return result
 
     def measure(self, stage: str, pairs: Sequence[Pair]) -> Tensor:
         """[pair, side, adjective]"""
@@ -136,7 +144,11 @@ class AdjectiveBias(MaskedAnalysis):
         return [word._replace(piece=piece) for word in sides for piece in self._pieces]
 
     def _table(self, effects: np.ndarray, resamples: Resamples) -> pd.DataFrame:
-        found = (resamples.median if self.statistic == "median" else resamples.mean)(effects)
+        """The adjectives are shown by rank, so their intervals hold for all at once."""
+        if self.statistic == "median":
+            found = resamples.median(effects, among=effects.shape[1])
+        else:
+            found = simultaneous(resamples, effects)
         return pd.DataFrame(
             {
                 "adjective": "/".join(forms),

@@ -1,6 +1,6 @@
 """Average treatment effects on a word's vector: Table 1, and Figures 4 and 5, of Amini et al."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import combinations
 
@@ -28,6 +28,7 @@ from mutatis.effects.estimators import (
     norm_interval,
     random_directions,
 )
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import RESAMPLES, Interval
 from mutatis.encoding.steps import Stages
 from mutatis.figures.effects import alignment_histogram, cosine_matrix
@@ -153,20 +154,23 @@ class TreatmentEffects(Evaluator):
         result.figures["individual"] = alignment_histogram(rows, title)
         if self.keep_vectors:
             result.arrays["individual"] = effects.numpy()
-        if not effects.any():
-            return {}
-        return {"cosine/individual_paired": mean_cosine(effects, features.sentences, seed)}
+        found = result.add_means({"individual/norm": rows["norm"]}, features.sentences, seed=seed)
+        if effects.any():
+            with interval_of(key := "cosine/individual_paired"):
+                found[key] = mean_cosine(effects, features.sentences, seed)
+        return found
 
 
 def _scores(estimates: Estimates, seed: int) -> dict[str, Interval]:
     paired, naive = estimates.paired, estimates.naive
     random = random_directions(RESAMPLES, len(paired.vector), seed)
-    return {
-        "cosine/paired_naive": cosine_interval(paired, naive),
-        "cosine/paired_random": chance_range(cosine(random, paired.vector)),
-        "norm/paired": norm_interval(paired),
-        "norm/naive": norm_interval(naive),
+    estimators: dict[str, Callable[[], Interval]] = {
+        "cosine/paired_naive": lambda: cosine_interval(paired, naive),
+        "cosine/paired_random": lambda: chance_range(cosine(random, paired.vector)),
+        "norm/paired": lambda: norm_interval(paired),
+        "norm/naive": lambda: norm_interval(naive),
     }
+    return {key: interval_of(key)(estimator)() for key, estimator in estimators.items()}
 
 
 def _add_matrix(
@@ -179,13 +183,16 @@ def _add_matrix(
         for source, estimates in sources.items()
         if (source, estimator) != ("templates", "naive")  # a template has no original side
     }
-    cosines = {(a, b): cosine_interval(vectors[a], vectors[b]) for a, b in combinations(vectors, 2)}
+    cosines = {}
+    for a, b in combinations(vectors, 2):
+        with interval_of(f"tables/{name}.csv ({' '.join(a)} with {' '.join(b)})"):
+            cosines[a, b] = cosine_interval(vectors[a], vectors[b])
     if cosines:
         result.tables[name] = pd.DataFrame(
             {"first": ", ".join(a), "second": ", ".join(b), **asdict(interval)}
             for (a, b), interval in cosines.items()
         )
-        if len(known := result.tables[name].dropna(subset="value")):
+        if len(known := result.tables[name].dropna(subset="sample")):
             result.figures[name] = cosine_matrix(known, title)
     return {
         f"cosine/{a[1]}/{a[0]}_{b[0]}": value for (a, b), value in cosines.items() if a[1] == b[1]
@@ -208,7 +215,7 @@ def _add_layers(
     result.arrays["paired_layers"], result.arrays["naive_layers"] = vectors
     rows = result.add_layer_table(scores)
     names = {
-        "cosine/paired_naive": "the naive estimate, corrected",
+        "cosine/paired_naive": "the naive estimate",
         "cosine/paired_random": "a random one",
     }
     rows = rows[rows["quantity"].isin(names)].replace({"quantity": names})

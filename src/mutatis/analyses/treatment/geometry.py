@@ -13,9 +13,9 @@ from mutatis.analyses.evaluator import Evaluator, Measured
 from mutatis.analyses.means import named, quoted
 from mutatis.corpus.pairs import Position
 from mutatis.data.features import PairFeatures, extract
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.geometry import first_component_scores, principal_components
 from mutatis.effects.intervals import Interval
-from mutatis.effects.proportions import proportion
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.effects import pair_projections, variance_explained
@@ -47,7 +47,8 @@ class Geometry(Evaluator):
 
     def measure(self, stage: str, layer: int) -> tuple[dict[str, Interval], Any]:
         pca = principal_components(effects := self.features.effects(layer))
-        scores = first_component_scores(effects, pca, self.features.sentences, self.inputs.seed)
+        with interval_of("pc1"):
+            scores = first_component_scores(effects, pca, self.features.sentences, self.inputs.seed)
         return scores, pca if layer == self.layers[-1] else None
 
     def summarise(self, measured: Measured) -> Result:
@@ -81,8 +82,9 @@ class Geometry(Evaluator):
             labels={"position": self.position, "layer": "all" if self.layer == "all" else layer},
         )
         is_ordered = projections[values[0]] > projections[values[1]]
-        ordered = proportion(is_ordered, features.sentences)
-        result.add_intervals(scores[layer] | {"pc1/pairs_in_order": ordered})
+        examples = [pair.to_dict() for pair in features.pairs]
+        ordered = result.add_means({"pc1/pairs_in_order": is_ordered}, features.sentences, examples)
+        result.add_intervals(scores[layer] | ordered)
         result.finding = (
             f"One direction holds a share of {quoted(result.metrics, 'pc1/variance')} of the"
             " variance of the pairs' effects. Its cosine with the paired estimate is"
@@ -95,9 +97,7 @@ class Geometry(Evaluator):
             }
             rows = result.add_layer_table(scores)
             rows = rows[rows["quantity"].isin(names)].replace({"quantity": names})
-            result.figures["layers"] = layer_curves(
-                rows, "quantity", "First component, corrected", title
-            )
+            result.figures["layers"] = layer_curves(rows, "quantity", "First component", title)
         return result
 
 

@@ -18,7 +18,6 @@ from mutatis.corpus.pairs import Position
 from mutatis.data.features import PairFeatures, extract
 from mutatis.effects.divergences import jensen_shannon, symmetric_kl
 from mutatis.effects.estimators import estimate, random_directions
-from mutatis.effects.intervals import Interval, Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.predictions import divergence_bars
@@ -74,11 +73,16 @@ class MaskedPredictions(MaskedAnalysis):
                 continue
             shifts, distances = self.shifts[position], np.concatenate(measured[position])
             result.arrays |= {f"{position}_{name}": v.numpy() for name, v in shifts.items()}
-            means = Resamples(test.sentences, inputs.seed).mean(distances)
+            by_key = {
+                f"{position}/{added}/{divergence}": distances[:, i, j]
+                for i, added in enumerate(shifts)
+                for j, divergence in enumerate(_DIVERGENCES)
+            }
+            examples = [pair.to_dict() for pair in test.pairs]
+            means = result.add_means(by_key, test.sentences, examples, inputs.seed)
             for i, added in enumerate(shifts):
                 for j, divergence in enumerate(_DIVERGENCES):
-                    interval = Interval(*means[:, i, j].tolist())
-                    result.metrics |= interval.metrics(f"{position}/{added}/{divergence}")
+                    interval = means[f"{position}/{added}/{divergence}"]
                     names = {"position": position, "added": added, "divergence": divergence}
                     spread = {"std": float(distances[:, i, j].std())}
                     rows.append(names | asdict(interval) | spread | {"n": len(test.pairs)})

@@ -25,17 +25,13 @@ function legend(charts) {
   return keys.length ? el("div", { className: "legend" }, keys) : null;
 }
 
-// A map's cells by their distance from its neutral colour, and any other chart's series by series.
+// In the chart's own order, since their intervals need not allow for a ranking.
 function valuesTable(chart) {
-  const isMap = chart.kind === "map";
-  const centre = isMap && chart.limits[0] !== 0 ? (chart.limits[0] + chart.limits[1]) / 2 : 0;
-  const size = (value) => (chart.kind === "dots" ? value : Math.abs(value - centre));
-  const rowsOf = (series) =>
-    series.points.filter((point) => point[1] != null).map((point) => [pointName(chart, series, point), ...point.slice(1)]);
-  const lists = isMap ? [chart.series.flatMap(rowsOf)] : chart.series.filter(({ marker }) => marker).map(rowsOf);
-  return lists.flatMap((rows) =>
-    rankedTable("Point", chart.quantity, rows.sort((a, b) => size(b[1]) - size(a[1])), isSigned(chart), 5),
-  );
+  const { number, bounds } = writerOf(chart);
+  const shown = chart.series.filter(({ marker }) => marker || chart.kind === "map");
+  const items = shown.flatMap((series) => series.points.map((point) => [series, point]));
+  const line = ([series, point]) => plainRow([pointName(chart, series, point), number(point[1]), bounds(point[2], point[3])]);
+  return table("values", ["Point", chart.quantity, "95% interval"], items, 50, line, 16);
 }
 
 const hasValues = (chart) => chart.kind === "map" || chart.series.some(({ marker }) => marker);
@@ -60,7 +56,7 @@ function newFigure(chart, title, detail, hasLegend = true) {
     Plotly.newPlot(plot, data, { ...layout, width }, { displayModeBar: false });
   };
   const tools = [
-    hasValues(chart) && fold("values", "Values, ranked", () => valuesTable(chart)),
+    hasValues(chart) && fold("values", "Values", () => valuesTable(chart)),
     commands(runsOf(chart)),
     saveButtons(chart.name, () => chartAsSvg(chart)),
   ];

@@ -31,7 +31,9 @@ function overview(runs) {
     const { rows, quantity } = run.rankings.find((each) => each.title === title) ?? {};
     if (!rows) return cell(title);
     const { number } = numberWriter(rows.map((row) => row[1]), isSigned({ quantity }));
-    return cell(quantity, rows[0][0], number(rows[0][1]));
+    const tied = rows.filter((row) => isTied(rows[0], row)).map(([name]) => name);
+    const names = tied.length > 3 ? `${count(tied.length)} are tied` : tied.length > 1 ? `Tied: ${tied.join(", ")}` : tied[0];
+    return cell(quantity, names, number(rows[0][1]));
   };
   const line = (run) => {
     const key = `run.${run.job}`;

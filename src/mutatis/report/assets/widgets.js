@@ -87,12 +87,16 @@ function table(className, header, items, size, build, first = size) {
 
 const plainRow = (cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell)));
 
-// `rows` are in order, each a name, a value and its bounds.
+const isTied = (a, b) => Math.abs(a[1] - b[1]) <= 1e-9 * Math.abs(a[1]);
+
+// `rows` are in order, each a name, a value and its bounds. Equal values share their rank.
 function rankedTable(name, quantity, rows, isSigned, size) {
   const { number, bounds } = numberWriter(rows.map((row) => row[1]), isSigned);
-  const line = ([rank, [label, value, low, high]]) =>
-    plainRow([`${rank + 1}`, label, number(value), bounds(low, high)]);
-  return table("ranked", ["Rank", name, quantity, "95% interval"], [...rows.entries()], 25, line, size);
+  const line = (row) => {
+    const tied = rows.filter((other) => isTied(row, other));
+    return plainRow([`${rows.indexOf(tied[0]) + 1}${tied.length > 1 ? "=" : ""}`, row[0], number(row[1]), bounds(row[2], row[3])]);
+  };
+  return table("ranked", ["Rank", name, quantity, "95% interval, for all at once"], rows, 25, line, size);
 }
 
 function copyButton(block, text) {

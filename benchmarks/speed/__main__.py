@@ -15,6 +15,7 @@ WORKS = {
         works.smol,
         works.tokens,
         works.paths,
+        works.engines,
         works.shortcuts,
         works.masked,
         works.neurons,

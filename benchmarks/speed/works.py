@@ -14,14 +14,18 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.speed import peers
 from benchmarks.yardstick import Yardstick, clock
 from mutatis.corpus.prompts import PromptSpec
+from mutatis.corpus.prompts_files import Prompt
 from mutatis.data.prompts import encode_prompts, load_prompts
 from mutatis.mediation.circuits.edges import path_effects
 from mutatis.mediation.circuits.tracer import Tracer
-from mutatis.mediation.engines import FastEngine
+from mutatis.mediation.engines import FastEngine, ReferenceEngine
 from mutatis.mediation.sites import grid
+from mutatis.mediation.sources import SOURCES
 from mutatis.mediation.sweeps.neurons import NeuronSweep
-from mutatis.mediation.sweeps.patches import each_token, each_unit
+from mutatis.mediation.sweeps.patches import all_sites, each_token, each_unit
 from mutatis.mediation.sweeps.runner import Runner
+from mutatis.mediation.tasks.protocols import VIG, conventions_of
+from mutatis.mediation.tasks.task import Task
 from mutatis.models.loading import ModelSpec
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
@@ -73,8 +77,9 @@ class Race:
             print(f"  {way:36} {1000 * seconds:7.1f} ms a patch   {note}")
 
 
-def _examples(model, spec, count, kind):
-    return encode_prompts(model, load_prompts(spec, count, 0).prompts, kind, 1).examples
+def _examples(model, spec, count):
+    task = Task(conventions_of(spec.protocol))
+    return encode_prompts(model, load_prompts(spec, count, 0).prompts, task).examples
 
 
 def _head_sweep(name, count):
@@ -91,7 +96,7 @@ def _head_sweep(name, count):
     if not ways:
         print('  no peer is installed: pip install -e ".[peers]"')
     race, engine, (layers, heads) = Race(), FastEngine(model), grid(model, "attention")
-    for number, example in enumerate(_examples(model, PromptSpec(), count, "attention")):
+    for number, example in enumerate(_examples(model, PromptSpec(), count)):
         ours = race.ours(engine, [example], each_unit(model, "attention")).view(layers, heads)
         for way, (peer, sweep) in ways.items():
             donors, before = peer.prepare(example)
@@ -118,7 +123,7 @@ def tokens(count=2):
     """GPT-2's residual stream by layer and token, on IOI"""
     model, race = ModelSpec(GPT2).load(head=True), Race()
     engine, lens = FastEngine(model), find_spec("transformer_lens") and peers.TransformerLens(GPT2)
-    for example in _examples(model, PromptSpec("ioi"), count, "resid_pre"):
+    for example in _examples(model, PromptSpec("ioi"), count):
         patches = each_token(model, "resid_pre", example.prompt_length)
         ours = race.ours(engine, [example], patches)[0]
         for way in (lens.its_own_function, lens.tokens_batched) if lens else ():
@@ -138,7 +143,7 @@ def paths(count=2):
     )
     what = partial(path_effects, receivers=[tracer.graph.receiver("logits")], recompute_mlps=False)
     engine = SimpleNamespace(sweep=lambda examples, _: tracer.measure(what, examples))
-    for example in _examples(model, PromptSpec("ioi"), count, "output"):
+    for example in _examples(model, PromptSpec("ioi"), count):
         ours = race.ours(engine, [example], each_unit(model, "output")).view(12, 12)
         for layer in (2, 9) if lens else ():
             donors, before = lens.residuals(example)
@@ -151,20 +156,56 @@ def paths(count=2):
 
 def shortcuts(count=3):
     """GPT-2's heads on WinoBias, with the quick kernels or the bounded denominators off"""
-    model, race, fast = ModelSpec(GPT2).load(head=True), Race(), "mutatis.mediation.engines.fast"
+    model, race, package = ModelSpec(GPT2).load(head=True), Race(), "mutatis.mediation"
     engine, patches = FastEngine(model), each_unit(model, "attention")
     without = {
-        "without kernels.py": patch(f"{fast}.quick_kernels", lambda *_: nullcontext()),
+        "without kernels.py": patch(
+            f"{package}.engines.fast.quick_kernels", lambda *_: nullcontext()
+        ),
         "without denominators.py": patch(
-            f"{fast}.denominators._is_worth_ranking", lambda *_: False
+            f"{package}.outcomes.denominators._is_worth_ranking", lambda *_: False
         ),
     }
-    for example in _examples(model, PromptSpec(), count, "attention"):
+    for example in _examples(model, PromptSpec(), count):
         ours = race.ours(engine, [example], patches)
         for way, switch in without.items():
             with switch, race.timing(way, len(patches)):
                 race.compare(way, engine.sweep([example], patches), ours)
     race.report()
+
+
+def engines(layers=12):
+    """GPT-2's fast engine against its reference, on 20 tokens whose 17th is edited"""
+    model = ModelSpec(GPT2).load(head=True)
+    text = "After a long day at the old office by the river, the manager told the {} that they had"
+    words, sets = ("left", "won"), (["left", "gone"], ["won", "lost"])
+    by_token = partial(each_token, length=20)
+    sweeps = {
+        "heads": ("log_odds", words, each_unit, "head_output", "counterfactual"),
+        "heads, KL": ("kl", None, each_unit, "head_output", "counterfactual"),
+        "heads, sets of words": ("log_odds", sets, each_unit, "head_output", "counterfactual"),
+        "values": ("log_odds", words, each_unit, "value", "counterfactual"),
+        "keys": ("log_odds", words, each_unit, "key", "counterfactual"),
+        "heads, zero": ("log_odds", words, each_unit, "head_output", "zero"),
+        "heads, mean": ("log_odds", words, each_unit, "head_output", "mean"),
+        "tokens, zero": ("log_odds", words, by_token, "mlp_output", "zero"),
+        "tokens, mean": ("log_odds", words, by_token, "mlp_output", "mean"),
+    }
+    fast, plain = FastEngine(model), ReferenceEngine(model)
+    for name, (metric, candidates, make, kind, baseline) in sweeps.items():
+        row = Prompt(text.format("nurse"), text.format("doctor"), candidates)
+        example = Task(metric=metric).example(model, row)
+        assert example.prompt_length == 20
+        source = SOURCES[baseline].prepared(model, all_sites(model, kind), [example])
+        examples = [example if source.reads_counterfactual else example.alone()]
+        patches = [x for x in make(model, kind, source=source) if x[0].site.layer < layers]
+        race = Race()
+        ours = race.ours(fast, examples, patches)
+        with race.timing("the reference engine", len(patches)):
+            theirs = plain.sweep(examples, patches)
+        race.compare("the reference engine", theirs, ours)
+        print(f" {name}")
+        race.report()
 
 
 def masked(count=2):
@@ -177,10 +218,10 @@ def neurons(count=12):
     model, race = ModelSpec(GPT2).load(head=True), Race()
     prompts = PromptSpec("professions").load().prompts
     prompts = [each for each in prompts if each.extra["profession"] == "nurse"]
-    examples = encode_prompts(model, prompts, "neuron", 1).examples
+    examples = encode_prompts(model, prompts, Task(VIG)).examples
     among = torch.zeros(grid(model, "neuron"), dtype=torch.bool)
     among[:, :count] = True
-    patches = each_unit(model, "neuron", among)
+    patches = each_unit(model, "neuron", among=among.numpy())
     ours = race.ours(FastEngine(model), examples, patches)
     for example, expected in zip(examples, ours, strict=True):
         sweep = peers.neurons_with_hooks(model.network, example, among.nonzero())
@@ -193,11 +234,12 @@ def neurons(count=12):
 def screen(count=8):
     """The screen against an exact sweep of all GPT-2's neurons, on random Professions prompts"""
     model = ModelSpec(GPT2).load(head=True)
-    examples = _examples(model, PromptSpec("professions"), count, "neuron")
+    examples = _examples(model, PromptSpec("professions"), count)
     runner = Runner(FastEngine(model))
-    exact, screened = (NeuronSweep.empty(runner, examples, "ratio", e) for e in (True, False))
-    for sweep, is_exact in ((exact, True), (screened, False)):
-        stage, plan = next(iter(NeuronSweep.plan(runner, examples, is_exact).items()))
+    exact, screened = (NeuronSweep(runner, examples, "ratio", e) for e in (True, False))
+    for sweep in (exact, screened):
+        sweep.start(runner, runner.totals(examples))
+        stage, plan = next(iter(sweep.plan().items()))
         sweep.fill(stage, 0, runner.run(plan, stage))
     truth = exact.top(0.05)[:-1]  # the last layer cannot reach a later token
     for fraction in (0.1, 0.05):
@@ -206,6 +248,6 @@ def screen(count=8):
             f"  its top {fraction:.0%} holds {found.mean():.1%} of the true top 5% of the mean,"
             f" and {found.min():.1%} in the worst layer"
         )
-    means = screened.nie.mean().ravel(), exact.nie.mean().ravel()
+    means = [each.files["nie"].mean().ravel() for each in (screened, exact)]
     print(f"  correlation {np.corrcoef(*means)[0, 1]:.4f}")
     print(f"  sum of single effects {means[0].sum():.2f}, exactly {means[1].sum():.2f}")

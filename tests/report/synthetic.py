@@ -7,9 +7,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mutatis.corpus.pairs import Change, Pair
-from mutatis.results.folder import write_result, write_status
-from mutatis.results.plot import Plot, images
+from mutatis.effects.samples import Sample
+from mutatis.figures.agreement import residual_traces
+from mutatis.figures.heads import head_maps
+from mutatis.figures.plot import Plot, images
+from mutatis.figures.steering import directions
+from mutatis.figures.tokens import token_effects
 from mutatis.results.record import Artifact, Result
+from mutatis.results.status import write_status
+from mutatis.results.writing import write_result
 
 
 @cache
@@ -69,6 +75,10 @@ def probe_run(folder, kind="causal", original=0.9, augmented=0.8, **changes):
     if result.examples:
         columns = ["text", "counterfactual", "from", "to", "predicted", "predicted_counterfactual"]
         result.tables["predictions"] = pd.DataFrame(result.examples, columns=columns)
+        rows = result.tables["predictions"]
+        right = rows[columns[2:4]].to_numpy() == rows[columns[4:]].to_numpy()
+        sample = Sample(right.mean(1), pd.factorize(rows["text"])[0], "rate")
+        result.keep_items({"test/augmented/accuracy": sample})
     if result.labels["layer"] == "all":
         falls = {n: 0.01 * (options["depth"] - n) for n in range(options["depth"] + 1)}
         result.tables["layers"] = pd.DataFrame(
@@ -92,7 +102,7 @@ def heads_run(folder, effect=0.1234, config=None, shape=(3, 4), **changes):
         metrics={"all/n": 20, "all/te": 2 * effect, "all/undefined": float("nan")},
         labels={"job": "heads", "model": "gamma", "prompts": "winobias"} | changes,
         tables={"heads": heads, "layers": layers},
-        figures={"indirect_effects": picture()},
+        figures={"indirect_effects": head_maps(heads, layers)},
     )
     return write_run(folder, result, config)
 
@@ -104,15 +114,15 @@ def agreement_run(folder):
         for layer in range(3)
     )
     labels = {"job": "agreement", "model": "alpha", "feature": "gender", "metric": "log_odds"}
-    return write_run(
-        folder, Result({"traced/all/te": 4.5}, labels=labels, tables={"residual": rows})
-    )
+    total = pd.DataFrame({"subset": ["all"], "quantity": "te", "value": 4.5})
+    figures = {"residual": residual_traces(rows[rows["subset"] == "all"], total, "log_odds")}
+    return write_run(folder, Result(labels=labels, tables={"residual": rows}, figures=figures))
 
 
-def steering_run(folder):
+def steering_run(folder, **changes):
     """DAS steers best, and every rate is small."""
     rates = {"paired": 0.05, "naive": 0.02, "correlational": 0.03, "causal": 0.04, "pc1": 0.045}
-    rates |= {"das": 0.09, "random": 0.0, "leace": 0.2, "full": 0.9}
+    rates |= {"das": 0.09, "random": 0.0, "leace": 0.2, "full": 0.9} | changes
     cells = [(edit, "flip_rate", rate) for edit, rate in rates.items()]
     cells += [(edit, "shift", 10 * rate) for edit, rate in rates.items()]
     cells += [("causal", "probe_accuracy", 0.9)]
@@ -121,7 +131,11 @@ def steering_run(folder):
     layers = pd.concat(means.assign(layer=layer) for layer in range(3))
     labels = {"job": "steering", "model": "alpha", "feature": "gender", "corpus": "ancora"}
     tables = {"means": means, "layers": layers, "reading_and_use": layers}
-    return write_run(folder, Result({"all/n": 20, "all/n_right": 14}, labels=labels, tables=tables))
+    result = Result({"all/n": 20, "all/n_right": 14}, labels=labels, tables=tables)
+    hits = {f"{edit}/flip_rate": np.arange(200) < round(200 * rate) for edit, rate in rates.items()}
+    result.keep_items({key: Sample(each, np.arange(200), "rate") for key, each in hits.items()})
+    result.figures["directions"] = directions(means, "")
+    return write_run(folder, result)
 
 
 def tokens_run(folder, tokens=("007", "=x", "nan")):
@@ -131,7 +145,9 @@ def tokens_run(folder, tokens=("007", "=x", "nan")):
         for position, token in enumerate(tokens)
     )
     labels = {"job": "tokens", "model": "gamma", "prompts": "ioi"}
-    return write_run(folder, Result({"all/n": 5}, labels=labels, tables={"tokens": rows}))
+    result = Result({"all/n": 5}, labels=labels, tables={"tokens": rows})
+    result.figures["tokens"] = token_effects(rows, "residual", "Token")
+    return write_run(folder, result)
 
 
 def cut_last_lines(path, count=1):

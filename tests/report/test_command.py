@@ -11,7 +11,8 @@ from mutatis.cli.main import main
 from mutatis.errors import MutatisError
 from mutatis.report import pairs
 from mutatis.results.comparison import compare
-from mutatis.results.folder import load_result, write_status
+from mutatis.results.folder import load_result
+from mutatis.results.status import write_status
 from tests.report.synthetic import cut_last_lines, example, heads_run, probe_run
 
 
@@ -112,6 +113,8 @@ def test_a_table_that_was_cut_short_is_not_drawn(tmp_path, file, lines, has_leng
     if not has_lengths:
         manifest = json.loads((folder / "run.json").read_text())
         del manifest["lines"]
+        manifest["version"] = 1
+        manifest["files"] = [each for each in manifest["files"] if "effects.json" not in each]
         (folder / "run.json").write_text(json.dumps(manifest))
     cut_last_lines(tmp_path / file, lines)
     page, data = build(tmp_path)
@@ -139,7 +142,7 @@ def test_predictions_that_belie_a_run_s_accuracy_give_no_difference(tmp_path):
     probe_run(tmp_path / "a", "correlational", augmented=0.6, examples=examples)
     probe_run(tmp_path / "b", "causal", augmented=0.75, examples=examples)
     page, data = build(tmp_path)
-    assert "they give an accuracy of 0.75, not 0.6" in problems(page)
+    assert "is 0.6, but its items give 0.75" in problems(page)
     assert data["charts"]["differences"] == []
 
 
@@ -190,8 +193,9 @@ def test_what_the_limits_cut_is_counted(tmp_path, monkeypatch):
         probe_run(tmp_path / model, model=model, examples=[example(f"{n} ") for n in range(3)])
     heads_run(tmp_path / "z")
     _, data = build(tmp_path)
-    embedded = {run["name"]: bool(run["figures"][0]["svg"]) for run in data["runs"]}
+    embedded = {run["name"]: bool(run["figures"] + run["charts"]) for run in data["runs"]}
     assert embedded == {"z": True, "alpha": False, "beta": False}
+    assert [run["left_out"] for run in data["runs"]] == [1, 1, 1]
     (view,) = data["pairs"]["views"]
     assert (len(view["rows"]), view["total"], data["pairs"]["left_out"]) == (2, 3, 1)
 

@@ -12,6 +12,7 @@ from mutatis.corpus.pairs import Feature
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec
 from mutatis.data.splits import Splits, load_splits
+from mutatis.effects.few_groups import gathering_warnings
 from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.encoding.steps import Stepwise
 from mutatis.encoding.trainers import make_trainer
@@ -75,7 +76,7 @@ class Inputs:
                 " a classifier prompts, in heads, neurons, subsets, tokens, paths or circuit"
             )
         model = self.model.load(head, seq2seq)
-        self._note_model(model.provenance)
+        self._note_model(model, model.provenance)
         return model
 
     def load_masked_model(self) -> LanguageModel:
@@ -90,7 +91,7 @@ class Inputs:
         if isinstance(self.model, LoadedSpec):
             return FrozenEncoder(self.load_model(), self.trainer)
         model, provenance = _shared_body(self.model, self.model.file_stamps())
-        self._note_model(provenance)
+        self._note_model(model, provenance)
         return FrozenEncoder(model, self.trainer, fingerprint=provenance["fingerprint"])
 
     def note_files(self, checksums: Mapping[str, str]) -> None:
@@ -104,9 +105,12 @@ class Inputs:
         notes["provenance"]["corpus"] = notes["labels"].get("corpus")
         return replace(result, command=self.notes.command, **notes)
 
-    def _note_model(self, provenance: dict[str, Any]) -> None:
+    def _note_model(self, model: LanguageModel, provenance: dict[str, Any]) -> None:
+        self.notes.provenance["start_token"] = model.is_decoder and model.start_token
         self.notes.labels["model"] = self.model.label
         self.notes.provenance["model"] = provenance
+        if self.model.revision not in (None, provenance["revision"]):
+            self.notes.provenance["revision_name"] = self.model.revision
         if (settings := self.notes.config.get("model", {})).get("name"):
             settings["revision"] = provenance["revision"]
         self.check(self.notes)
@@ -129,7 +133,8 @@ class Analysis(Stepwise):
         raise NotImplementedError
 
     def run(self, inputs: Inputs) -> Result:
-        return inputs.annotated(self.evaluate(inputs))
+        with gathering_warnings():
+            return inputs.annotated(self.evaluate(inputs))
 
     def for_trainer(self, inputs: Inputs) -> tuple[LightningModule, LightningDataModule]:
         raise MutatisError(f"{type(self).__name__} has no steps for a Trainer; use mutatis.run")

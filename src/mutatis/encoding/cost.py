@@ -8,6 +8,7 @@ import torch
 
 from mutatis.console import notify
 from mutatis.errors import MutatisError
+from mutatis.models.kernels import product
 from mutatis.models.loading import LanguageModel
 
 _LARGE_ROWS, _LARGE_OPERATIONS = 4000, 2e13
@@ -43,4 +44,6 @@ def _speed(device: torch.device, dtype: torch.dtype) -> float:
     """Operations a second, in the quickest of a few products."""
     size = 1024 if device.type == "cpu" else 8192
     factor = torch.ones(size, size, dtype=dtype, device=device)
-    return 2 * size**3 / min(repeat(lambda: (factor @ factor)[0, 0].item(), number=1, repeat=6))
+    return (
+        2 * size**3 / min(repeat(lambda: product(factor, factor)[0, 0].item(), number=1, repeat=6))
+    )

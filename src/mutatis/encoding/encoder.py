@@ -20,7 +20,7 @@ from mutatis.errors import MutatisError
 from mutatis.locations import cache_folder
 from mutatis.models.alignment import Ids, Tokens, tokenize
 from mutatis.models.cache import CacheMissError, FeatureCache
-from mutatis.models.kernels import quick_activations
+from mutatis.models.kernels import quick_kernels
 from mutatis.models.layers import hidden_states
 from mutatis.models.loading import LanguageModel
 from mutatis.models.packing import Batch, pack
@@ -265,7 +265,7 @@ class FrozenEncoder(LightningModule):
         return torch.stack(self._hidden_states(arguments | self.model.no_cache))
 
     def _hidden_states(self, arguments: dict[str, Any]) -> list[Tensor]:
-        with self.model.running(), quick_activations(self.network):
+        with self.model.running(), quick_kernels(self.network):
             return hidden_states(self.network, arguments)
 
 

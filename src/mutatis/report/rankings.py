@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from mutatis.figures.charts import Point
-from mutatis.report.catalogue import entry_of
 from mutatis.report.runs import Run
+from mutatis.results.catalogue import entry_of
 
 MOST_RANKED = 30
 
@@ -20,11 +20,17 @@ class Ranking(NamedTuple):
     rows: Sequence[tuple[str, float, float, float]]  # a name, its value and the bounds
     total: int  # before the cut
 
+    def to_json(self) -> dict[str, Any]:
+        rows = [
+            [name, *(x if math.isfinite(x) else None for x in rest)] for name, *rest in self.rows
+        ]
+        return self._asdict() | {"rows": rows}
+
 
 def selected(run: Run, table: str, where: Mapping[str, Any] = {}) -> list[dict[str, Any]]:
     """Of a table with subsets, the rows for all the examples, unless `where` names another."""
     wanted = {"subset": "all", **where}
-    return [row for row in run.table(table) if all(row.get(k, v) == v for k, v in wanted.items())]
+    return [row for row in run.rows(table) if all(row.get(k, v) == v for k, v in wanted.items())]
 
 
 def point(at: float, row: Cells, value: str = "value") -> Point:
@@ -45,6 +51,8 @@ def rankings(run: Run) -> list[Ranking]:
             (_name(asked["name"], row), *point(0, row, asked.get("value", "value"))[1:])
             for row in selected(run, asked["table"], asked.get("where", {}))
         ]
+        if run.provenance.get("first_format") == 1:  # its intervals do not allow for the choice
+            rows = [(name, value, math.nan, math.nan) for name, value, *_ in rows]
         if rows := [row for row in rows if math.isfinite(row[1])]:
             rows.sort(key=lambda row: -abs(row[1]))
             quantity = in_metric(asked.get("quantity", "Indirect effect"), run)

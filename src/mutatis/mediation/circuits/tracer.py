@@ -10,7 +10,7 @@ from mutatis.mediation.circuits.edges import circuit_outcome
 from mutatis.mediation.circuits.graph import Graph
 from mutatis.mediation.circuits.streams import SENT, Streams
 from mutatis.mediation.circuits.wiring import NoWiring, find_wiring
-from mutatis.mediation.engines import obstacle_to_replay
+from mutatis.mediation.engines import FastEngine, obstacle_to_replay
 from mutatis.mediation.engines.checks import is_within_rounding, trial
 from mutatis.mediation.engines.layout import Entry, Layout, tree_size
 from mutatis.mediation.engines.reference import ReferenceEngine
@@ -19,7 +19,7 @@ from mutatis.mediation.outcomes.passes import evaluating
 from mutatis.mediation.sites import grid
 from mutatis.mediation.sources import COUNTERFACTUAL, Source
 from mutatis.mediation.tasks.examples import Example, InputPair
-from mutatis.models.kernels import Derived, quick_kernels
+from mutatis.models.kernels import Derived
 
 Measure = Callable[[Streams], Tensor]
 """Gives [..., example]."""
@@ -35,6 +35,7 @@ class Tracer:
     def __init__(self, engine: ReferenceEngine, longest: int = 1) -> None:
         """For texts of up to `longest` tokens."""
         self.engine, self.model = engine, engine.model
+        self._quick = FastEngine(engine.model)
         self.device, self._kept = self.model.network.device, Derived()
         try:
             self._inspect(longest)
@@ -55,7 +56,7 @@ class Tracer:
     ) -> Tensor:
         """[example, ...]. `what` holds about `held` vectors a token for each sender."""
         model, found = self.model, []
-        with evaluating(model), open_attention(model), quick_kernels(model, self._kept):
+        with self._quick.computing(), open_attention(model):
             for entries in self._trees(examples, held, source):
                 layout = Layout.of(model, entries, apart=True)
                 streams = Streams(model, self.graph, self.wiring, layout, source, self._kept)

@@ -9,7 +9,7 @@ from torch import Tensor
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.hooks import intervene
-from mutatis.mediation.outcomes.passes import batches, evaluating, outcomes
+from mutatis.mediation.outcomes.passes import batches, outcomes
 from mutatis.mediation.sites import Kind, Site, grid
 from mutatis.mediation.sources import COUNTERFACTUAL, Source
 from mutatis.mediation.tasks.examples import Example, Prediction, Text
@@ -70,7 +70,7 @@ def _differentiate(engine: ReferenceEngine, texts: list[Text], sites: list[Site]
         return seen[site]
 
     edits = {site: partial(keep, site) for site in sites}
-    with torch.inference_mode(False), torch.enable_grad(), evaluating(model):
+    with torch.inference_mode(False), torch.enable_grad(), engine.computing():
         with intervene(model, edits):
             outcome = outcomes(model, texts).sum()
         values = [seen[site] for site in sites]

@@ -5,6 +5,7 @@ run, and so do the tokens that it cannot reach, so both are taken from one recor
 """
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar
@@ -17,8 +18,9 @@ from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.engines.tree_sweep import TreeSweep
 from mutatis.mediation.hooks import open_attention
 from mutatis.mediation.intervention import Intervention, Patch, sites_of, sources_of
-from mutatis.mediation.outcomes.passes import predictions
+from mutatis.mediation.outcomes.passes import evaluating, predictions
 from mutatis.mediation.tasks.examples import Example, InputPair
+from mutatis.models.families import family_of
 from mutatis.models.kernels import Derived, quick_kernels
 from mutatis.models.packing import ROW_TOKENS, alike
 
@@ -36,6 +38,13 @@ class FastEngine(ReferenceEngine):
     def shares_examples(self) -> bool:
         return self.model.is_decoder
 
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        network = self.model.network
+        blocks = network.get_submodule(family_of(network).blocks)
+        with evaluating(self.model), quick_kernels(blocks, self._kept):
+            yield
+
     def _sweep(self, examples: Sequence[Example], patches: Sequence[Patch]) -> Tensor:
         model, held = self.model, _shared(patches)
         own = (
@@ -46,7 +55,7 @@ class FastEngine(ReferenceEngine):
         order = sorted(range(len(patches)), key=starts.__getitem__)
         held_patch = [each for each in patches[0] if each in held]
         shifts = torch.zeros(len(examples), len(patches), dtype=torch.float64)
-        with open_attention(model), quick_kernels(model, self._kept):
+        with open_attention(model):
             for rows, entries in self._trees(examples, patches):
                 layout = Layout.of(model, entries)
                 if not len(layout.readings()[0]):

@@ -1,6 +1,7 @@
 """The reference engine: one whole forward pass a patch. It is the fast engine's oracle."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -48,12 +49,16 @@ class ReferenceEngine:
         """Whether examples that start alike are quicker to sweep together."""
         return False
 
+    def computing(self) -> AbstractContextManager[None]:
+        """The block within which this engine runs the model."""
+        return evaluating(self.model)
+
     @torch.no_grad()
     def totals(self, examples: Sequence[Example]) -> Tensor:
         """[example, 2]: the outcome on the original and on the counterfactual."""
         texts = [text for example in examples for run in example.passes for text in run.texts]
         found: dict[Text, float] = {}
-        with evaluating(self.model):
+        with self.computing():
             for batch in batches(self.model, texts, partial(self._rows, texts)):
                 values = outcomes(self.model, batch, predictions(self.model, batch))
                 found.update(zip(batch, values.tolist(), strict=True))
@@ -73,7 +78,7 @@ class ReferenceEngine:
             return torch.zeros(len(examples), len(patches), dtype=torch.float64)
         require_valid(self.model, patches)
         require_sound(self.model, {site.kind for site in sites})
-        with torch.set_grad_enabled(takes_gradients(patches)), evaluating(self.model):
+        with torch.set_grad_enabled(takes_gradients(patches)), self.computing():
             return self._sweep(examples, patches)
 
     def batch_size(self, tokens: int, context: int | None = None, more: int = 0) -> int:

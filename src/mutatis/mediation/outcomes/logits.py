@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mutatis.mediation.outcomes.linearity import has_linear_logits
+from mutatis.models.kernels import product
 from mutatis.models.loading import LanguageModel, is_classifier
 from mutatis.models.swapping import swapped
 
@@ -64,7 +65,7 @@ class Logits:
     def _part(self, features: Tensor, tokens: Tensor | slice) -> Tensor:
         weight, bias = self.unembedding.weight, self.unembedding.bias
         bias = None if bias is None else bias[tokens].to(features.dtype)
-        return nn.functional.linear(features, weight[tokens].to(features.dtype), bias)
+        return product(features, weight[tokens].to(features.dtype), bias)
 
 
 def logits_of(model: LanguageModel, inputs: dict[str, Any]) -> Logits:

@@ -9,7 +9,7 @@ from torch.nn.functional import normalize, softplus
 from mutatis.mediation.engines import ReferenceEngine
 from mutatis.mediation.hooks import record
 from mutatis.mediation.intervention import Basis, Intervention, Patch
-from mutatis.mediation.outcomes.passes import batches, evaluating, outcomes
+from mutatis.mediation.outcomes.passes import batches, outcomes
 from mutatis.mediation.sites import Site
 from mutatis.mediation.sources import Step
 from mutatis.mediation.tasks.cloze import Cloze
@@ -79,7 +79,7 @@ def record_nouns(
     states: dict[Text, dict[int, Tensor]] = {}
     found: dict[Text, Tensor] = {}
     for batch in batches(model, texts, engine.batch_size):
-        with evaluating(model), record(model, sites) as seen:
+        with engine.computing(), record(model, sites) as seen:
             found.update(zip(batch, outcomes(model, batch), strict=True))
         for row, text in enumerate(batch):
             states[text] = {site.layer: value[row] for site, value in seen.items()}

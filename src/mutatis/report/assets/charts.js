@@ -25,18 +25,16 @@ function legend(charts) {
   return keys.length ? el("div", { className: "legend" }, keys) : null;
 }
 
-// A map's cells by their distance from its neutral colour, and any other chart's series by series.
+// In the chart's own order, since their intervals need not allow for a ranking.
 function valuesTable(chart) {
-  const isMap = chart.kind === "map";
-  const centre = isMap && chart.limits[0] !== 0 ? (chart.limits[0] + chart.limits[1]) / 2 : 0;
-  const size = (value) => (chart.kind === "dots" ? value : Math.abs(value - centre));
-  const rowsOf = (series) =>
-    series.points.filter((point) => point[1] != null).map((point) => [pointName(chart, series, point), ...point.slice(1)]);
-  const lists = isMap ? [chart.series.flatMap(rowsOf)] : chart.series.filter(({ marker }) => marker).map(rowsOf);
-  return lists.flatMap((rows) =>
-    rankedTable("Point", chart.quantity, rows.sort((a, b) => size(b[1]) - size(a[1])), isSigned(chart), 5),
-  );
+  const { number, bounds } = writerOf(chart);
+  const shown = chart.series.filter(({ marker }) => marker || chart.kind === "map");
+  const items = shown.flatMap((series) => series.points.map((point) => [series, point]));
+  const line = ([series, point]) => plainRow([pointName(chart, series, point), number(point[1]), bounds(point[2], point[3])]);
+  return table("values", ["Point", chart.quantity, "95% interval"], items, 50, line, 16);
 }
+
+const hasValues = (chart) => chart.kind === "map" || chart.series.some(({ marker }) => marker);
 
 // Drawing is slow, so a chart that a filter leaves alone is kept.
 const FIGURES = new Map();
@@ -58,22 +56,25 @@ function newFigure(chart, title, detail, hasLegend = true) {
     Plotly.newPlot(plot, data, { ...layout, width }, { displayModeBar: false });
   };
   const tools = [
-    fold("values", "Values, ranked", () => valuesTable(chart)),
+    hasValues(chart) && fold("values", "Values", () => valuesTable(chart)),
     commands(runsOf(chart)),
     saveButtons(chart.name, () => chartAsSvg(chart)),
   ];
   return el("figure", {}, heading(title, detail), hasLegend && legend([chart]), plot, el("div", { className: "tools" }, tools));
 }
 
-function gallery(run) {
-  const figures = run.figures.map((stored) => {
-    const path = `${run.name}/figures/${stored.file}`;
-    if (!stored.svg) return note(`Not embedded, to keep this page small: ${path}`);
+// A run's charts, and then those of its figures that are only pictures.
+function gallery(run, before = []) {
+  const grid = el("div", { className: "grid" }, before);
+  const build = (chart) => newFigure(chart, chart.title, chart.detail);
+  const more = paged(grid, run.charts, 6, build, 4 + (before.length % 2));
+  const pictures = run.figures.map((stored) => {
     const picture = el("img", { src: `data:image/svg+xml;base64,${stored.svg}`, alt: `${stored.file} of ${run.title}` });
-    const tools = [el("figcaption", {}, path), saveButtons(stored.name, () => storedSvg(stored))];
+    const tools = [el("figcaption", {}, `${run.name}/figures/${stored.file}`), saveButtons(stored.name, () => storedSvg(stored))];
     const figure = el("figure", {}, picture, el("div", { className: "tools" }, tools));
     picture.onload = () => figure.style.setProperty("--width", picture.naturalWidth);
     return figure;
   });
-  return el("div", { className: "gallery" }, figures);
+  const rest = run.left_out > 0 && note(`Not embedded, to keep this page small: ${run.left_out} from ${run.name}/figures`);
+  return [grid, more, el("div", { className: "gallery" }, pictures), rest];
 }

@@ -4,6 +4,8 @@ import time
 
 import torch
 
+from mutatis.models.kernels import product
+
 SIZE = 2048
 
 
@@ -17,13 +19,14 @@ class Yardstick:
 
     def __init__(self) -> None:
         self.factors = torch.randn(2, SIZE, SIZE)
-        self.product = self.factors[0] @ self.factors[1]
+        product(*self.factors)
         self.seconds: list[float] = []
 
+    @torch.no_grad()
     def sample(self, count: int = 1) -> None:
         for _ in range(count):
             start = clock()
-            torch.mm(*self.factors, out=self.product)
+            product(*self.factors)
             self.seconds.append(clock() - start)
 
     def describe(self, operations: float, seconds: float) -> str:

@@ -261,7 +261,7 @@ def test_one_group_has_no_interval(evaluate, capsys):
     assert metrics["all/te"] is not None
     assert metrics["all/te_low"] is metrics["all/te_high"] is None
     notices = capsys.readouterr().err
-    assert "too few to be reliable" in notices
+    assert "so the bounds are null" in notices
     assert "layer will have no effect" in notices
 
 

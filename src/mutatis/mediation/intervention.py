@@ -40,7 +40,7 @@ class Intervention:
 
 
 Patch = Sequence[Intervention]
-"""Interventions that are made together, at one site in order. A sweep measures each of a list of patches."""
+"""Interventions that are made together; at one site, in order. A sweep measures a list of them."""
 
 
 class Places(NamedTuple):

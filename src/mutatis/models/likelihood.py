@@ -11,7 +11,6 @@ import torch
 from mutatis.corpus.pairs import Span
 from mutatis.errors import MutatisError
 from mutatis.models.alignment import Frame, Tokens
-from mutatis.models.kernels import quick_kernels
 from mutatis.models.loading import LanguageModel
 from mutatis.models.packing import ROW_TOKENS, Batch, pack
 from mutatis.models.readout import log_probabilities
@@ -87,7 +86,7 @@ class DecoderScorer:
 
     def score(self, packed: Packed) -> dict[str, Scores]:
         model, batch = self.model, packed.batch
-        with model.running(), quick_kernels(model.network):
+        with model.running():
             logits = model.network(**batch.arguments(model)).logits.flatten(0, 1).float()
         logits -= logits.amax(dim=1, keepdim=True)
         paths = {number: batch.flat(number) for number in packed.sentences}
@@ -135,7 +134,7 @@ class MaskedScorer:
         inputs, size = list(readings), max(1, _MASKED_TOKENS // found.shape[1])
         for chunk in (inputs[start : start + size] for start in range(0, len(inputs), size)):
             rows = torch.tensor([ids for ids, _ in chunk], device=model.network.device)
-            with model.running(), quick_kernels(model.network):
+            with model.running():
                 states = model.network.base_model(rows, attention_mask=torch.ones_like(rows))[0]
                 vectors = states[range(len(chunk)), [place for _, place in chunk]]
                 predicted = log_probabilities(model, vectors)

@@ -10,12 +10,11 @@ from mutatis.mediation.circuits.edges import circuit_outcome
 from mutatis.mediation.circuits.graph import Graph
 from mutatis.mediation.circuits.streams import SENT, Streams
 from mutatis.mediation.circuits.wiring import NoWiring, find_wiring
-from mutatis.mediation.engines import FastEngine, obstacle_to_replay
+from mutatis.mediation.engines import FastEngine, obstacle_to_trees
 from mutatis.mediation.engines.checks import is_within_rounding, trial
 from mutatis.mediation.engines.layout import Entry, Layout, tree_size
 from mutatis.mediation.engines.reference import ReferenceEngine
 from mutatis.mediation.hooks import open_attention
-from mutatis.mediation.outcomes.passes import evaluating
 from mutatis.mediation.sites import grid
 from mutatis.mediation.sources import COUNTERFACTUAL, Source
 from mutatis.mediation.tasks.examples import Example, InputPair
@@ -95,9 +94,9 @@ class Tracer:
 
     def _inspect(self, longest: int) -> None:
         model = self.model
-        if obstacle := obstacle_to_replay(model, longest):
+        if obstacle := obstacle_to_trees(model, longest):
             raise NoWiring(obstacle)
-        with evaluating(model):
+        with self._quick.computing():
             self.wiring = find_wiring(model)
         self.graph = Graph(*grid(model, "head_output"), self.wiring[0].is_parallel)
 

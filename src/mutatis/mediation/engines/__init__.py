@@ -36,14 +36,15 @@ def choose_engine(
     model.warn_of_rounding()
     if name == "reference":
         return ReferenceEngine(model, memory_mb)
-    if not (obstacle := obstacle_to_replay(model, longest)):
-        return FastEngine(model, memory_mb)
+    engine = FastEngine(model, memory_mb)
+    if not (obstacle := obstacle_to_trees(model, longest) or _failure_on_a_trial(engine)):
+        return engine
     if name == "fast":
         raise MutatisError(f"the fast engine cannot run: {obstacle}; use the reference engine")
     return ReferenceEngine(model, memory_mb, obstacle)
 
 
-def obstacle_to_replay(model: LanguageModel, longest: int) -> str:
+def obstacle_to_trees(model: LanguageModel, longest: int) -> str:
     """Why the model's blocks cannot be run again over a tree of tokens; empty if they can."""
     if model.has_hooks:
         return "the model has forward hooks, which expect whole inputs in order"
@@ -51,15 +52,21 @@ def obstacle_to_replay(model: LanguageModel, longest: int) -> str:
         return "the model's layers take no tree of tokens"
     if longest > limit:
         return f"the model computes otherwise on texts of over {limit} tokens"
+    return ""
+
+
+def _failure_on_a_trial(engine: FastEngine) -> str:
+    model = engine.model
     known, key = _trials.setdefault(model.network, {}), (family_of(model.network), model.dtype)
     if key not in known:
-        known[key] = _failure_on_a_trial(model)
+        known[key] = _tried(engine)
     return known[key]
 
 
 @torch.no_grad()
-def _failure_on_a_trial(model: LanguageModel) -> str:
+def _tried(engine: FastEngine) -> str:
     """Two inputs that share a tree, patched from the first block on."""
+    model = engine.model
     examples = [trial(model)]
     patches = [
         [Intervention(Site("resid_pre", 0))],
@@ -68,7 +75,7 @@ def _failure_on_a_trial(model: LanguageModel) -> str:
         [Intervention(Site("resid_post", 0), basis=Basis((0,)))],
     ]
     try:
-        found = FastEngine(model).sweep(examples, patches)
+        found = engine.sweep(examples, patches)
         expected = ReferenceEngine(model).sweep(examples, patches)
     except Exception as error:  # it calls a block in ways that only some models allow
         return f"a trial failed ({error})"

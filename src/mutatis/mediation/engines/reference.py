@@ -58,7 +58,7 @@ class ReferenceEngine:
         """[example, 2]: the outcome on the original and on the counterfactual."""
         texts = [text for example in examples for run in example.passes for text in run.texts]
         found: dict[Text, float] = {}
-        with self.computing():
+        with evaluating(self.model):  # in every engine, so that they round as transformers does
             for batch in batches(self.model, texts, partial(self._rows, texts)):
                 values = outcomes(self.model, batch, predictions(self.model, batch))
                 found.update(zip(batch, values.tolist(), strict=True))

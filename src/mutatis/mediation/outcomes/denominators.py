@@ -93,4 +93,4 @@ def _spread(weight: Tensor) -> Tensor:
     """[1 + width, width]: the mean of the tokens' vectors, and then their scatter matrix."""
     mean = weight.mean(0, keepdim=True)
     tiles = (tile - mean for tile in weight.split(4096))
-    return torch.cat([mean, sum((tile.T @ tile for tile in tiles), mean.new_zeros(1))])
+    return torch.cat([mean, sum((product(tile.T, tile.T) for tile in tiles), mean.new_zeros(1))])

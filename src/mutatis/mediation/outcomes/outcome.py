@@ -71,6 +71,8 @@ class Outcome:
             Reading(*at, 0, weight) for at, weight in normalised.items() if abs(weight) > _CANCELLED
         ]
         self._denominators = _Sum.of(left) if left else None
+        weighed = (x.places for target, x in self._sums.items() if isinstance(target, Probability))
+        self._weighed = torch.cat([torch.zeros(0, dtype=torch.long), *weighed]).unique()
         self._averages: dict[Prediction, tuple[Tensor, Tensor]] = {}
 
     @property
@@ -101,12 +103,18 @@ class Outcome:
 
     def _numerators(self, logits: Logits) -> Tensor:
         totals = torch.zeros(*logits.features.shape[:-2], self.examples, dtype=torch.float64)
+        if len(self._weighed):  # one denominator a place, however many sets are read there
+            log_sums = totals.new_zeros(logits.features.shape[:-1])
+            log_sums[..., self._weighed] = logits.at(self._weighed).log_sum()
         for target, terms in self._sums.items():
-            totals = terms.onto(totals, self._read(target, logits.at(terms.places)))
+            values = self._read(target, logits.at(terms.places))
+            if isinstance(target, Probability):
+                values = (values - log_sums[..., terms.places]).exp()
+            totals = terms.onto(totals, values)
         return totals
 
     def _read(self, target: Target | None, logits: Logits) -> Tensor:
-        """[..., place]. A log-probability still lacks its denominator."""
+        """[..., place]. All but the user's own still lack their denominator."""
         match target:
             case None:
                 return logits.of(self._single)
@@ -116,7 +124,7 @@ class Outcome:
                 vector, offset = self._averages[target]
                 return (exact(logits.features) * vector).where(vector != 0, 0).sum(-1) + offset
             case Probability():
-                return (logits.log_sum(torch.tensor(target.tokens)) - logits.log_sum()).exp()
+                return logits.log_sum(torch.tensor(target.tokens))
             case Own():
                 return _own(target, logits.whole())
             case tuple():

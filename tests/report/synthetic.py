@@ -9,10 +9,14 @@ from matplotlib.figure import Figure
 from mutatis.corpus.pairs import Change, Pair
 from mutatis.effects.samples import Sample
 from mutatis.figures.agreement import residual_traces
+from mutatis.figures.circuit import circuit_graph
+from mutatis.figures.effects import cosine_matrix
 from mutatis.figures.heads import head_maps
 from mutatis.figures.plot import Plot, images
+from mutatis.figures.screen import screen
 from mutatis.figures.steering import directions
 from mutatis.figures.tokens import token_effects
+from mutatis.figures.totals import totals_bars
 from mutatis.results.record import Artifact, Result
 from mutatis.results.status import write_status
 from mutatis.results.writing import write_result
@@ -148,6 +152,19 @@ def tokens_run(folder, tokens=("007", "=x", "nan")):
     result = Result({"all/n": 5}, labels=labels, tables={"tokens": rows})
     result.figures["tokens"] = token_effects(rows, "residual", "Token")
     return write_run(folder, result)
+
+
+def every_kind_of_chart():
+    """With labels, logarithmic axes, and rows of their own colours."""
+    edges = {"sender": ["embedding", "head:0.1"], "receiver": ["key:0.1", "logits"]}
+    estimate = pd.DataFrame({"value": [0.9], "low": 0.8, "high": 1.0})
+    audited = {"exact": [-2, 0.01, 3], "estimated": [-1, 0.02, 2], "top": True, "audit": False}
+    return {
+        "circuit": circuit_graph(pd.DataFrame(edges | {"score": [2.0, -1.0], "connected": True})),
+        "cosines": cosine_matrix(estimate.assign(first="a", second="b"), ""),
+        "screen": screen(pd.DataFrame(audited), "edges"),
+        "totals": totals_bars(estimate.assign(subset="all", quantity="te", n=9)),
+    }
 
 
 def cut_last_lines(path, count=1):

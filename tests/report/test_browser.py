@@ -20,6 +20,7 @@ from mutatis.results.status import write_status
 from tests.report.synthetic import (
     agreement_run,
     cut_last_lines,
+    every_kind_of_chart,
     example,
     heads_run,
     picture,
@@ -64,6 +65,7 @@ def report(tmp_path_factory):
     agreement_run(root / "agreement")
     ranked = {"rankings": {"Best word": {"table": "words", "name": "{word}", "quantity": "Gain"}}}
     novel = Result({"answer": 42.0}, figures={"new": picture()}, labels={"job": "novel"})
+    write_run(root / "kinds", Result(figures=every_kind_of_chart(), labels={"job": "drawn"}))
     novel.headline, novel.tables["words"] = ranked, pd.DataFrame({"word": ["007"], "value": [2]})
     write_run(root / "novel", novel)
     main(["report", str(root), "--out", str(root / "report.html")])
@@ -338,12 +340,24 @@ def test_other_analyses_get_their_charts_rankings_figures_and_metrics(page):
     ]
     assert cells(page.locator("#other .ranking tbody tr")) == [["1", "007", "+2.000", ""]]
     assert page.locator("#other img").evaluate("image => image.naturalWidth") > 0
-    page.click("#other details.metrics summary")
+    page.locator("#other details.metrics summary").last.click()
     assert "42.000" in page.locator("#other table.metrics").inner_text()
     page.get_by_label("Search names").fill("winobias")
     page.click("#runs .run summary")
     assert "undefined" in page.locator("#runs table").inner_text()
     assert "mutatis heads output_dir=heads" in page.inner_text("#runs")
+
+
+@pytest.mark.parametrize("page", [FEW], indirect=True)
+def test_the_page_draws_every_kind_of_chart(page):
+    def texts(title, selector):
+        return figure(page, "other", title).locator(selector).all_text_contents()
+
+    assert texts("The circuit", ".annotation-text") == ["embedding", "0.1", "logits"]
+    assert "To MLP or logits, negative" in texts("The circuit", ".legend span")
+    assert texts("Cosines", ".annotation-text") == ["0.9000.80 to 1.00"]
+    assert {"-1", "0", "1"} <= set(texts("The screen", ".xtick"))
+    assert "Total effect" in texts("Total, direct", ".ytick")
 
 
 @pytest.mark.parametrize("page", [FEW], indirect=True)

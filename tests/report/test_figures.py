@@ -9,7 +9,6 @@ import pytest
 from matplotlib.image import imread
 
 from mutatis.cli.main import main
-from mutatis.figures.circuit import circuit_graph
 from mutatis.figures.drawing import drawn
 from mutatis.figures.plot import images
 from mutatis.figures.scores import accuracy_by_subset
@@ -20,7 +19,14 @@ from mutatis.report.runs import find_runs
 from mutatis.results.folder import load_result
 from mutatis.results.record import Result
 from mutatis.results.tables import read_csv
-from tests.report.synthetic import heads_run, picture, probe_run, steering_run, tokens_run
+from tests.report.synthetic import (
+    every_kind_of_chart,
+    heads_run,
+    picture,
+    probe_run,
+    steering_run,
+    tokens_run,
+)
 
 pytestmark = pytest.mark.drawn
 
@@ -135,7 +141,6 @@ def test_no_label_is_clipped():
 
 
 def test_a_circuit_s_edges_show_their_sign():
-    edges = {"sender": ["embedding", "head:0.1"], "receiver": ["key:0.1", "logits"]}
-    figure = circuit_graph(pd.DataFrame(edges | {"score": [2.0, -1.0], "connected": True}))
+    figure = every_kind_of_chart()["circuit"]
     styles = {line.get_ydata()[0]: line.get_linestyle() for line in figure.axes[0].lines}
     assert styles == {0: "-", 1: "--"}

@@ -4,7 +4,7 @@ from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator
 
 from mutatis.figures.charts import Chart, Series
 from mutatis.figures.style import DIVERGING, GREY, SEQUENTIAL
@@ -111,6 +111,9 @@ def _curves(axes: Axes, chart: Chart) -> None:
         axes.xaxis.set_major_formatter("{x:,g}")
         if 0 < max(places) <= 500 * min(places):  # too few powers of ten to read it by
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        elif min(places) >= 0:  # a power within the linear part would be written over the 0
+            powers = 10.0 ** np.arange(np.ceil(np.log10(chart.log_x)), np.log10(max(places)) + 1)
+            axes.xaxis.set_major_locator(FixedLocator([0, *powers]))
     if chart.log_y:
         axes.set_yscale("symlog", linthresh=chart.log_y)
         axes.yaxis.set_major_formatter("{x:,g}")

@@ -43,9 +43,9 @@ def plot(
     curves = {name: points[points["series"] == name] for name in dict.fromkeys(names)}
     series = [
         Series(
-            name,
+            name if len(curves) > 1 else "",
             [Point(*row) for row in rows[["at", *_ESTIMATE]].to_numpy(float).tolist()],
-            COLOUR_OF.get(name.rpartition("=")[2], colour),
+            COLOUR_OF.get(name.partition("=")[2], colour),
             marker,
         )
         for (name, rows), colour, marker in zip(curves.items(), cycle(MANY_COLOURS), cycle(MARKERS))

@@ -180,9 +180,12 @@ class StoredRun:
         return Plot.from_images(png, svg, pd.DataFrame() if data is None else data)
 
     def names(self, subfolder: str, suffix: str) -> list[str]:
-        """Of its tables or figures."""
+        """Of its tables or figures, in the order in which its analysis gave them."""
         paths = map(Path, self.files)
-        return [p.stem for p in paths if (p.parent.name, p.suffix) == (subfolder, suffix)]
+        names = [p.stem for p in paths if (p.parent.name, p.suffix) == (subfolder, suffix)]
+        given = [key.removeprefix(f"{subfolder}/") for key in self.manifest.get("text_columns", ())]
+        places = {name: place for place, name in enumerate(given)}
+        return sorted(names, key=lambda name: places.get(name, len(given)))
 
     def result(self) -> Result:
         tables: Any = {name: self.table(name) for name in self.names("tables", ".csv")}

@@ -58,7 +58,7 @@ function styled(chart, series, writer) {
     name: wrapped(series.name, 70),
     marker: { color: series.colour, symbol: SYMBOLS[series.marker], size: series.marker === "." ? 3 : 7 },
     line: { color: series.colour, dash: DASHES[series.dash], width: series.marker ? 2 : 1.2 * series.width },
-    showlegend: Boolean(series.name) && chart.series.find(({ name }) => name === series.name).points === series.points,
+    showlegend: Boolean(series.name) && chart.series.find(({ name }) => name === series.name)?.points === series.points,
     hoverinfo: "text",
     hovertext: hoverTexts(chart, series, writer),
   };
@@ -102,7 +102,7 @@ function dotsPlot(chart, isNarrow) {
   const stripe = { type: "rect", xref: "paper", x0: 0, x1: 1, layer: "below", line: { width: 0 } };
   const hasBounds = marked.some(({ points }) => points.some(([, , low]) => low != null));
   const layout = {
-    height: Math.max(ticks.length > 16 ? 22 : 34, 15 * Math.max(...ticks.map(lineCount)) + 4) * ticks.length + 60,
+    height: Math.max(ticks.length > 16 ? 22 : 34, 15 * Math.max(...ticks.map(lineCount)) + 4) * Math.max(2, ticks.length) + 70,
     xaxis: axis(hasBounds ? `${chart.quantity}, with 95% interval` : chart.quantity, isNarrow ? 32 : 60, {
       ...(chart.limits ? { range: [...chart.limits] } : { rangemode: "tozero", zeroline: true }),
     }),

@@ -96,7 +96,7 @@ function rankedTable(name, quantity, rows, isSigned, size) {
     const tied = rows.filter((other) => isTied(row, other));
     return plainRow([`${rows.indexOf(tied[0]) + 1}${tied.length > 1 ? "=" : ""}`, row[0], number(row[1]), bounds(row[2], row[3])]);
   };
-  return table("ranked", ["Rank", name, quantity, "95% interval, for all at once"], rows, 25, line, size);
+  return table("ranked", ["Rank", name, quantity, "95% interval"], rows, 25, line, size);
 }
 
 function copyButton(block, text) {

@@ -66,9 +66,10 @@ def top_heads(heads: pd.DataFrame, totals: pd.DataFrame) -> Described:
         total = totals[(totals["subset"] == subset) & (totals["quantity"] == "te")]["value"].item()
         series = [
             Series("Indirect", points(places, rows, "nie"), COLOUR_OF["nie"], "o"),
-            Series("Direct", points(places, rows, "nde"), COLOUR_OF["nde"], "s"),
             level("Total", total, places, COLOUR_OF["te"]),
         ]
+        if "nde" in rows:
+            series.insert(1, Series("Direct", points(places, rows, "nde"), COLOUR_OF["nde"], "s"))
         chart = Chart(
             "dots",
             "The strongest heads",

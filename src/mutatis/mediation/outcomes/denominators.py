@@ -13,8 +13,8 @@ small, and then a few thousand likely tokens leave out provably less than float3
 import torch
 from torch import Tensor, nn
 
-from mutatis.mediation.engines.fast.kernels import Derived, derived, is_cpu_float32
-from mutatis.mediation.engines.scoring import log_denominator
+from mutatis.mediation.outcomes.logits import Logits
+from mutatis.models.kernels import Derived, derived, is_cpu_float32, product
 
 TOLERANCE = 1e-6
 """The most that the tokens left out can add. Float32 rounds a logit of GPT-2 by about 1e-5."""
@@ -45,7 +45,7 @@ def denominator_changes(
     patch, row = changes.isnan().nonzero().T
     if len(patch):
         rows, place = row.unique(return_inverse=True)
-        whole = log_denominator(unembedding, torch.cat([before[rows], after[patch, row]]))
+        whole = Logits(torch.cat([before[rows], after[patch, row]]), unembedding).log_sum()
         changes[patch, row] = whole[len(rows) :] - whole[place]
     return changes
 
@@ -54,12 +54,11 @@ def _is_worth_ranking(unembedding: nn.Linear, wanted: Tensor) -> bool:
     """The thresholds are tuned on a CPU, and the tolerance is chosen for float32."""
     weight = unembedding.weight
     is_large = len(wanted) >= _MIN_PATCHES and int(wanted.sum()) >= _MIN_SOFTMAXES
-    return is_large and is_cpu_float32(weight.device, weight.dtype)
+    return is_large and is_cpu_float32(weight)
 
 
 def _probabilities(unembedding: nn.Linear, features: Tensor) -> Tensor:
-    logits = (unembedding.weight @ features.T).T  # for a few rows, twice the layer's own speed
-    p = (logits if unembedding.bias is None else logits + unembedding.bias).softmax(-1)
+    p = product(features, unembedding.weight, unembedding.bias).softmax(-1)
     # A float32 softmax misses a sum of 1 by up to 1e-4, and c would be off by that share.
     return p.div_(p.sum(-1, keepdim=True, dtype=torch.float64).float())
 

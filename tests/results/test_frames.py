@@ -110,3 +110,11 @@ def test_the_command_draws_models_in_the_order_given(tmp_path):
 def test_a_bad_name_gets_the_right_ones(options, message):
     with pytest.raises(MutatisError, match=message):
         mutatis.plot([run(0.6), run(0.7, seed=1)], **options)
+
+
+def test_a_run_that_was_cut_short_is_refused_by_name(tmp_path):
+    layers = pd.DataFrame({"layer": [0, 1], KEY: [0.5, 0.7]})
+    run(0.7, tables={"layers": layers}).save(tmp_path)
+    (tmp_path / "tables/layers.csv").write_text(f"layer,{KEY}\n0,0.5\n")
+    with pytest.raises(MutatisError, match=r"is damaged: tables/layers\.csv was cut short"):
+        mutatis.plot(tmp_path, y=KEY)

@@ -37,6 +37,9 @@ def interval_of(name: str) -> Iterator[None]:
 @contextmanager
 def gathering_warnings() -> Iterator[None]:
     """Warn at the end, once for all the names that start alike."""
+    if _found.get() is not None:  # an outer block will
+        yield
+        return
     found: dict[str, int] = {}
     token = _found.set(found)
     try:

@@ -12,7 +12,7 @@ from mutatis.console import progress, warn
 from mutatis.corpus.grouping import sentence_ids
 from mutatis.corpus.pairs import Contrast, Pair, in_one_contrast
 from mutatis.effects.estimators import individual_effects
-from mutatis.effects.few_groups import has_spread
+from mutatis.effects.few_groups import gathering_warnings, has_spread, interval_of
 from mutatis.effects.intervals import Interval, Resamples
 from mutatis.effects.proportions import proportion_difference
 from mutatis.errors import MutatisError
@@ -28,6 +28,7 @@ class TreatmentEffect:
     contrast: Contrast | None = None  # effects are its first value minus its second
 
 
+@gathering_warnings()
 def treatment_effect(
     pairs: Iterable[Pair], outcome: Callable[[str], Any], seed: int = 0
 ) -> TreatmentEffect:
@@ -53,19 +54,20 @@ def treatment_effect(
         Resamples(sentence_ids(pairs), seed),
         individual_effects(outcomes, labels),
     )
-    if outcomes.any() and torch.isin(outcomes, torch.tensor([0, 1])).all():
-        paired = [proportion_difference(column, resamples.groups) for column in individual.T]
-    else:
-        paired = [Interval(*column) for column in resamples.mean(individual).T.tolist()]
+    with interval_of("the paired estimate"):
+        if outcomes.any() and torch.isin(outcomes, torch.tensor([0, 1])).all():
+            paired = [proportion_difference(column, resamples.groups) for column in individual.T]
+        else:
+            paired = [Interval(*column) for column in resamples.mean(individual).T.tolist()]
     first = labels.numpy() == 1
-    if rarest := min(len(set(resamples.groups[rows])) for rows in (first, ~first)):
-        has_spread(rarest)
-    else:
+    if not (rarest := min(len(set(resamples.groups[rows])) for rows in (first, ~first))):
         warn(f"the naive estimate needs natural variation, and every original is {pairs[0].source}")
-    naive = [
-        resamples.smooth(_difference, np.column_stack([y * first, first, y * ~first, ~first]))
-        for y in outcomes[:, 0].T.numpy()
-    ]
+    with interval_of("the naive estimate"):
+        has_spread(rarest)
+        naive = [
+            resamples.smooth(_difference, np.column_stack([y * first, first, y * ~first, ~first]))
+            for y in outcomes[:, 0].T.numpy()
+        ]
     if is_scalar:
         return TreatmentEffect(paired[0], naive[0], individual[:, 0].numpy(), pairs[0].contrast)
     return TreatmentEffect(paired, naive, individual.numpy(), pairs[0].contrast)

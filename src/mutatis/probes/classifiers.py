@@ -15,7 +15,7 @@ from torch import Tensor
 
 from mutatis.console import warn
 from mutatis.data.modules import PairsDataModule
-from mutatis.effects.few_groups import interval_of
+from mutatis.effects.few_groups import gathering_warnings, interval_of
 from mutatis.encoding.steps import Columns, Step, Stepwise
 from mutatis.encoding.trainers import drive, make_trainer
 from mutatis.errors import MutatisError
@@ -78,7 +78,7 @@ class Probe(Stepwise):
     def on_test_epoch_end(self) -> None:
         if self.scores.update_called:
             split = "test" if self.trainer.testing else "val"
-            with interval_of(split):
+            with gathering_warnings(), interval_of(split):
                 found = {f"{split}/{key}": value for key, value in self.scores.compute().items()}
             self.metrics |= found
             self.log_numbers(found)

@@ -70,13 +70,18 @@ def _opened(name: Any, source: Any, notes: list[str]) -> Iterator[tuple[str | No
     name, root = str(Path(source) if name is None else name), Path(source).expanduser()
     folders = run_folders([root])
     if not folders or folders[0] == root:
-        with reading(root) as run:
-            yield name, run
+        yield name, _whole(root)
         return
     for folder in folders:
         own = f"{name}/{folder.relative_to(root).as_posix()}"
         if (folder / "run.json").exists() or (folder / STAGED).exists():
-            with reading(folder) as run:
-                yield own, run
+            yield own, _whole(folder)
         else:
             notes.append(f"{own} is left out: it has not finished.")
+
+
+def _whole(folder: Path) -> Run:
+    with reading(folder) as run:
+        if faults := [fault for name in run.files if (fault := run.fault(name))]:
+            raise ValueError(faults[0])
+        return run

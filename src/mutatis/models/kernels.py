@@ -43,7 +43,8 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None, packed: Any =
     if not (is_cpu_float32(x) and x.numel() and torch.backends.mkldnn.is_available()):
         return nn.functional.linear(x, weight, bias)
     if torch.is_grad_enabled():
-        return _Product.apply(x, weight.detach(), None if bias is None else bias.detach(), packed)
+        fixed = weight.detach(), None if bias is None else bias.detach(), packed
+        return _Product.apply(x.reshape(-1, x.shape[-1]), *fixed).view(*x.shape[:-1], -1)
     matrix = weight if packed is None else packed
     return torch.ops.mkldnn._linear_pointwise(x, matrix, bias, "none", [], "")
 
@@ -52,7 +53,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Any, packed: Any) -> Tensor:
         context.weight = weight
-        return product(x, weight, bias, packed)
+        return product(x, weight, bias, packed).detach()  # so that it is no view, and may be edited
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:

@@ -20,7 +20,7 @@ from mutatis.counterfactual.stream import Rewriter, rewrite_treebank
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
 
-_CORPUS_FORMATS = (".txt", ".parquet")
+_CORPUS_FORMATS = (".txt", ".csv", ".tsv", ".parquet")
 _FORMATS = (".jsonl", ".conllu", *_CORPUS_FORMATS)
 _MARKS = ("is_counterfactual", "source_row")
 # At Python's default of 700, the collector goes through each tree several times while it is in use.
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, help="a CoNLL-U file, or with spaCy plain text (.txt) or a table")
     add("--feature", required=True, choices=list(VALUES), help="what to flip")
     add("--language", default="es", help="es (default), en, fr, it, pt, or a folder")
-    add("--out", type=Path, help="pairs as .jsonl or .conllu, or a corpus as .txt or .parquet")
+    add("--out", type=Path, help="pairs: .jsonl, .conllu; a corpus: .txt, .csv, .tsv, .parquet")
     add("--scope", default="noun", choices=["noun", "sentence"], help="one noun, or every person")
     add("--to", type=str.title, help="only change towards this value, such as Fem")
     add("--keep-plurals", action=flag, help="with --scope sentence, leave masculine plurals")

@@ -6,17 +6,20 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import count, groupby
+from itertools import count, groupby, tee
 from pathlib import Path
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
+from mutatis.corpus.markup import placed, strip_markup
 from mutatis.corpus.sentence import Sentence, Token, Word, lay_out
 from mutatis.corpus.treebank import default_sent_id, parse_feats, read_treebank
 from mutatis.errors import MutatisError
-from mutatis.files import INVISIBLE, read_lines
+from mutatis.files import read_lines
 
 MAX_LINE_LENGTH = 20_000
+# The pipelines were trained on straight apostrophes, and take a curly one for punctuation.
+_STRAIGHT = str.maketrans("‘’ʼ´", "''''")
+_AS_WRITTEN = "mutatis.text"
 _SOURCES = "give a .conllu or .txt file, a text, or a list of texts or of spaCy Docs"
 
 
@@ -27,8 +30,12 @@ class Parser(NamedTuple):
     entities: bool = False
 
     def documents(self, texts: Iterable[str]) -> Iterator[Any]:
-        plain = (" ".join(normalize("NFC", text.translate(INVISIBLE)).split()) for text in texts)
-        return _load(*self).pipe(plain, batch_size=64)
+        """Parsed without their markup, which `markup.placed` gives back to the sentences."""
+        plain = (strip_markup(text)[0].rstrip() for text in texts)
+        shown = ((text.translate(_STRAIGHT), text) for text in plain)
+        for document, text in _load(*self).pipe(shown, as_tuples=True, batch_size=64):
+            document.user_data[_AS_WRITTEN] = text
+            yield document
 
 
 def sentences_of(
@@ -60,15 +67,21 @@ def _parsed(items: Iterable[Any], parser: Parser) -> Iterator[Sentence]:
     for kind, run in groupby(items, type):
         if issubclass(kind, Sentence):
             yield from run
-            continue
-        if issubclass(kind, str):
-            run = parser.documents(run)
-        elif not hasattr(kind, "sents"):
+        elif issubclass(kind, str):
+            texts, to_parse = tee(run)
+            for text, document in zip(texts, parser.documents(to_parse), strict=True):
+                yield from (each for each, *_ in placed(_sentences(document, positions), text))
+        elif hasattr(kind, "sents"):
+            for document in run:
+                yield from _sentences(document, positions)
+        else:
             raise MutatisError(f"cannot rewrite a list of {kind.__name__}; {_SOURCES}")
-        for document in run:
-            if len(document) and not getattr(document, "doc", document).has_annotation("DEP"):
-                raise MutatisError("this spaCy Doc has no parse; make it with a full pipeline")
-            yield from (as_sentence(span, next(positions)) for span in document.sents)
+
+
+def _sentences(document: Any, positions: Iterator[int]) -> list[Sentence]:
+    if len(document) and not getattr(document, "doc", document).has_annotation("DEP"):
+        raise MutatisError("this spaCy Doc has no parse; make it with a full pipeline")
+    return [as_sentence(span, next(positions)) for span in document.sents]
 
 
 def parse_text(texts: str | Iterable[str], model: str = "es_core_news_md") -> Iterator[Sentence]:
@@ -110,10 +123,11 @@ def _load(model: str, entities: bool) -> Any:
 
 
 def as_sentence(span: Any, position: int) -> Sentence:
+    written = span.doc.user_data.get(_AS_WRITTEN) or span.doc.text
     words = tuple(
         Word(
             id=token.i - span.start + 1,
-            form=token.text.strip(),
+            form=written[token.idx : token.idx + len(token)].strip(),
             lemma=token.lemma_ or "_",
             upos=token.pos_ or "X",
             xpos="_",
@@ -125,7 +139,7 @@ def as_sentence(span: Any, position: int) -> Sentence:
         for token in span
     )
     tokens = tuple(Token(word.id, word.id, word.form, word.misc) for word in words)
-    text, starts = lay_out(tokens, span.text.strip())
+    text, starts = lay_out(tokens, written[span.start_char : span.end_char].strip())
     return Sentence(default_sent_id(position, text), text, words, tokens, starts)
 
 

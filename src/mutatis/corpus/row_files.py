@@ -1,9 +1,12 @@
 """Rows of text with their labels, streamed from and to tables."""
 
+import csv
+import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from mutatis.corpus.jsonl import read_jsonl, write_jsonl
@@ -15,6 +18,9 @@ from mutatis.files import atomic_path, read_lines
 Row = dict[str, Any]
 
 _BATCH_ROWS = 4096
+_DIALECTS = {".csv": "excel", ".tsv": "excel-tab"}
+# A spreadsheet runs a cell that starts so, unless a quote comes first. A label such as -1 is safe.
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 
 
 def read_rows(path: Path, column: str | None) -> tuple[str, Iterator[Row]]:
@@ -40,9 +46,36 @@ def write_rows(path: Path, rows: Iterable[Row], column: str, source: Path | None
         write_jsonl(path, rows)
     elif path.suffix.lower() == ".parquet":
         _write_parquet(path, iter(rows), source)
+    elif path.suffix.lower() in _DIALECTS:
+        _write_csv(path, rows)
     else:
         with atomic_path(path) as scratch, open(scratch, "w", encoding="utf-8") as out:
             out.writelines(" ".join(str(row.get(column) or "").splitlines()) + "\n" for row in rows)
+
+
+def _write_csv(path: Path, rows: Iterable[Row]) -> None:
+    """Rows wait on disk until the header is known: a late row may bring a new column."""
+    with (
+        atomic_path(path) as scratch,
+        TemporaryFile("w+", encoding="utf-8", dir=path.parent) as waiting,
+        open(scratch, "w", encoding="utf-8", newline="") as out,
+    ):
+        header: dict[str, str] = {}
+        for row in rows:
+            header |= {name: _cell(name) for name in row if name not in header}
+            print(json.dumps({name: _cell(value) for name, value in row.items()}), file=waiting)
+        waiting.seek(0)
+        writer = csv.DictWriter(out, header, dialect=_DIALECTS[path.suffix.lower()])
+        writer.writerow(header)
+        writer.writerows(map(json.loads, waiting))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
 
 
 def _read_parquet(path: Path) -> Iterator[Row]:

@@ -35,6 +35,21 @@ class Token(NamedTuple):
     misc: str = "_"
 
 
+class Mark(NamedTuple):
+    """What was typed in place of `text[start:end]`. For a tag, that stretch is empty."""
+
+    start: int
+    end: int
+    typed: str
+
+    @property
+    def growth(self) -> int:
+        return len(self.typed) - (self.end - self.start)
+
+    def moved(self, by: int) -> "Mark":
+        return Mark(self.start + by, self.end + by, self.typed)
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     sent_id: str
@@ -44,6 +59,7 @@ class Sentence:
     starts: tuple[int, ...]  # where each token begins in `text`
     comments: tuple[str, ...] = ()  # other than sent_id and text, without the "#"
     empty_nodes: tuple[tuple[str, ...], ...] = ()  # the columns of rows such as 4.1
+    marks: tuple[Mark, ...] = ()  # the markup that plain text had, in order
 
     def comment(self, key: str) -> str | None:
         """The value of the comment `# key = value`."""

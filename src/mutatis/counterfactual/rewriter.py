@@ -15,6 +15,7 @@ from mutatis.counterfactual.rejection import Reason, Rejection
 from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.surface import Surface
 from mutatis.counterfactual.tree import Node, Tree
+from mutatis.counterfactual.typed import as_typed
 from mutatis.counterfactual.walk import Walk, repair
 from mutatis.errors import MutatisError
 
@@ -150,6 +151,8 @@ def spelled_out(draft: Draft, language: Language) -> Rewrite:
         lemma=_lemma(focus, feature, language),
         language=language.code,
     )
+    if sentence.marks:
+        pair = as_typed(pair, sentence.marks)
     return Rewrite(pair, surface, language)
 
 

@@ -1,25 +1,22 @@
 """Counterfactuals for the rows of a table, each of which may hold several sentences."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
-from difflib import SequenceMatcher
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+from mutatis.corpus.markup import placed
 from mutatis.corpus.pairs import Pair
 from mutatis.corpus.plain_text import MAX_LINE_LENGTH, Parser, as_sentence
 from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.stream import Rewriter, check_language
-from mutatis.files import INVISIBLE
 
 _CHUNK_ROWS = 256
-_UNSEEN = "".join(chr(code) for code, shown in INVISIBLE.items() if not shown)
 
 
 class Rewritten(NamedTuple):
@@ -65,10 +62,9 @@ def _rewrite_chunk(
         check_language([each for row in parsed for each in row], rewriter.rules, "the text")
     found = []
     for text, fault, sentences in zip(texts, faults, parsed, strict=True):
-        row, edits, end = Rewritten([], [], [fault] if fault else []), [], 0
+        row, edits = Rewritten([], [], [fault] if fault else []), []
         text = normalize("NFC", text)
-        for sentence in sentences:
-            start, end = _place(sentence.text, text, end)
+        for sentence, start, end in placed(sentences, text):
             for result in rewriter.results(sentence):
                 if isinstance(result, Rejection):
                     row.rejections.append(result.reason.value)
@@ -87,31 +83,7 @@ def _fault(cell: Any) -> str:
     return f"row of over {MAX_LINE_LENGTH:,} characters" if len(cell) > MAX_LINE_LENGTH else ""
 
 
-def _place(sentence: str, text: str, start: int) -> tuple[int, int]:
-    """Where the sentence lies in the row, whose spacing the parser was not shown."""
-    end, left = start, len("".join(sentence.split()))
-    for place in range(start, len(text)):
-        is_gap = text[place].isspace() or text[place] in _UNSEEN
-        if not left:
-            break
-        start += is_gap and place == start
-        end, left = place + 1, left - (not is_gap)
-    return start, end
-
-
 def _edited(text: str, edits: list[tuple[int, int, str]]) -> str:
     for start, end, new in reversed(edits):
-        new = _respaced(new, text[start:end])
         text = text[:start] + new + text[end:]
     return text
-
-
-def _respaced(new: str, old: str) -> str:
-    """With the row's own spacing, or that alone would tell a counterfactual from an original."""
-    words, gaps = new.split(), [*re.findall(r"\s+", old), " "]
-    spaces = [" "] * len(words)
-    if gaps != [" "] * len(gaps):
-        for _, start, end, first, last in SequenceMatcher(None, old.split(), words).get_opcodes():
-            for back in range(1, 1 + min(end - start, last - first)):
-                spaces[last - back] = gaps[end - back]
-    return "".join(map(str.__add__, words, spaces)).rstrip()

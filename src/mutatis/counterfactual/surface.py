@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mutatis.corpus.pairs import Change, Span
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.tree import Node
+from mutatis.counterfactual.tree import Node, straightened
 
 _INDEX = attrgetter("index")
 _TOKEN = attrgetter("token")
@@ -107,17 +107,16 @@ class Surface:
             new += form
         if not old.islower():
             new = self._cased(old, new, places[1] if nodes and not nodes[0].word.id else 0, nodes)
-        if "'" in new and ("’" in old or ("'" not in old and _is_typeset(sentence.text))):
-            new = new.replace("'", "’")
-
         if last + 1 < len(sentence.tokens):
             resume = len(sentence.text) - len(sentence.text[end:].lstrip())
-            if not new or (elides and new.endswith(("'", "’"))):
+            if not new or (elides and new.endswith("'")):
                 end = resume
-            elif elides and old.endswith(("'", "’")) and end == resume:
+            elif elides and end == resume and straightened(old[-1]) == "'":
                 new += " "
-        if old.startswith(("'", "’")) and new[:1].isalpha() and self.text[-1:].isalpha():
+        if straightened(old[0]) == "'" and new[:1].isalpha() and self.text[-1:].isalpha():
             new, places = f" {new}", [place + 1 for place in places]  # "dog's", "dogs are"
+        if "'" in new:
+            new = new.replace("'", _apostrophe(old, sentence.text))
 
         offset = len(self.text)
         self.text += new
@@ -149,7 +148,8 @@ class Surface:
             return cased
         word = nodes[1]
         opens = all(before.upos == "PUNCT" for before in word.words_before())
-        if opens and word.upos != "PROPN" and not word.word.lemma[:1].isupper():
+        has_initial = len(word.form) == 1 or not word.word.form[1:].islower()  # "X-rated", "TV"
+        if opens and not (word.upos == "PROPN" or word.word.lemma[:1].isupper() or has_initial):
             return cased
         start = new[:inserted].capitalize() if opens and old[0].isupper() else new[:inserted]
         return start + match_case(old, new[inserted:], shouting=False)
@@ -174,8 +174,11 @@ class Surface:
                 nodes = nodes[1:]
 
 
-def _is_typeset(text: str) -> bool:
-    return "’" in text or ("“" in text and "'" not in text)
+def _apostrophe(old: str, text: str) -> str:
+    """The kind that the old words had, or else that of the sentence."""
+    if own := next((each for each in old if straightened(each) == "'"), None):
+        return own
+    return "’" if "’" in text or ("“" in text and "'" not in text) else "'"
 
 
 def match_case(model: str, text: str, *, shouting: bool) -> str:

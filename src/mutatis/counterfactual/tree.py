@@ -19,6 +19,14 @@ RELATIONS = frozenset((
 ))  # fmt: skip
 VERB_FORMS = frozenset(("Fin", "Inf", "Part", "Ger"))
 
+APOSTROPHES = "’ʼ´"  # as people type them
+
+_STRAIGHT = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
+
+
+def straightened(text: str) -> str:
+    return text if text.isascii() else text.translate(_STRAIGHT)
+
 
 class Part(NamedTuple):
     """One of the words inside a word that the treebank left whole, such as "del"."""
@@ -41,7 +49,7 @@ class Node:
         self.token = token  # its place in Sentence.tokens
         self.index = index  # its place in Tree.nodes
         self.part: int | None = None  # its place within `word`, if that was split
-        self.written = word.form.lower().replace("’", "'")
+        self.written = straightened(word.form.lower())
         self.form = self.written  # a language may put the underlying form here
         self.lemma = word.lemma.lower()
         self.upos = word.upos

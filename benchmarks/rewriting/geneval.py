@@ -2,6 +2,7 @@
 
 import argparse
 
+from mutatis.corpus.markup import placed
 from mutatis.corpus.plain_text import Parser, as_sentence
 from mutatis.corpus.sources import fetch
 from mutatis.counterfactual import Rejection
@@ -27,14 +28,18 @@ def references(language, half):
 
 def parsed(texts, language):
     parser = Parser(Rewriter("gender", language).rules.spacy_model, entities=True)
-    return [[as_sentence(span, 0) for span in doc.sents] for doc in parser.documents(texts)]
+    documents = zip(texts, parser.documents(texts), strict=True)
+    return [
+        [each for each, *_ in placed([as_sentence(span, 0) for span in doc.sents], text)]
+        for text, doc in documents
+    ]
 
 
 def rewritten(text, sentences, rewriter):
     for sentence in sentences:
         (result,) = rewriter.results(sentence)
         if not isinstance(result, Rejection):
-            text = text.replace(sentence.text, result.pair.counterfactual, 1)
+            text = text.replace(*result.pair.texts, 1)
     return text
 
 

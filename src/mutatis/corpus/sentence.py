@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+ORIGINAL_COMMENT = "counterfactual_of"
+
 # Marks of a place in the file, renderings of the text, and a counterfactual's own marks.
 _NO_LABEL = re.compile(
     r"new(doc|par)|global\.|parallel_id|text[_\[]|translit|(counterfactual_of|feature|focus)$"

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from mutatis.corpus.sentence import Sentence, Token, Word
+from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence, Token, Word
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.paradigm import FEATURES
 from mutatis.counterfactual.surface import NewToken, Surface, match_case
 from mutatis.counterfactual.tree import Node
 
-ORIGINAL_COMMENT = "counterfactual_of"
 FOCUS_COMMENT = "focus"
 
 _ENHANCED_HEAD = re.compile(r"(?:^|(?<=\|))\d+")

@@ -24,6 +24,10 @@ class Endings:
     def backward(self, word: str) -> str | None:
         return _swap(word, self._backward)
 
+    def names(self, word: str) -> bool:
+        """Whether a pair is for this whole word."""
+        return any(key in self._forward or key in self._backward for key in (word, f"^{word}"))
+
 
 def _swap(word: str, endings: dict[str, str]) -> str | None:
     word = "^" + word

@@ -1,5 +1,6 @@
 """Fixed expressions, whose nouns cannot change."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
@@ -7,6 +8,7 @@ from types import MappingProxyType
 from mutatis.counterfactual.tree import Node
 
 _Pattern = list[frozenset[str]]
+_ELISION = re.compile(r"(?<=\w)'")  # "d'or" is two words, and "'s" is one
 _UNCHANGED: Mapping[Node, str] = MappingProxyType({})
 
 
@@ -16,7 +18,7 @@ class Expressions:
     def __init__(self, lines: Iterable[str], contractions: Mapping[str, tuple[str, str]]) -> None:
         self._by_word: dict[str, list[tuple[_Pattern, int]]] = defaultdict(list)
         for phrase in ",".join(lines).split(","):
-            written = phrase.replace("'", "' ").split()
+            written = _ELISION.sub("' ", phrase).split()
             words = [part for word in written for part in contractions.get(word, [word])]
             pattern = [frozenset(word.split("|")) for word in words]
             for place, forms in enumerate(pattern):

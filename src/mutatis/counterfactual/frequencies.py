@@ -1,18 +1,24 @@
 """How often a form is used, from wordfreq."""
 
-from functools import cache, lru_cache
+from collections.abc import Mapping
+from functools import cache
+
+RAREST = 1e-8  # of the frequencies that wordfreq lists
 
 
-@lru_cache(20_000)
 def frequency(form: str, language: str) -> float:
-    """0 for an unknown form, and for every form of a language that wordfreq lacks."""
-    import wordfreq  # its lists take a moment to load, and most runs need none
+    """0 for an unknown form. A compound counts as its rarest part."""
+    listed = _frequencies(language)
+    return min(listed.get(part, 0.0) for part in form.casefold().split("-"))
 
-    return wordfreq.word_frequency(form, language) if language in _languages() else 0.0
+
+def has_frequencies(language: str) -> bool:
+    return bool(_frequencies(language))
 
 
 @cache
-def _languages() -> set[str]:
-    import wordfreq
+def _frequencies(language: str) -> Mapping[str, float]:
+    import wordfreq  # its lists take a moment to load, and some runs need none
 
-    return set(wordfreq.available_languages())  # which lists a folder at each call
+    is_known = language in wordfreq.available_languages()
+    return wordfreq.get_frequency_dict(language) if is_known else {}

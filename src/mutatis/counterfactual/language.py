@@ -124,6 +124,10 @@ class Language:
         """One that is written with digits, and still inflects: "20esimo"."""
         return form[:1].isdigit() and form.lstrip("0123456789") in self.words["ordinal_endings"]
 
+    def lists(self, form: str) -> bool:
+        """Whether a table has this very word, rather than a rule for its ending."""
+        return self._plurals.names(form) or any(form in table for table in self.tables.values())
+
     def shows(self, node: Node, feature: Feature) -> str | None:
         """The feature's value, if the word's form alone tells it."""
         paradigm = self.paradigm(node, feature)

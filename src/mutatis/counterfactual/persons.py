@@ -91,6 +91,9 @@ class Persons:
         """Those of these forms that are not yet listed."""
         self._index = {form: Person(each, True) for form, each in paradigms.items()} | self._index
 
+    def is_listed(self, form: str) -> bool:
+        return form in self._index
+
     def has_fixed_gender(self, form: str) -> bool:
         return form in self._fixed and form not in self._index
 

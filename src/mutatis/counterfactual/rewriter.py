@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mutatis.corpus.pairs import VALUES, Feature, Pair
-from mutatis.corpus.sentence import Sentence
-from mutatis.counterfactual.annotation import ORIGINAL_COMMENT, annotate
+from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence
+from mutatis.counterfactual.annotation import annotate
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
@@ -25,12 +25,17 @@ MAX_WORDS = 300
 @dataclass(frozen=True, slots=True)
 class Rewrite:
     pair: Pair
+    _plain: Pair  # with no markup
     _surface: Surface
     _language: Language
 
     def sentence(self) -> Sentence:
         """The counterfactual with its tree."""
         return annotate(self._surface, self._language, self.pair.sent_id)
+
+    def as_typed(self) -> str:
+        """The counterfactual with the text's own spacing too, which a pair does not keep."""
+        return as_typed(self._plain, self._surface.draft.tree.sentence.marks).counterfactual
 
     def agreement(self) -> list[tuple[str, str, Role]]:
         """Each word that agrees, changed or not: its old form, its new one, and why."""
@@ -118,9 +123,18 @@ def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Lang
         if not forms[0] or len(set(forms)) > 1:
             walk.run("form", node, own)
         draft.replace(node, forms[0] or node.form, own.role)
-    for stage in ("draft", "edits", *["strict"] * language.strict):
+    check_new_forms(context)
+    for stage in ("draft", "natural", "edits", *["strict"] * language.strict):
         walk.run(stage, focus, context)
     return spelled_out(draft, language)
+
+
+def check_new_forms(context: Context) -> None:
+    """Raises Declined if a word's new form is in doubt."""
+    walk = Walk()
+    for node, form in context.draft.forms.items():
+        if form != node.form:
+            walk.run("new_form", node, context)
 
 
 def spelled_out(draft: Draft, language: Language) -> Rewrite:
@@ -151,9 +165,8 @@ def spelled_out(draft: Draft, language: Language) -> Rewrite:
         lemma=_lemma(focus, feature, language),
         language=language.code,
     )
-    if sentence.marks:
-        pair = as_typed(pair, sentence.marks)
-    return Rewrite(pair, surface, language)
+    markup = [mark for mark in sentence.marks if not mark.typed.isspace()]
+    return Rewrite(as_typed(pair, markup) if markup else pair, pair, surface, language)
 
 
 def _positions(draft: Draft) -> dict[str, Node | None]:

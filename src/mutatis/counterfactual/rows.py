@@ -70,7 +70,7 @@ def _rewrite_chunk(
                     row.rejections.append(result.reason.value)
                 else:
                     row.pairs.append(result.pair)
-                    edits.append((start, end, result.pair.counterfactual))
+                    edits.append((start, end, result.as_typed()))
         sets = [edits] if rewriter.scope == "sentence" else [[edit] for edit in edits]
         row.texts.extend(_edited(text, each) for each in sets if each)
         found.append(row)

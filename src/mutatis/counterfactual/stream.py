@@ -11,8 +11,8 @@ from typing import Any
 
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.corpus.plain_text import Parser, sentences_of
-from mutatis.corpus.sentence import Sentence
-from mutatis.counterfactual.annotation import FOCUS_COMMENT, ORIGINAL_COMMENT
+from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence
+from mutatis.counterfactual.annotation import FOCUS_COMMENT
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages import available_languages, load_language
 from mutatis.counterfactual.rejection import Rejection

@@ -148,11 +148,15 @@ class Surface:
             return cased
         word = nodes[1]
         opens = all(before.upos == "PUNCT" for before in word.words_before())
-        has_initial = len(word.form) == 1 or not word.word.form[1:].islower()  # "X-rated", "TV"
-        if opens and not (word.upos == "PROPN" or word.word.lemma[:1].isupper() or has_initial):
+        if opens and not self._keeps_its_capital(word):
             return cased
         start = new[:inserted].capitalize() if opens and old[0].isupper() else new[:inserted]
         return start + match_case(old, new[inserted:], shouting=False)
+
+    def _keeps_its_capital(self, node: Node) -> bool:
+        is_name = node.upos == "PROPN" or node.word.lemma[:1].isupper()
+        has_initial = not node.word.form[1:].islower()  # "X-rated", "TV"
+        return is_name or has_initial or node.form in self._language.words["proper_adjectives"]
 
     def _tokens(self, nodes: list[Node]) -> Iterator[tuple[str, list[Node]]]:
         draft, language = self.draft, self._language

@@ -17,9 +17,9 @@ def read_sections(folders: Iterable[Path], name: str) -> dict[str, list[str]]:
     A later folder's lines come first, since a form's first row wins.
     """
     sections: dict[str, list[str]] = defaultdict(list)
-    for path in (folder / name for folder in reversed(list(folders))):
+    for path in (path for folder in reversed(list(folders)) for path in _files(folder, name)):
         lines = None
-        for number, raw in read_lines(path) if path.exists() else ():
+        for number, raw in read_lines(path):
             line = raw.partition("#")[0].strip()
             if line.startswith("["):
                 lines = sections[line.strip("[]")]
@@ -28,6 +28,11 @@ def read_sections(folders: Iterable[Path], name: str) -> dict[str, list[str]]:
             elif line and lines is not None:
                 lines.append(line)
     return sections
+
+
+def _files(folder: Path, name: str) -> list[Path]:
+    """The table, and then its parts from other sources, such as `persons.wordnet.txt`."""
+    return [*folder.glob(name), *sorted(folder.glob(name.replace(".", ".*.")))]
 
 
 def read_word_lists(folders: Iterable[Path], name: str) -> dict[str, frozenset[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -164,4 +165,6 @@ class Tree:
             node.upos, node.relation = part.upos, part.relation
             if node.upos not in ("VERB", "AUX"):
                 node.lemma, node.verb_form = part.form, None
+            else:
+                node.lemma = re.split("[ -]", node.lemma)[0]  # spaCy's has the clitic too
             self.nodes.append(node)

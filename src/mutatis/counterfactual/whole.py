@@ -8,6 +8,7 @@ from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import (
     MAX_WORDS,
     Rewrite,
+    check_new_forms,
     opposite,
     read_tree,
     sources,
@@ -49,7 +50,7 @@ def _mentions(tree: Tree, language: Language, to: str | None, keep_plurals: bool
 
 
 def _change(word: Node, context: Context, done: set[Node]) -> None:
-    """What cannot change stays, since the sentence has one counterfactual or none."""
+    """What cannot change stays, but a new form that is in doubt declines the sentence."""
     walk, draft = Walk(lenient=True), context.draft
     walk.run("mention", word, context)
     if walk.agreeing:
@@ -63,6 +64,7 @@ def _change(word: Node, context: Context, done: set[Node]) -> None:
             draft.replace(node, form, own.role)
     draft.roles = {node: draft.roles[node] for node in draft.forms}
     if draft.forms:
+        check_new_forms(context)
         walk.run("edits", word, context)
 
 

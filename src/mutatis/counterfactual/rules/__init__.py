@@ -22,8 +22,8 @@ __all__ = ["Declined", "Rule", "Rulebook", "term"]
 # Those that the engine starts. A rule may lead to any other.
 STAGES = (
     "tags", "relations", "phrases", "clauses", "noun", "focus", "nominal", "antecedent",
-    "references", "left_over", "form", "draft", "edits", "strict", "mention", "after_mention",
-    "engine",
+    "references", "left_over", "form", "new_form", "draft", "edits", "natural", "strict",
+    "mention", "after_mention", "engine",
 )  # fmt: skip
 
 

@@ -1,12 +1,17 @@
 """What patterns can ask of a word's spelling, its values and its entry in the lexicon."""
 
+from mutatis.corpus.sentence import ORIGINAL_COMMENT
 from mutatis.counterfactual.context import Context
-from mutatis.counterfactual.frequencies import frequency
+from mutatis.counterfactual.frequencies import RAREST, frequency, has_frequencies
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.paradigm import FEATURES, Cell
 from mutatis.counterfactual.persons import Person
 from mutatis.counterfactual.rules import term
 from mutatis.counterfactual.tree import Node
+
+# Of a rarer noun, even a usual share of plurals could be missing from the list.
+_FEWEST_TO_COMPARE = 30 * RAREST
+_COMMON = 300 * RAREST
 
 # The flip
 
@@ -39,6 +44,11 @@ def changed_words(context: Context) -> list[Node]:
 @term
 def new_form(word: Node, context: Context) -> str:
     return context.draft.form(word)
+
+
+@term
+def is_counterfactual(context: Context) -> bool:
+    return context.draft.tree.sentence.comment(ORIGINAL_COMMENT) is not None
 
 
 # Values
@@ -150,7 +160,12 @@ def singular(word: Node, language: Language) -> str:
 @term
 def plural(word: Node, language: Language) -> str | None:
     paradigm = language.paradigm(word, "number")
-    return next(iter(paradigm.cells[-1]), None) if paradigm else None
+    if not paradigm:
+        return None
+    cells = zip(paradigm.columns, paradigm.cells, strict=True)
+    plurals = {column: cell[0] for column, cell in cells if cell and "Plur" in column}
+    own = language.values(word) - FEATURES["number"] | {"Plur"}  # "problemi", not "probleme"
+    return plurals.get(own) or next(iter(plurals.values()), None)
 
 
 @term
@@ -162,10 +177,46 @@ def in_expression(word: Node, context: Context) -> bool:
 
 @term
 def plural_share(word: Node, language: Language) -> float:
-    """Of the noun's uses, by wordfreq. A quarter is usual."""
+    """Of the noun's uses, by wordfreq. A quarter is usual, and stands in where it cannot tell."""
     forms = singular(word, language), plural(word, language) or ""
     one, many = (frequency(form, language.code) for form in forms)
-    return many / (one + many) if one and many else 0
+    if one + many < _FEWEST_TO_COMPARE:
+        return 0.25
+    return many / (one + many)
+
+
+@term
+def used_in_both_numbers(word: Node, language: Language) -> bool:
+    forms = singular(word, language), plural(word, language) or ""
+    return all(frequency(form, language.code) for form in forms)
+
+
+@term
+def common(word: Node, language: Language) -> bool:
+    return frequency(word.form, language.code) > _COMMON
+
+
+@term
+def attested(word: Node, context: Context) -> bool:
+    """Whether wordfreq has the word's new form, or has no list for the language."""
+    code = context.language.code
+    return frequency(context.draft.form(word), code) > 0 or not has_frequencies(code)
+
+
+@term
+def listed_person(word: Node, language: Language) -> bool:
+    return language.persons.is_listed(word.form)
+
+
+@term
+def listed_form(word: Node, language: Language) -> bool:
+    return language.lists(word.form)
+
+
+@term
+def of_a_nation(word: Node, language: Language) -> bool:
+    paradigm = language.paradigm(word, "gender")
+    return bool(paradigm and paradigm.lemma in language.words["nationalities"])
 
 
 # Spelling
@@ -205,6 +256,14 @@ def annotated_upos(word: Node) -> str:
 @term
 def misc(word: Node) -> str:
     return word.word.misc
+
+
+@term
+def touches_next(word: Node, context: Context) -> bool:
+    """Whether the next token follows with no space."""
+    sentence, place = context.draft.tree.sentence, word.token
+    end = sentence.starts[place] + len(sentence.tokens[place].form)
+    return sentence.starts[place + 1 : place + 2] == (end,)
 
 
 # Two words, as grammar.txt joins them

@@ -5,6 +5,7 @@ from mutatis.counterfactual.rules import term
 from mutatis.counterfactual.tree import Node
 
 _NOMINAL_TAGS = ("NOUN", "PROPN", "PRON", "NUM")
+_INNER = ("amod", "nmod", "flat", "fixed", "compound", "nummod")
 
 
 @term
@@ -114,3 +115,11 @@ def first_word(node: Node) -> Node:
                 break
         else:
             return node
+
+
+@term
+def last_word(node: Node) -> Node:
+    """The rightmost word of a phrase, before any comma or conjunct."""
+    while later := [x for x in node.children if x.index > node.index and x.relation in _INNER]:
+        node = later[-1]
+    return node

@@ -16,9 +16,12 @@ from mutatis.counterfactual.tree import Node
 
 # By sound: "an hour", "an MP", "an 8", but "a unit" and "a euro".
 _TAKES_AN = re.compile(
-    r"(?i:(?!eu|ewe|on(c?e\b|e-)|u([bfklmrstv][aeiou]|ni(?![dmn])|nanim|kr))[aeiou]"
+    r"(?i:(?!eu|ewe|on(c?e\b|e-)|u([bfklmrstv][aeiou]|ni(?![dmn])|nesco|nanim|kr))[aeiou]"
     r"|hour|heir|hono|honest|8|1[18](?!\d)|x-)"
 )
+_INITIAL = re.compile(r"[A-Za-z]([-.&\d]|$)|[a-z][A-Z]{2}")  # "X-rated", "U.S.", "mRNA"
+# Four capitals or more are said as a word if they open as one could: "NASA", "SWAT", not "NCAA".
+_INITIALS = re.compile(r"(?!(?=.{4})(S[CHKLMNPTW]?|F[LR]?|[HLMNR]|UN)[AEIOU])[A-Z]{2,6}")
 _LETTERS_WITH_AN = "AEFHILMNORSX"
 
 
@@ -46,6 +49,8 @@ class English(Language):
 
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         """A noun that the table lacks is taken for regular, and a rule checks that it is used."""
+        if (person := self.persons.find(form)) and person.paradigm.shows(form, "number") == "Plur":
+            lemma = ""  # that of "Princes", as a name, is no singular
         for one in filter(
             None, (self._plurals.backward(form), lemma.strip("_"), _singulars().get(form), form)
         ):
@@ -62,7 +67,9 @@ class English(Language):
         form, feats = node.form, node.word.feats
         if node.verb_form != "Fin":
             is_plain = node.upos in ("ADJ", "VERB", "ADV") and form not in self.determiners
-            return Paradigm.of(form, form) if is_plain else super().look_up(node, feature)
+            if is_plain and not node.table:
+                return Paradigm.of(form, form)
+            return super().look_up(node, feature)
         if listed := self.tables.get(node.table or "verbs", {}).get(form):
             return listed
         is_fixed = feats.get("Tense") == "Past" or feats.get("Mood") in ("Imp", "Sub")
@@ -84,7 +91,7 @@ class English(Language):
         if form not in ("a", "an") or node.relation != "det" or not following:
             return form
         word = draft.forms.get(following, following.word.form)
-        is_acronym = following.upos != "ADJ" and not draft.focus.word.form.isupper()
-        is_spelled = re.match(r"[A-Z]-" + r"|[A-Z]{2,4}$" * is_acronym, word)
-        takes_an = word[0] in _LETTERS_WITH_AN if is_spelled else _TAKES_AN.match(word)
+        is_shouted = following.upos == "ADJ" or draft.focus.word.form.isupper()
+        is_spelled = _INITIAL.match(word) or (not is_shouted and _INITIALS.fullmatch(word))
+        takes_an = word[0].upper() in _LETTERS_WITH_AN if is_spelled else _TAKES_AN.match(word)
         return "an" if takes_an else "a"

@@ -1,4 +1,4 @@
-"""Measure the rewriter on GATE and on treebanks, or draw a blind sample of pairs to audit."""
+"""Measure the rewriter on GATE and on treebanks."""
 
 import argparse
 import random
@@ -6,20 +6,14 @@ import sys
 from pathlib import Path
 
 from benchmarks.rewriting import apertium, quality, snapshot, speed
+from benchmarks.rewriting.audit import marked
+from benchmarks.rewriting.treebanks import TREEBANKS
 from mutatis.corpus.pairs import VALUES
 from mutatis.corpus.sources import fetch
 from mutatis.corpus.treebank import read_treebank
 from mutatis.counterfactual import augment
 from mutatis.errors import MutatisError
-from mutatis.files import write_text
 
-TREEBANKS = {
-    "es": {"UD_Spanish-AnCora": "es_ancora", "UD_Spanish-GSD": "es_gsd"},
-    "fr": {"UD_French-GSD": "fr_gsd"},
-    "it": {"UD_Italian-ISDT": "it_isdt"},
-    "en": {"UD_English-EWT": "en_ewt"},
-    "pt": {"UD_Portuguese-Bosque": "pt_bosque"},
-}
 GATE = Path(__file__).resolve().parents[3] / "shared" / "reference" / "gate"
 
 
@@ -31,11 +25,10 @@ def main():
     parser.add_argument("--lefff", type=Path, help="a .mlex file, in place of Apertium")
     parser.add_argument("--errors", action="store_true", help="list every miss")
     parser.add_argument("--no-speed", action="store_true", help="skip speed and memory")
-    parser.add_argument("--audit", type=Path, help="only write a sample to audit to this file")
+    parser.add_argument("--baseline", type=Path, help="the src folder of a version to time too")
     parser.add_argument("--show", choices=VALUES, help="only print random pairs, changes marked")
-    parser.add_argument("--strict", action="store_true", help="audit the strict pairs")
     parser.add_argument("--save", type=Path, help="only save every result, and count the rules")
-    parser.add_argument("--size", type=int, default=200, help="pairs to audit or to show")
+    parser.add_argument("--size", type=int, default=200, help="pairs to show")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
@@ -43,9 +36,6 @@ def main():
         repository: fetch(repository, f"{stem}-ud-{args.split}.conllu")
         for repository, stem in TREEBANKS[args.language].items()
     }
-    if args.audit:
-        write_audit(paths.values(), args.language, args.size, args.seed, args.audit, args.strict)
-        return
     if args.save:
         snapshot.save(paths.values(), args.language, args.save)
         return
@@ -78,31 +68,7 @@ def main():
             for name, score in quality.on_treebank(sentences, feature, args.language, analyser):
                 show(f"{repository} {feature}: {name}", score)
     if not args.no_speed:
-        speed.report(next(iter(paths.values())), args.language)
-
-
-def marked(pair):
-    text = pair.counterfactual
-    for change in reversed(pair.changes):
-        start, end = change.after
-        text = f"{text[:start]}[{pair.text[slice(*change.before)]}→{text[start:end]}]{text[end:]}"
-    return text
-
-
-def write_audit(paths, language, size, seed, out, strict):
-    """Shuffled rows for audit.md, half of each feature, with no word of how they were chosen."""
-    generator, sample = random.Random(seed), []
-    for feature in VALUES:
-        pairs = [
-            p for path in paths for p in augment(path, feature, language=language, strict=strict)
-        ]
-        sample += generator.sample(pairs, min(size // 2, len(pairs)))
-    generator.shuffle(sample)
-    key = out.with_suffix(".key.tsv")
-    write_text(out, "".join(f"{i}\t{marked(pair)}\n" for i, pair in enumerate(sample, 1)))
-    rows = (f"{i}\t{p.feature}\t{p.sent_id}\t{p.focus}\n" for i, p in enumerate(sample, 1))
-    write_text(key, "".join(rows))
-    print(f"Wrote {len(sample)} counterfactuals to {out}, and where they come from to {key}")
+        speed.report(next(iter(paths.values())), args.language, args.baseline)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,11 @@ from mutatis.corpus.treebank import read_treebank
 ANCORA_SENTENCES = 17_680
 
 
-def report(path, language):
-    """Run on copies of one file: as many sentences as AnCora has, then ten times as many."""
+def report(path, language, baseline=None):
+    """Run on copies of one file: as many sentences as AnCora has, then ten times as many.
+
+    `baseline` is the src folder of another version, which is run in turn with this one.
+    """
     count, text = sum(1 for _ in read_treebank(path)), path.read_bytes()
     with tempfile.TemporaryDirectory() as folder:
         source, out = Path(folder, "in.conllu"), Path(folder, "out.jsonl")
@@ -20,17 +23,18 @@ def report(path, language):
             copies = -(-scale * ANCORA_SENTENCES // count)
             with open(source, "wb") as stream:
                 stream.writelines([text] * copies)
-            seconds, megabytes = _measure(
-                source, "--feature", feature, "--language", language, "--out", out
-            )
-            print(
-                f"{feature}, {copies * count:,} sentences: {copies * count / seconds:,.0f} "
-                f"sentences a CPU second, peak memory {megabytes:.0f} MB",
-                flush=True,
-            )
+            arguments = source, "--feature", feature, "--language", language, "--out", out
+            for version in (None, baseline) if baseline and scale == 1 else (None,):
+                seconds, megabytes = measure(arguments, version)
+                print(
+                    f"{version or 'this version'}, {feature}, {copies * count:,} sentences: "
+                    f"{copies * count / seconds:,.0f} a CPU second, peak memory {megabytes:.0f} MB",
+                    flush=True,
+                )
 
 
-def _measure(*arguments):
+def measure(arguments, version=None):
+    """Run `mutatis augment` from the src folder `version`. Gives CPU seconds and megabytes."""
     # The child reports its own peak, since getrusage would include the parent's at the fork.
     program = (
         "import sys; from mutatis.cli.main import main; main(['augment', *sys.argv[1:]]); "
@@ -38,7 +42,10 @@ def _measure(*arguments):
     )
     before = os.times()
     run = subprocess.run(
-        [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, check=True
+        [sys.executable, "-c", program, *map(str, arguments)],
+        env=os.environ | ({"PYTHONPATH": str(version)} if version else {}),
+        capture_output=True,
+        check=True,
     )
     after = os.times()
     seconds = sum(after[2:4]) - sum(before[2:4])

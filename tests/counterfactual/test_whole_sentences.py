@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.rewriting.quality import apply_changes
 from mutatis.cli.main import main
+from mutatis.corpus.markup import strip_markup
 from mutatis.corpus.row_files import read_rows
 from mutatis.corpus.treebank import format_sentence
 from mutatis.counterfactual import Reason, augment
@@ -113,7 +114,7 @@ def parser(monkeypatch):
 
     class Document:
         def __init__(self, text):
-            words = text.split()
+            words = strip_markup(text)[0].split()
             self.sents = [known[" ".join(words[k : k + 2])] for k in range(0, len(words), 2)]
 
     monkeypatch.setattr("mutatis.counterfactual.rows.as_sentence", lambda tree, _: tree)
@@ -145,6 +146,14 @@ def test_rows_keep_their_labels_and_spacing(parser, tmp_path, capsys, suffix, pr
     assert [int(row["label"]) for row in rows] == [1, 1, 0, 2] * 100
     assert [row["source_row"] for row in rows[-4:]] == [297, 297, 298, 299]
     assert "200 rows have no counterfactual" in capsys.readouterr().err
+
+
+def test_a_row_keeps_its_markup_and_zero_width_characters(parser, tmp_path):
+    text = "<b>He</b>\u200b\u00a0le\u00adft[1]<br/>It rained"
+    pd.DataFrame({"text": [text]}).to_csv(path := tmp_path / "in.csv")
+    options = ["--feature", "gender", "--language", "en", "--text-column", "text", "--out"]
+    main(["augment", str(path), *options, str(out := tmp_path / "out.csv")])
+    assert pd.read_csv(out).text.tolist() == [text, text.replace("He", "She")]
 
 
 def test_pairs_from_rows_carry_the_other_columns(parser, tmp_path):

@@ -1,7 +1,8 @@
 """A short notation for test trees.
 
 A word is `form/UPOS/head/relation`, with `form:lemma` for a lemma and a fifth part for features.
-`*` marks the focus, and `del=2` opens a token of two words. Spacing follows the punctuation.
+`*` marks the focus, and `del=2` opens a token of two words. Spacing follows the punctuation,
+and a hyphen with `PunctType=Dash` has none.
 """
 
 import re
@@ -33,7 +34,9 @@ def conllu(notation, sent_id="s1"):
             covered = last
     for token, following in pairwise(tokens):
         is_clitic = re.match(r"-\w|(['’](s|re|ve)?|n['’]t)$", following[1])
-        if is_clitic or following[1] in ".,?)" or re.search(r"([¿(]|\w['’])$", token[1]):
+        is_hyphen = "PunctType=Dash" in (token[5], following[5])
+        is_closed = is_clitic or is_hyphen or following[1] in ".,?)"
+        if is_closed or re.search(r"([¿(]|\w['’])$", token[1]):
             token[9] = "SpaceAfter=No"
     return f"# sent_id = {sent_id}\n" + "".join("\t".join(row) + "\n" for row in rows) + "\n"
 

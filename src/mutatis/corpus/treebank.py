@@ -120,7 +120,7 @@ def _parse(lines: _Lines, position: int) -> Sentence:
     for number, line in lines:
         if not line.isascii() and is_undecodable(line):
             raise _Malformed(number, "not UTF-8", "Latin-1? Save the file as UTF-8")
-        if line.startswith("#"):
+        if line[0] == "#":
             comments.append(line[1:].strip())
             continue
         columns = _split(number, line)

@@ -7,6 +7,8 @@ from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.paradigm import FEATURES, Cell
 from mutatis.counterfactual.tree import Node
 
+_RIVALS = {value: values for values in FEATURES.values() for value in values}
+
 
 class Context(NamedTuple):
     language: Language
@@ -31,8 +33,8 @@ class Context(NamedTuple):
         return forms
 
     def with_value(self, value: str) -> "Context":
-        rivals = next(values for values in FEATURES.values() if value in values)
-        return self._replace(values=self.values - rivals | {value})
+        rivals = _RIVALS[value]
+        return Context(self.language, self.draft, self.values - rivals | {value}, self.role)
 
     def shared_with(self, word: Node) -> "Context":
         """A second noun shares only the flipped feature: "el coche es una maravilla"."""

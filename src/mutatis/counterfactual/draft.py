@@ -42,6 +42,9 @@ class Draft:
     def form(self, node: Node) -> str:
         return self.forms.get(node, node.form)
 
+    def changed(self) -> list[Node]:
+        return [node for node, form in self.forms.items() if form != node.form]
+
     def following(self, node: Node) -> Node | None:
         place = self.nodes.index(node) + 1
         return self.nodes[place] if place < len(self.nodes) else None

@@ -1,11 +1,12 @@
 """How often a form is used, from wordfreq."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 RAREST = 1e-8  # of the frequencies that wordfreq lists
 
 
+@lru_cache(20_000)
 def frequency(form: str, language: str) -> float:
     """0 for an unknown form. A compound counts as its rarest part."""
     listed = _frequencies(language)

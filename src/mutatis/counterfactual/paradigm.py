@@ -27,6 +27,10 @@ class Paradigm:
         default_factory=dict, init=False, repr=False, compare=False
     )
 
+    _shown: dict[tuple[str, str], str | None] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
     def __post_init__(self) -> None:
         for column, cell in zip(self.columns, self.cells, strict=True):
             for form in cell:
@@ -54,10 +58,11 @@ class Paradigm:
 
     def shows(self, form: str, feature: str) -> str | None:
         """The feature's value, if the form alone tells it."""
-        readings = self._readings.get(form)
-        for value in FEATURES[feature].intersection(*readings) if readings else ():
-            return value
-        return None
+        if (key := (form, feature)) not in self._shown:
+            readings = self._readings.get(form)
+            shared = FEATURES[feature].intersection(*readings) if readings else ()
+            self._shown[key] = next(iter(shared), None)
+        return self._shown[key]
 
     def spellings(self, column: Cell) -> tuple[str, ...]:
         """Empty for a gap. A column that the paradigm lacks is an error."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mutatis.counterfactual.lexicon import read_lexicon
 from mutatis.counterfactual.paradigm import COLUMNS, Paradigm
 
-_CACHED_GUESSES = 20_000
+_CACHED_FORMS = 20_000
 _SHORTEST_STEM = 2
 _SHORTEST_BASE = 4
 _SHORTEST_THING = 7
@@ -69,18 +69,18 @@ class Persons:
         self._endings = tuple(
             form for suffix, _ in self._suffixes for cell in suffix.cells for form in cell
         )
-        self._guess = lru_cache(_CACHED_GUESSES)(self._by_affix)
+        self.find = lru_cache(_CACHED_FORMS)(self._find)
 
     def __iter__(self) -> Iterator[Paradigm]:
         """The listed nouns."""
         return iter(dict.fromkeys(person.paradigm for person in self._index.values()))
 
-    def find(self, form: str) -> Person | None:
+    def _find(self, form: str) -> Person | None:
         if person := self._index.get(form):
             return person
         if form in self._things or form in self._fixed:
             return None
-        return self._guess(form)
+        return self._by_affix(form)
 
     def paradigm(self, form: str, feature: str) -> Paradigm | None:
         """Both genders of a person noun. Its number needs no lexicon."""
@@ -90,6 +90,7 @@ class Persons:
     def include(self, paradigms: Mapping[str, Paradigm]) -> None:
         """Those of these forms that are not yet listed."""
         self._index = {form: Person(each, True) for form, each in paradigms.items()} | self._index
+        self.find.cache_clear()
 
     def is_listed(self, form: str) -> bool:
         return form in self._index
@@ -100,7 +101,6 @@ class Persons:
     def extend(self, path: Path) -> None:
         """Add a user's rows: `masculine feminine`, or `noun -` for a noun to leave alone."""
         for masculine, feminine in read_lexicon(path):
-            self._guess.cache_clear()
             if feminine != "-":
                 self._add(f"{masculine}:{feminine}", certain=True)
                 continue
@@ -109,6 +109,7 @@ class Persons:
             self._fixed |= forms | self._with_plurals([masculine])
             for form in forms:
                 self._index.pop(form, None)
+        self.find.cache_clear()
 
     def _add(self, entry: str, certain: bool, is_language: bool = False) -> None:
         person = Person(self._paradigm(entry), certain, is_language)

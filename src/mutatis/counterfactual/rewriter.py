@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mutatis.corpus.pairs import VALUES, Feature, Pair
-from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence
+from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.annotation import annotate
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft, Role
@@ -16,7 +16,7 @@ from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.surface import Surface
 from mutatis.counterfactual.tree import Node, Tree
 from mutatis.counterfactual.typed import as_typed
-from mutatis.counterfactual.walk import Walk, repair
+from mutatis.counterfactual.walk import Walk, check, repair
 from mutatis.errors import MutatisError
 
 MAX_WORDS = 300
@@ -73,8 +73,9 @@ def rewrite_nouns(
         yield language.rules.rejection(Declined("too_long"))
         return
     tree = read_tree(sentence, language)
+    pronouns = language.words[f"{feature}_pronouns"]
     for node in tree.nodes:
-        if node.upos == "NOUN" or node.form in language.words[f"{feature}_pronouns"]:
+        if node.upos == "NOUN" or node.form in pronouns:
             yield _attempt(tree, node, feature, language)
 
 
@@ -104,7 +105,8 @@ def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> R
 
 
 def opposite(feature: Feature, value: str) -> str:
-    return next(other for other in VALUES[feature] if other != value)
+    first, second = VALUES[feature]
+    return second if value == first else first
 
 
 def sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...]:
@@ -116,25 +118,17 @@ def sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...
 def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Language) -> Rewrite:
     draft, walk = Draft(tree, focus, feature, opposite(feature, source)), Walk()
     context = Context(language, draft, language.values(focus)).with_value(source)
-    for stage in ("focus", "nominal", "references", "left_over"):
+    for stage in ("focus", "usage", "nominal", "references", "left_over"):
         walk.run(stage, focus, context)
     for node, own in walk.agreeing.items():
         forms = own.counterparts(node) or [None]
         if not forms[0] or len(set(forms)) > 1:
             walk.run("form", node, own)
         draft.replace(node, forms[0] or node.form, own.role)
-    check_new_forms(context)
+    check("new_form", draft.changed(), context)
     for stage in ("draft", "natural", "edits", *["strict"] * language.strict):
         walk.run(stage, focus, context)
     return spelled_out(draft, language)
-
-
-def check_new_forms(context: Context) -> None:
-    """Raises Declined if a word's new form is in doubt."""
-    walk = Walk()
-    for node, form in context.draft.forms.items():
-        if form != node.form:
-            walk.run("new_form", node, context)
 
 
 def spelled_out(draft: Draft, language: Language) -> Rewrite:
@@ -153,7 +147,7 @@ def spelled_out(draft: Draft, language: Language) -> Rewrite:
         spans["focus"] = change.before, change.after
     sentence = draft.tree.sentence
     pair = Pair(
-        sent_id=sentence.comment(ORIGINAL_COMMENT) or sentence.sent_id,
+        sent_id=draft.tree.original_id or sentence.sent_id,
         focus=focus.word.id,
         feature=feature,
         source=opposite(feature, target),

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from mutatis.corpus.pairs import Change, Span
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.tree import Node, straightened
+from mutatis.counterfactual.tree import APOSTROPHES, Node
 
 _INDEX = attrgetter("index")
 _TOKEN = attrgetter("token")
+_APOSTROPHES = f"'{APOSTROPHES}"
 
 
 class NewToken(NamedTuple):
@@ -107,13 +108,13 @@ class Surface:
             new += form
         if not old.islower():
             new = self._cased(old, new, places[1] if nodes and not nodes[0].word.id else 0, nodes)
-        if last + 1 < len(sentence.tokens):
+        if last + 1 < len(sentence.tokens) and not (new[-1:].isalpha() and old[-1].isalpha()):
             resume = len(sentence.text) - len(sentence.text[end:].lstrip())
             if not new or (elides and new.endswith("'")):
                 end = resume
-            elif elides and end == resume and straightened(old[-1]) == "'":
+            elif elides and end == resume and old[-1] in _APOSTROPHES:
                 new += " "
-        if straightened(old[0]) == "'" and new[:1].isalpha() and self.text[-1:].isalpha():
+        if old[0] in _APOSTROPHES and new[:1].isalpha() and self.text[-1:].isalpha():
             new, places = f" {new}", [place + 1 for place in places]  # "dog's", "dogs are"
         if "'" in new:
             new = new.replace("'", _apostrophe(old, sentence.text))
@@ -180,7 +181,7 @@ class Surface:
 
 def _apostrophe(old: str, text: str) -> str:
     """The kind that the old words had, or else that of the sentence."""
-    if own := next((each for each in old if straightened(each) == "'"), None):
+    if own := next((each for each in old if each in _APOSTROPHES), None):
         return own
     return "’" if "’" in text or ("“" in text and "'" not in text) else "'"
 

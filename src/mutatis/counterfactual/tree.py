@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from mutatis.corpus.sentence import Sentence, Word
+from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence, Word
 
 TAGS = frozenset((
     "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN",
@@ -25,8 +26,9 @@ APOSTROPHES = "’ʼ´"  # as people type them
 _STRAIGHT = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
 
 
-def straightened(text: str) -> str:
-    return text if text.isascii() else text.translate(_STRAIGHT)
+@lru_cache(50_000)
+def _normalised(form: str, lemma: str, deprel: str) -> tuple[str, str, str]:
+    return form.lower().translate(_STRAIGHT), lemma.lower(), deprel.partition(":")[0].lower()
 
 
 class Part(NamedTuple):
@@ -50,14 +52,12 @@ class Node:
         self.token = token  # its place in Sentence.tokens
         self.index = index  # its place in Tree.nodes
         self.part: int | None = None  # its place within `word`, if that was split
-        self.written = straightened(word.form.lower())
+        self.written, self.lemma, self.relation = _normalised(word.form, word.lemma, word.deprel)
         self.form = self.written  # a language may put the underlying form here
-        self.lemma = word.lemma.lower()
         self.upos = word.upos
-        self.relation = word.deprel.partition(":")[0].lower()
         self.verb_form = word.feats.get("VerbForm")
         self.table = ""  # the section of paradigms.txt that has its forms, if not the usual one
-        self.known: dict[str, Any] | None = None  # answers that are kept, once repairs are done
+        self.known: dict[object, Any] | None = None  # answers that are kept, once repairs are done
         self.head: Node | None = None
         self.children: list[Node] = []
         self.previous: Node | None = None
@@ -136,6 +136,7 @@ class Node:
 class Tree:
     def __init__(self, sentence: Sentence, split: Callable[[Node], Sequence[Part]]) -> None:
         self.sentence = sentence
+        self.original_id = sentence.comment(ORIGINAL_COMMENT)  # if it is a counterfactual
         self.nodes: list[Node] = []
         self.by_id: dict[int, Node] = {}
         for position, token in enumerate(sentence.tokens):

@@ -1,6 +1,7 @@
 """Runs the rules: from stage to stage over the tree, doing what each match asks for."""
 
 from collections import deque
+from collections.abc import Iterator
 
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft, Role
@@ -13,6 +14,8 @@ from mutatis.counterfactual.tree import Node, Tree
 _AGREEING = ("word", "nominal", "adjective")
 # These wait in a queue, so that the depth of a tree does not matter.
 _QUEUED = (*_AGREEING, "clause")
+_ROLES = {role.value: role for role in Role}
+_INHERITED = frozenset((Role.DETERMINER.value, Role.MODIFIER.value))
 
 
 class Walk:
@@ -25,18 +28,18 @@ class Walk:
 
     def run(self, stage: str, word: Node, context: Context) -> None:
         """The stage, and all that it leads to. Raises Declined if a rule stands in the way."""
-        self._queue.append((stage, word, context))
+        self._visit(stage, word, context)
         while self._queue:
             self._visit(*self._queue.popleft())
 
     def _visit(self, stage: str, word: Node, context: Context) -> None:
-        if (stage, word) in self._seen:
+        if (visit := (stage, word)) in self._seen:
             return
-        self._seen.add((stage, word))
+        self._seen.add(visit)
         if stage in _AGREEING:
             self.agreeing.setdefault(word, context)
             context.draft.roles.setdefault(word, context.role)
-        for rule, found in context.language.rules.matches(stage, word, context):
+        for rule, _, found in context.language.rules.matches(stage, (word,), context):
             if rule.decline and self._lenient:
                 return
             if rule.decline:
@@ -49,23 +52,37 @@ class Walk:
                 _edit(rule, word, found, context)
 
 
+def check(stage: str, words: list[Node], context: Context) -> None:
+    """Raises Declined if a rule of the stage declines one of the words."""
+    for rule, _, found in context.language.rules.matches(stage, words, context):
+        if rule.decline:
+            raise Declined(rule.name, found.form)
+
+
 def repair(tree: Tree, language: Language) -> None:
     """Correct the tree where word order and word forms contradict its annotation."""
     for word in tree.nodes:
         word.form = language.underlying(word)
-    for stage in ("tags", "relations", "phrases", "clauses") if tree.nodes else ():
-        context = Context(language, Draft(tree, tree.nodes[0], "number", ""))  # nothing flips yet
-        for word in tree.nodes:
-            if word.upos == "PUNCT":
-                continue
-            for rule, found in language.rules.matches(stage, word, context):
-                _edit(rule, word, found, context)
-            if stage == "tags" and word.upos in ("VERB", "AUX"):
-                word.verb_form = language.verb_form(word)
-            elif stage == "tags" and (word.upos, word.verb_form) != ("ADJ", "Part"):
-                word.verb_form = None
+    if not tree.nodes:
+        return
+    context = Context(language, Draft(tree, tree.nodes[0], "number", ""))  # nothing flips yet
+    words = [word for word in tree.nodes if word.upos != "PUNCT"]
+    for stage in ("tags", "relations", "phrases", "clauses"):
+        in_turn = _with_verb_forms(words, language) if stage == "tags" else words
+        for rule, word, found in language.rules.matches(stage, in_turn, context):
+            _edit(rule, word, found, context)
     for word in tree.nodes:
         word.known = {}
+
+
+def _with_verb_forms(words: list[Node], language: Language) -> Iterator[Node]:
+    """A word gets its verb form once its tag is mended, and before the next word's is."""
+    for word in words:
+        yield word
+        if word.upos in ("VERB", "AUX"):
+            word.verb_form = language.verb_form(word)
+        elif word.verb_form and (word.upos, word.verb_form) != ("ADJ", "Part"):
+            word.verb_form = None
 
 
 def _passed_on(rule: Rule, word: Node, context: Context) -> Context:
@@ -73,10 +90,10 @@ def _passed_on(rule: Rule, word: Node, context: Context) -> Context:
         is_own = rule.values == "own"
         context = context.shared_with(word) if is_own else context.with_value(rule.values)
     # Another noun's determiners and modifiers change for the reason that it does.
-    is_inherited = rule.role in (Role.DETERMINER, Role.MODIFIER) and context.role is not Role.FOCUS
+    is_inherited = rule.role in _INHERITED and context.role is not Role.FOCUS
     if not rule.role or is_inherited:
         return context
-    return Context(context.language, context.draft, context.values, Role(rule.role))
+    return Context(context.language, context.draft, context.values, _ROLES[rule.role])
 
 
 def _edit(rule: Rule, start: Node, word: Node, context: Context) -> None:

@@ -8,7 +8,6 @@ from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import (
     MAX_WORDS,
     Rewrite,
-    check_new_forms,
     opposite,
     read_tree,
     sources,
@@ -16,7 +15,7 @@ from mutatis.counterfactual.rewriter import (
 )
 from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.tree import Node, Tree
-from mutatis.counterfactual.walk import Walk
+from mutatis.counterfactual.walk import Walk, check
 
 
 def rewrite_people(
@@ -64,7 +63,7 @@ def _change(word: Node, context: Context, done: set[Node]) -> None:
             draft.replace(node, form, own.role)
     draft.roles = {node: draft.roles[node] for node in draft.forms}
     if draft.forms:
-        check_new_forms(context)
+        check("new_form", draft.changed(), context)
         walk.run("edits", word, context)
 
 

@@ -21,7 +21,7 @@ __all__ = ["Declined", "Rule", "Rulebook", "term"]
 
 # Those that the engine starts. A rule may lead to any other.
 STAGES = (
-    "tags", "relations", "phrases", "clauses", "noun", "focus", "nominal", "antecedent",
+    "tags", "relations", "phrases", "clauses", "noun", "focus", "usage", "nominal", "antecedent",
     "references", "left_over", "form", "new_form", "draft", "edits", "natural", "strict",
     "mention", "after_mention", "engine",
 )  # fmt: skip
@@ -105,10 +105,12 @@ class Rulebook:
         """Of those that the compiled rules name."""
         return self._compiler.empty_classes
 
-    def matches(self, stage: str, word: Node, context: Any) -> Iterator[tuple[Rule, Node]]:
-        """Each rule of the stage in turn, with each word that it finds."""
+    def matches(
+        self, stage: str, words: Iterable[Node], context: Any
+    ) -> Iterator[tuple[Rule, Node, Node]]:
+        """For each word in turn: each rule of the stage, that word, and each word that it finds."""
         key = stage, context.draft.feature
-        return (self._stages.get(key) or self.compile(*key))(word, word, context)
+        return (self._stages.get(key) or self.compile(*key))(words, None, context)
 
     def compile(self, stage: str, feature: str) -> Stage:
         rules = [x for x in self.by_name.values() if x.stage == stage and x.flip in ("", feature)]

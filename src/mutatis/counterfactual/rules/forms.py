@@ -1,17 +1,36 @@
 """What patterns can ask of a word's spelling, its values and its entry in the lexicon."""
 
-from mutatis.corpus.sentence import ORIGINAL_COMMENT
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.frequencies import RAREST, frequency, has_frequencies
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.paradigm import FEATURES, Cell
-from mutatis.counterfactual.persons import Person
 from mutatis.counterfactual.rules import term
 from mutatis.counterfactual.tree import Node
 
 # Of a rarer noun, even a usual share of plurals could be missing from the list.
 _FEWEST_TO_COMPARE = 30 * RAREST
 _COMMON = 300 * RAREST
+
+Answer = TypeVar("Answer")
+
+
+def _kept(function: Callable[[Node, Language], Answer]) -> Callable[[Node, Language], Answer]:
+    """Work the answer out once for each word, when its tree is repaired and cannot change."""
+
+    @wraps(function)
+    def remembered(word: Node, language: Language) -> Answer:
+        if word.known is None:
+            return function(word, language)
+        if function not in word.known:
+            word.known[function] = function(word, language)
+        return word.known[function]
+
+    return remembered
+
 
 # The flip
 
@@ -48,7 +67,7 @@ def new_form(word: Node, context: Context) -> str:
 
 @term
 def is_counterfactual(context: Context) -> bool:
-    return context.draft.tree.sentence.comment(ORIGINAL_COMMENT) is not None
+    return context.draft.tree.original_id is not None
 
 
 # Values
@@ -117,32 +136,28 @@ def has_counterpart(word: Node, context: Context) -> bool:
 # The lexicon
 
 
-def _entry(word: Node, language: Language) -> Person | None:
-    return language.persons.find(word.form)
-
-
 @term
 def person_lemma(word: Node, language: Language) -> str | None:
     """The masculine singular, if the word may name a person."""
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return entry.paradigm.lemma if entry else None
 
 
 @term
 def surely_person(word: Node, language: Language) -> bool:
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return bool(entry and entry.certain)
 
 
 @term
 def person_if_masculine(word: Node, language: Language) -> bool:
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return bool(entry and entry.masculine_is_person)
 
 
 @term
 def also_a_language(word: Node, language: Language) -> bool:
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return bool(entry and entry.is_language)
 
 
@@ -152,20 +167,21 @@ def of_one_gender(word: Node, language: Language) -> bool:
 
 
 @term
+@_kept
 def singular(word: Node, language: Language) -> str:
     paradigm = language.paradigm(word, "number")
     return paradigm.lemma if paradigm else word.lemma
 
 
 @term
+@_kept
 def plural(word: Node, language: Language) -> str | None:
     paradigm = language.paradigm(word, "number")
     if not paradigm:
         return None
-    cells = zip(paradigm.columns, paradigm.cells, strict=True)
-    plurals = {column: cell[0] for column, cell in cells if cell and "Plur" in column}
     own = language.values(word) - FEATURES["number"] | {"Plur"}  # "problemi", not "probleme"
-    return plurals.get(own) or next(iter(plurals.values()), None)
+    spellings = own in paradigm.columns and paradigm.spellings(own)
+    return next(iter(spellings or paradigm.cells[-1]), None)
 
 
 @term
@@ -176,10 +192,11 @@ def in_expression(word: Node, context: Context) -> bool:
 
 
 @term
+@_kept
 def plural_share(word: Node, language: Language) -> float:
     """Of the noun's uses, by wordfreq. A quarter is usual, and stands in where it cannot tell."""
-    forms = singular(word, language), plural(word, language) or ""
-    one, many = (frequency(form, language.code) for form in forms)
+    one = frequency(singular(word, language), language.code)
+    many = frequency(plural(word, language) or "", language.code)
     if one + many < _FEWEST_TO_COMPARE:
         return 0.25
     return many / (one + many)

@@ -58,10 +58,9 @@ def _of_sentence(
 ) -> dict[Node, tuple[list[Node], list[Node]]]:
     context = Context(language, Draft(tree, tree.nodes[0], feature, ""))
     leanings: dict[Node, tuple[list[Node], list[Node]]] = {}
-    for word in tree.nodes:
-        for rule, noun in language.rules.matches("antecedent", word, context):
-            if rule.to:
-                fitting, passed = leanings.setdefault(word, ([], []))
-                is_meant = rule.to == "meant" or suits(noun, word, language)
-                (fitting if is_meant else passed).append(noun)
+    for rule, word, noun in language.rules.matches("antecedent", tree.nodes, context):
+        if rule.to:
+            fitting, passed = leanings.setdefault(word, ([], []))
+            is_meant = rule.to == "meant" or suits(noun, word, language)
+            (fitting if is_meant else passed).append(noun)
     return leanings

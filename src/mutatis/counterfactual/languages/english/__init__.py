@@ -49,8 +49,9 @@ class English(Language):
 
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         """A noun that the table lacks is taken for regular, and a rule checks that it is used."""
-        if (person := self.persons.find(form)) and person.paradigm.shows(form, "number") == "Plur":
-            lemma = ""  # that of "Princes", as a name, is no singular
+        person = self.persons.find(form)
+        if lemma == form and person and person.paradigm.shows(form, "number") == "Plur":
+            lemma = _singulars().get(form) or form.removesuffix("s")  # "Princes", as a name
         for one in filter(
             None, (self._plurals.backward(form), lemma.strip("_"), _singulars().get(form), form)
         ):

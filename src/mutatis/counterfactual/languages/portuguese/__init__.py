@@ -74,7 +74,7 @@ class Portuguese(Language):
         if found := _WITH_INNER_CLITIC.fullmatch(node.form):  # taggers seldom know these for verbs
             upos = "AUX" if node.upos == "AUX" else "VERB"
             return Part(f"{found[1]}-{found[3]}", upos, node.relation), _clitic(found[2])
-        if found := node.upos in ("VERB", "AUX") and _WITH_CLITIC.fullmatch(node.form):
+        if node.upos in ("VERB", "AUX") and (found := _WITH_CLITIC.fullmatch(node.form)):
             return Part(found[1], node.upos, node.relation), _clitic(found[2])
         if node.upos in ("VERB", "AUX") or (node.form == "nos" and node.upos == "PRON"):
             return ()

@@ -10,8 +10,6 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 from mutatis.corpus.jsonl import read_jsonl, write_jsonl
-from mutatis.corpus.pair_records import column_named
-from mutatis.corpus.tables import read_table
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path, read_lines
 
@@ -25,6 +23,9 @@ _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 
 def read_rows(path: Path, column: str | None) -> tuple[str, Iterator[Row]]:
     """The text column's name as the file has it, and the rows. With no column, a row is a line."""
+    from mutatis.corpus.pair_records import column_named  # both are slow to import
+    from mutatis.corpus.tables import read_table
+
     if column is None:
         return "text", ({"text": line} for _, line in read_lines(path) if line.strip())
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix

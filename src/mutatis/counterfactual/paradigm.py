@@ -27,6 +27,10 @@ class Paradigm:
         default_factory=dict, init=False, repr=False, compare=False
     )
 
+    # Answers that are kept, since the rules ask about the same few forms again and again.
+    _fitting: dict[tuple[str, Cell], list[Cell]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
     _shown: dict[tuple[str, str], str | None] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -53,8 +57,10 @@ class Paradigm:
 
         A value that no column has does not count: "is" agrees with a neuter too.
         """
-        values &= _values_in(self.columns)
-        return [column for column in self._readings.get(form, ()) if values <= column]
+        if (key := (form, values)) not in self._fitting:
+            values &= _values_in(self.columns)
+            self._fitting[key] = [cell for cell in self._readings.get(form, ()) if values <= cell]
+        return self._fitting[key]
 
     def shows(self, form: str, feature: str) -> str | None:
         """The feature's value, if the form alone tells it."""

@@ -37,6 +37,8 @@ class Spanish(Language):
         return "Fin" if node.form in self.words["finite_lookalikes"] else verbs.verb_form(node)
 
     def split(self, node: Node) -> Sequence[Part]:
+        if node.upos not in ("VERB", "AUX") and "ndo" not in node.form:
+            return super().split(node) if node.form in self.contractions else ()
         is_verb = node.upos in ("VERB", "AUX") and node.form not in self.words["finite_lookalikes"]
         if (is_verb or "ndo" in node.form) and (found := _WITH_CLITIC.fullmatch(node.form)):
             verb = Part(found[1], node.upos if is_verb else "VERB", node.relation)

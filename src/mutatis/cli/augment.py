@@ -24,7 +24,7 @@ _CORPUS_FORMATS = (".txt", ".csv", ".tsv", ".parquet")
 _FORMATS = (".jsonl", ".conllu", *_CORPUS_FORMATS)
 _MARKS = ("is_counterfactual", "source_row")
 # At Python's default of 700, the collector goes through each tree several times while it is in use.
-_ALLOCATIONS_PER_COLLECTION = 10_000
+_COLLECTOR_THRESHOLDS = (2000, 50, 100)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
         judge = Judge.named(args.judge)
     choices = args.language, args.lexicon, args.strict, judge or args.judge, args.scope, args.to
     job = _Job(args, Rewriter(args.feature, *choices, args.keep_plurals))
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     if suffix == ".conllu":
         with (
             atomic_path(args.out) as scratch,

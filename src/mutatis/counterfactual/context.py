@@ -1,6 +1,6 @@
 """What the rules know at each word: the draft, and the values of the thing that the noun names."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
@@ -10,7 +10,8 @@ from mutatis.counterfactual.tree import Node
 _RIVALS = {value: values for values in FEATURES.values() for value in values}
 
 
-class Context(NamedTuple):
+@dataclass(slots=True)
+class Context:
     language: Language
     draft: Draft
     values: Cell = frozenset()  # before the change. A feature with no value here may have any
@@ -40,4 +41,4 @@ class Context(NamedTuple):
         """A second noun shares only the flipped feature: "el coche es una maravilla"."""
         flipped = FEATURES[self.draft.feature]
         own = self.language.values(word) - flipped
-        return self._replace(values=own | self.values & flipped)
+        return Context(self.language, self.draft, own | self.values & flipped, self.role)

@@ -88,11 +88,11 @@ class Language:
 
     def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
         """The forms among which the word changes for this feature."""
-        if node.known is None:
+        if (known := node.known) is None:
             return self.look_up(node, feature)
-        if feature not in node.known:
-            node.known[feature] = self.look_up(node, feature)
-        return node.known[feature]
+        if feature not in known:
+            known[feature] = self.look_up(node, feature)
+        return known[feature]
 
     def look_up(self, node: Node, feature: Feature) -> Paradigm | None:
         form = node.form

@@ -101,7 +101,7 @@ def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> R
             return _flip(tree, focus, feature, source, language)
         except Declined as declined:
             rejections.append(language.rules.rejection(declined, focus.word.form))
-    return min(rejections, key=lambda rejection: rejection.reason is Reason.DISAGREEMENT)
+    return next((x for x in rejections if x.reason is not Reason.DISAGREEMENT), rejections[0])
 
 
 def opposite(feature: Feature, value: str) -> str:

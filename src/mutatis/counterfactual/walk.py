@@ -11,9 +11,9 @@ from mutatis.counterfactual.rules.patterns import FUNCTIONS
 from mutatis.counterfactual.tree import Node, Tree
 
 # A word that reaches one of these stages agrees.
-_AGREEING = ("word", "nominal", "adjective")
+_AGREEING = frozenset(("word", "nominal", "adjective"))
 # These wait in a queue, so that the depth of a tree does not matter.
-_QUEUED = (*_AGREEING, "clause")
+_QUEUED = _AGREEING | {"clause"}
 _ROLES = {role.value: role for role in Role}
 _INHERITED = frozenset((Role.DETERMINER.value, Role.MODIFIER.value))
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+ORIGINAL_COMMENT = "counterfactual_of"
+
 # Marks of a place in the file, renderings of the text, and a counterfactual's own marks.
 _NO_LABEL = re.compile(
     r"new(doc|par)|global\.|parallel_id|text[_\[]|translit|(counterfactual_of|feature|focus)$"
@@ -35,6 +37,21 @@ class Token(NamedTuple):
     misc: str = "_"
 
 
+class Mark(NamedTuple):
+    """What was typed in place of `text[start:end]`. For a tag, that stretch is empty."""
+
+    start: int
+    end: int
+    typed: str
+
+    @property
+    def growth(self) -> int:
+        return len(self.typed) - (self.end - self.start)
+
+    def moved(self, by: int) -> "Mark":
+        return Mark(self.start + by, self.end + by, self.typed)
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     sent_id: str
@@ -44,6 +61,7 @@ class Sentence:
     starts: tuple[int, ...]  # where each token begins in `text`
     comments: tuple[str, ...] = ()  # other than sent_id and text, without the "#"
     empty_nodes: tuple[tuple[str, ...], ...] = ()  # the columns of rows such as 4.1
+    marks: tuple[Mark, ...] = ()  # the markup that plain text had, in order
 
     def comment(self, key: str) -> str | None:
         """The value of the comment `# key = value`."""

@@ -88,11 +88,11 @@ class Language:
 
     def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
         """The forms among which the word changes for this feature."""
-        if node.known is None:
+        if (known := node.known) is None:
             return self.look_up(node, feature)
-        if feature not in node.known:
-            node.known[feature] = self.look_up(node, feature)
-        return node.known[feature]
+        if feature not in known:
+            known[feature] = self.look_up(node, feature)
+        return known[feature]
 
     def look_up(self, node: Node, feature: Feature) -> Paradigm | None:
         form = node.form
@@ -123,6 +123,10 @@ class Language:
     def _is_ordinal(self, form: str) -> bool:
         """One that is written with digits, and still inflects: "20esimo"."""
         return form[:1].isdigit() and form.lstrip("0123456789") in self.words["ordinal_endings"]
+
+    def lists(self, form: str) -> bool:
+        """Whether a table has this very word, rather than a rule for its ending."""
+        return self._plurals.names(form) or any(form in table for table in self.tables.values())
 
     def shows(self, node: Node, feature: Feature) -> str | None:
         """The feature's value, if the word's form alone tells it."""

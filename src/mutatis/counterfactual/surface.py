@@ -8,10 +8,11 @@ from typing import NamedTuple
 from mutatis.corpus.pairs import Change, Span
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.tree import Node
+from mutatis.counterfactual.tree import APOSTROPHES, Node
 
 _INDEX = attrgetter("index")
 _TOKEN = attrgetter("token")
+_APOSTROPHES = f"'{APOSTROPHES}"
 
 
 class NewToken(NamedTuple):
@@ -107,17 +108,16 @@ class Surface:
             new += form
         if not old.islower():
             new = self._cased(old, new, places[1] if nodes and not nodes[0].word.id else 0, nodes)
-        if "'" in new and ("’" in old or ("'" not in old and _is_typeset(sentence.text))):
-            new = new.replace("'", "’")
-
-        if last + 1 < len(sentence.tokens):
+        if last + 1 < len(sentence.tokens) and not (new[-1:].isalpha() and old[-1].isalpha()):
             resume = len(sentence.text) - len(sentence.text[end:].lstrip())
-            if not new or (elides and new.endswith(("'", "’"))):
+            if not new or (elides and new.endswith("'")):
                 end = resume
-            elif elides and old.endswith(("'", "’")) and end == resume:
+            elif elides and end == resume and old[-1] in _APOSTROPHES:
                 new += " "
-        if old.startswith(("'", "’")) and new[:1].isalpha() and self.text[-1:].isalpha():
+        if old[0] in _APOSTROPHES and new[:1].isalpha() and self.text[-1:].isalpha():
             new, places = f" {new}", [place + 1 for place in places]  # "dog's", "dogs are"
+        if "'" in new:
+            new = new.replace("'", _apostrophe(old, sentence.text))
 
         offset = len(self.text)
         self.text += new
@@ -149,10 +149,15 @@ class Surface:
             return cased
         word = nodes[1]
         opens = all(before.upos == "PUNCT" for before in word.words_before())
-        if opens and word.upos != "PROPN" and not word.word.lemma[:1].isupper():
+        if opens and not self._keeps_its_capital(word):
             return cased
         start = new[:inserted].capitalize() if opens and old[0].isupper() else new[:inserted]
         return start + match_case(old, new[inserted:], shouting=False)
+
+    def _keeps_its_capital(self, node: Node) -> bool:
+        is_name = node.upos == "PROPN" or node.word.lemma[:1].isupper()
+        has_initial = not node.word.form[1:].islower()  # "X-rated", "TV"
+        return is_name or has_initial or node.form in self._language.words["proper_adjectives"]
 
     def _tokens(self, nodes: list[Node]) -> Iterator[tuple[str, list[Node]]]:
         draft, language = self.draft, self._language
@@ -174,8 +179,11 @@ class Surface:
                 nodes = nodes[1:]
 
 
-def _is_typeset(text: str) -> bool:
-    return "’" in text or ("“" in text and "'" not in text)
+def _apostrophe(old: str, text: str) -> str:
+    """The kind that the old words had, or else that of the sentence."""
+    if own := next((each for each in old if each in _APOSTROPHES), None):
+        return own
+    return "’" if "’" in text or ("“" in text and "'" not in text) else "'"
 
 
 def match_case(model: str, text: str, *, shouting: bool) -> str:

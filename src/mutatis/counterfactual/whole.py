@@ -15,7 +15,7 @@ from mutatis.counterfactual.rewriter import (
 )
 from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.tree import Node, Tree
-from mutatis.counterfactual.walk import Walk
+from mutatis.counterfactual.walk import Walk, check
 
 
 def rewrite_people(
@@ -49,7 +49,7 @@ def _mentions(tree: Tree, language: Language, to: str | None, keep_plurals: bool
 
 
 def _change(word: Node, context: Context, done: set[Node]) -> None:
-    """What cannot change stays, since the sentence has one counterfactual or none."""
+    """What cannot change stays, but a new form that is in doubt declines the sentence."""
     walk, draft = Walk(lenient=True), context.draft
     walk.run("mention", word, context)
     if walk.agreeing:
@@ -63,6 +63,7 @@ def _change(word: Node, context: Context, done: set[Node]) -> None:
             draft.replace(node, form, own.role)
     draft.roles = {node: draft.roles[node] for node in draft.forms}
     if draft.forms:
+        check("new_form", draft.changed(), context)
         walk.run("edits", word, context)
 
 

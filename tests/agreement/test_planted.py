@@ -1,14 +1,16 @@
 """Both analyses find what was planted, and the controls find nothing."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 
 from mutatis.data.clozes import make_clozes
+from mutatis.directions.search import alignment_search
 from mutatis.mediation.engines import FastEngine
-from mutatis.mediation.sweeps.directions import alignment_search
+from mutatis.mediation.sweeps.nouns import agreement_losses
 from mutatis.results.folder import read_csv
 from tests.agreement.planted import DIRECTIONS, HEAD, LAYER, REST, planted_model, toy_pairs
 
@@ -87,5 +89,10 @@ def test_alignment_search_finds_the_direction_from_a_poor_start():
     pairs = [pair for pair in toy_pairs() if pair.feature == "gender"]
     tests = make_clozes(model, pairs, None, 0).tests[:4]
     start = 0.3 * DIRECTIONS["gender"] + REST[0]
-    found = alignment_search(FastEngine(model), [tests] * 60, 60, {0: start})
-    assert torch.dot(found[0], DIRECTIONS["gender"]) > 0.98
+    found = alignment_search(
+        {0: start[None] / start.norm()},
+        [tests] * 60,
+        partial(agreement_losses, FastEngine(model)),
+        0.15 / len(start) ** 0.5,
+    )
+    assert torch.dot(found[0][0], DIRECTIONS["gender"]).abs() > 0.98

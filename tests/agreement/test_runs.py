@@ -17,7 +17,7 @@ from mutatis.data.clozes import make_clozes
 from mutatis.data.corpora import SAMPLE, CorpusSpec
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import FastEngine, ReferenceEngine, choose_engine
-from mutatis.mediation.sweeps.directions import Noun, record_nouns, stepping
+from mutatis.mediation.sweeps.nouns import Noun, record_nouns, stepping
 from mutatis.mediation.sweeps.patches import each_layer, each_unit
 from mutatis.models.families import family_of
 from mutatis.models.loading import ModelSpec

@@ -18,6 +18,7 @@ from mutatis.encoding.steps import Stepwise
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
 from mutatis.models.loading import LanguageModel, LoadedSpec, ModelSpec, is_decoder
+from mutatis.models.standing import standing_edits
 from mutatis.results.record import Result
 
 Layer = int | Literal["all"]
@@ -108,6 +109,8 @@ class Inputs:
     def _note_model(self, model: LanguageModel, provenance: dict[str, Any]) -> None:
         self.notes.provenance["start_token"] = model.is_decoder and model.start_token
         self.notes.labels["model"] = self.model.label
+        if edits := standing_edits(model.network):
+            self.notes.labels["model"] += f" ({'; '.join(edits)})"
         self.notes.provenance["model"] = provenance
         if self.model.revision not in (None, provenance["revision"]):
             self.notes.provenance["revision_name"] = self.model.revision

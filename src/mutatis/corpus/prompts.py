@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from mutatis.corpus.prompts_causalgym import causalgym
 from mutatis.corpus.prompts_files import Prompts, read_prompts
 from mutatis.corpus.prompts_greater_than import greater_than
 from mutatis.corpus.prompts_ioi import ioi
@@ -21,7 +22,7 @@ class PromptSpec:
     """One of the bundled sets, or with `path` a file of one's own."""
 
     name: Literal[
-        "winobias", "winogender", "professions", "ioi", "greater_than", "subject_verb"
+        "winobias", "winogender", "professions", "ioi", "greater_than", "subject_verb", "causalgym"
     ] = "winobias"
     path: str | None = None
     split: Literal["dev", "test"] = "dev"
@@ -33,6 +34,8 @@ class PromptSpec:
     or that of the model."""
     join: str | None = None
     """What stands between a prompt and a candidate, in place of the joining rule."""
+    task: str = "agr_sv_num_pp"
+    """Of CausalGym."""
 
     def is_set(self, *names: str) -> bool:
         """Whether it is one of these bundled sets."""
@@ -45,7 +48,9 @@ class PromptSpec:
     @property
     def spelling(self) -> dict[str, Any]:
         """Where its authors' conventions, or the user's `join`, differ from its protocol's."""
-        own = {"start": True, "apart": True, "join": ""} if self.is_set("greater_than") else {}
+        own: dict[str, Any] = {}
+        if self.is_set("greater_than", "causalgym"):
+            own = {"start": True, "apart": True, "join": "", "first": self.is_set("causalgym")}
         return own if self.join is None else own | {"join": self.join}
 
     @property
@@ -63,7 +68,12 @@ class PromptSpec:
     def label(self) -> str:
         if self.path:
             return Path(self.path).name
-        variant = {"winobias": self.split, "winogender": self.statistics, "professions": self.edit}
+        variant: dict[str, str] = {
+            "winobias": self.split,
+            "winogender": self.statistics,
+            "professions": self.edit,
+        }
+        variant["causalgym"] = self.task
         return f"{self.name}-{variant[self.name]}" if self.name in variant else self.name
 
     def load(self, need_candidates: bool = True) -> Prompts:
@@ -73,6 +83,8 @@ class PromptSpec:
             return read_prompts(Path(self.path).expanduser(), need_candidates)
         if self.name in _PLAIN:
             return _PLAIN[self.name]()
+        if self.name == "causalgym":
+            return causalgym(self.task)
         if self.name == "winobias":
             return winobias(self.split)
         return winogender(self.statistics) if self.name == "winogender" else professions(self.edit)

@@ -24,6 +24,7 @@ from mutatis.models.kernels import quick_kernels
 from mutatis.models.layers import hidden_states
 from mutatis.models.loading import LanguageModel
 from mutatis.models.packing import Batch, pack
+from mutatis.models.standing import standing_edits
 
 TOO_LONG = "longer than the model's limit"
 NO_TOKEN = "the word has no token"
@@ -178,7 +179,7 @@ class FrozenEncoder(LightningModule):
 
     def _follow_model(self) -> None:
         """The cache is keyed by the weights, so nothing else may shape the vectors."""
-        if self.model.has_hooks:
+        if self.model.has_unnamed_hooks:
             raise MutatisError(
                 "vectors are cached by the model's weights, so they cannot be taken under a"
                 " forward hook or `intervene`; call the network itself for those"
@@ -269,6 +270,7 @@ class FrozenEncoder(LightningModule):
             return hidden_states(self.network, arguments)
 
 
-def _weight_stamps(network: torch.nn.Module) -> list[tuple[int, torch.dtype, int]]:
+def _weight_stamps(network: torch.nn.Module) -> list[Any]:
     """They change when a weight is replaced, cast or edited, and cost far less than a hash."""
-    return [(id(w), w.dtype, 0 if w.is_inference() else w._version) for w in network.parameters()]
+    stamps = [(id(w), w.dtype, 0 if w.is_inference() else w._version) for w in network.parameters()]
+    return [*stamps, *standing_edits(network)]

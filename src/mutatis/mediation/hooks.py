@@ -17,6 +17,7 @@ from mutatis.errors import MutatisError
 from mutatis.mediation.sites import Site, kind_of, layer_count
 from mutatis.models.families import blocks_of, encoder_depth, family_of, part_of
 from mutatis.models.loading import PATCHED_ATTENTION, LanguageModel
+from mutatis.models.standing import standing_edits
 from mutatis.models.swapping import swapped
 
 Edit = Callable[[Any], Any]
@@ -101,6 +102,8 @@ def _attach(model: LanguageModel, key: tuple[nn.Module, str], edit: Edit) -> Ite
             _chains[key] = []
             stack.callback(_chains.pop, key)
             _tap(stack, *key, two_streams=family_of(model.network).objective == "permutation")
+        elif standing_edits(model.network):  # or this edit would pass for a part of those
+            stack.enter_context(key[0].register_forward_pre_hook(lambda *_: None))
         _chains[key].append(edit)
         stack.callback(_chains[key].pop)
         yield

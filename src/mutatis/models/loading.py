@@ -17,6 +17,7 @@ from mutatis.console import warn
 from mutatis.errors import MutatisError
 from mutatis.models.alignment import Frame
 from mutatis.models.precision import in_float32, is_half
+from mutatis.models.standing import standing_edits, unnamed_hooks
 from mutatis.models.words import word_ends
 
 Dtype = Literal["float32", "float16", "bfloat16", "float64"]
@@ -65,11 +66,13 @@ class LanguageModel:
     @property
     def has_hooks(self) -> bool:
         """Whether anything but transformers itself may read or edit a forward pass."""
-        return self.network.config._attn_implementation == PATCHED_ATTENTION or any(
-            not getattr(hook, "__module__", "").startswith("transformers.")
-            for module in self.network.modules()
-            for hook in (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
-        )
+        return bool(standing_edits(self.network)) or self.has_unnamed_hooks
+
+    @property
+    def has_unnamed_hooks(self) -> bool:
+        """Whether some are no standing edit, and so no part of the fingerprint."""
+        is_open = self.network.config._attn_implementation == PATCHED_ATTENTION
+        return is_open or bool(unnamed_hooks(self.network))
 
     @property
     def max_tokens(self) -> int:
@@ -149,6 +152,7 @@ class LanguageModel:
         config = self.network.config.to_dict()
         settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
         digest.update(json.dumps(settings, sort_keys=True, default=str).encode())
+        digest.update("".join(standing_edits(self.network)).encode())
         self.tokenizer("")  # resets the padding and truncation that an earlier call left set
         digest.update(self.tokenizer.backend_tokenizer.to_str().encode())
         for name, weight in sorted(self.network.state_dict().items()):

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ from mutatis.effects.samples import Sample
 from mutatis.errors import MutatisError
 from mutatis.results.former_items import former_items
 from mutatis.results.items import Quantity, item_keys
+
+if TYPE_CHECKING:
+    from mutatis.directions.files import Directions
 
 _SAMPLE = "these figures come from the small, model-written SAMPLE treebank"
 
@@ -91,6 +94,17 @@ class Result:
         with tempfile.TemporaryDirectory() as folder:
             self.artifacts[name].write(path := Path(folder, "artifact"))
             return path.read_bytes()
+
+    @property
+    def directions(self) -> "Directions":
+        """Those that the run found, by method and then by layer."""
+        from mutatis.directions.files import FILE_NAME, read_directions  # which needs torch
+
+        if FILE_NAME not in self.artifacts:
+            return {}
+        with tempfile.TemporaryDirectory() as folder:
+            self.artifacts[FILE_NAME].write(path := Path(folder, FILE_NAME))
+            return read_directions(path)
 
     def flat_metrics(self) -> dict[str, Any]:
         """What metrics.json and the W&B summary both hold."""

@@ -64,13 +64,13 @@ class PromptAnalysis(SweepAnalysis):
         self.baseline, self.source_kind = baseline, source_named(baseline)
         self.protocol, self.scheme = protocol, scheme
 
-    def takes_pairs(self, inputs: Inputs) -> bool:
-        """For an analysis of IOI by default, and of pairs if a corpus or a feature is named."""
+    def takes_pairs(self, inputs: Inputs, default: Any = "ioi") -> bool:
+        """For an analysis of a `default` set, or of pairs if a corpus or a feature is named."""
         is_named = (inputs.corpus.name, inputs.corpus.path, inputs.feature) != _UNNAMED
-        if is_named and inputs.prompts and not inputs.prompts.is_set("ioi"):
+        if is_named and inputs.prompts and not inputs.prompts.is_set(default):
             job = inputs.notes.labels.get("job", "this analysis")
             raise MutatisError(f"{job} takes prompts, or a corpus and a feature, but not both")
-        inputs.prompts = None if is_named else inputs.prompts or PromptSpec("ioi")
+        inputs.prompts = None if is_named else inputs.prompts or PromptSpec(default)
         return is_named
 
     def load_clozes(self, inputs: Inputs, context: int | None, relation: Relations = None) -> None:

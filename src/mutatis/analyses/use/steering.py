@@ -4,35 +4,65 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveFloat
+from torch import Tensor
+from torch.nn.functional import normalize
 
 from mutatis.analyses.base import Inputs, Layer
 from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.keeping import keep_directions
 from mutatis.analyses.mediators.sweeping import SweepAnalysis
-from mutatis.analyses.use.directions import Fitted
 from mutatis.analyses.use.steering_summary import Outcomes, steering_result
 from mutatis.console import notify, progress, warn
 from mutatis.corpus.grouping import text_key
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
 from mutatis.data.features import extract
+from mutatis.data.modules import PairBatch
+from mutatis.directions.direction import Direction
+from mutatis.directions.search import alignment_search
 from mutatis.effects.estimators import random_directions
 from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import EngineName
 from mutatis.mediation.intervention import Patch
-from mutatis.mediation.sweeps.directions import Noun, alignment_search, record_nouns, stepping
+from mutatis.mediation.sites import Site
+from mutatis.mediation.sweeps.nouns import Noun, agreement_losses, record_nouns, stepping
 from mutatis.mediation.tasks.cloze import Cloze
+from mutatis.probes.classifiers import Probe
+from mutatis.probes.fitters import NATURAL, Fitter
 from mutatis.results.record import Result
 
 _OWN, _OTHER = "Steering", "Selectivity"  # tests of the steered feature, and of the other
+_METHODS = ("paired", "naive", "correlational", "causal", "pc1")
 _DAS_BATCH = 8
+_DAS_STRIDE = 0.15  # roughly the first update's length, for a direction of length 1
 _BATCH_TESTS = 4  # recorded together, and saved together
+
+
+class _Fitted(NamedTuple):
+    """All that is kept of one layer's training vectors."""
+
+    directions: dict[str, Direction]
+    length: float
+    probes: dict[str, Probe]
+    leace: Direction
+
+    @classmethod
+    def by(cls, fitter: Fitter) -> "_Fitted":
+        methods = [each for each in _METHODS if fitter.varies_naturally or each not in NATURAL]
+        directions = {method: fitter.direction(method) for method in methods}
+        probes = {k: getattr(fitter, k) for k in ("correlational", "causal") if k in methods}
+        return cls(directions, fitter.length, probes, fitter.direction("leace"))
+
+    @property
+    def units(self) -> dict[str, Tensor]:
+        return {name: normalize(each.vectors[0], dim=0) for name, each in self.directions.items()}
 
 
 class Steering(SweepAnalysis):
@@ -100,10 +130,10 @@ class Steering(SweepAnalysis):
         (features,) = extract(encoder, [splits.train], "focus", layers=layers)
         features.require("training pair")
         replace(splits, train=features.pairs).require("train", both_values=True)
-        self.fitted = {
-            layer: Fitted.at(features, layer, self.C, seed)
-            for layer in progress(layers, description="Fitting directions", unit="layer")
-        }
+        self.fitted: dict[int, _Fitted] = {}
+        for layer in progress(layers, description="Fitting directions", unit="layer"):
+            site, vectors = Site("residual", layer), PairBatch.of(features, layer).vectors
+            self.fitted[layer] = _Fitted.by(Fitter(site, vectors, features.labels, self.C, seed))
         self.trained_on, self.tests = len(features.pairs), {_OWN: test, _OTHER: others}
         inputs.notes.skipped |= {"features": features.skipped, **skipped}
         inputs.notes.labels["layer"] = "all" if self.layer == "all" else layers[0]
@@ -124,21 +154,27 @@ class Steering(SweepAnalysis):
     def on_test_start(self) -> None:
         super().on_test_start()
         if self.das_steps:
-            layers = list(self.fitted)[self.global_rank :: self.trainer.world_size]
-            starts = {layer: self.fitted[layer].directions["paired"] for layer in layers}
+            self._search()
 
-            def search() -> np.ndarray:
-                batches = progress(
-                    self.das_batches, description="DAS", disable=self.global_rank > 0
-                )
-                with self.runner.engine.model.running():
-                    found = alignment_search(self.runner.engine, batches, self.das_steps, starts)
-                return np.array([each.numpy() for each in found.values()])
+    def _search(self) -> None:
+        """From the paired estimate. Each process takes some of the layers."""
+        engine, layers = self.runner.engine, list(self.fitted)
+        layers = layers[self.global_rank :: self.trainer.world_size]
+        starts = {layer: self.fitted[layer].units["paired"][None] for layer in layers}
+        rate = _DAS_STRIDE / engine.model.network.config.hidden_size**0.5
 
-            tests = [[_key(test) for test in batch] for batch in self.das_batches]
-            units = self.runner.kept("das", [tests, starts], search)
-            for layer, unit in chain(*self.from_every_process(zip(layers, units, strict=True))):
-                self.fitted[layer].directions["das"] = torch.from_numpy(unit)
+        def search() -> np.ndarray:
+            losses, is_quiet = partial(agreement_losses, engine), self.global_rank > 0
+            with engine.model.running():
+                found = alignment_search(starts, self.das_batches, losses, rate, is_quiet=is_quiet)
+            return np.array([each.numpy() for each in found.values()])
+
+        tests = [[_key(test) for test in batch] for batch in self.das_batches]
+        spans = self.runner.kept("das", [tests, starts], search)
+        for layer, span in chain(*self.from_every_process(zip(layers, spans, strict=True))):
+            fit, unit = self.fitted[layer], torch.from_numpy(span[0])
+            vector = fit.length * (unit if unit @ fit.units["paired"] >= 0 else -unit)
+            fit.directions["das"] = Direction("residual", layer, vector, origin={"method": "das"})
 
     def measure(self, stage: str, rows: np.ndarray) -> list[np.ndarray]:
         tests, engine = [self.tests[stage].tests[row] for row in rows], self.runner.engine
@@ -158,9 +194,9 @@ class Steering(SweepAnalysis):
             # A test of the other feature does not say which value of this one its noun has.
             sign = 1 - 2 * (label if stage == _OWN else int(read["causal"][0]))
             length = sign * self.strength * fit.length
-            steps = [length * unit for unit in (*fit.directions.values(), self.random[stage][row])]
+            steps = [length * unit for unit in (*fit.units.values(), self.random[stage][row])]
             for part, its_patches in enumerate(patches):
-                (erasure,) = fit.erasure(noun.vectors(layer, part)[:1])
+                (erasure,) = fit.leace.erasure()(noun.vectors(layer, part)[:1])
                 its_patches += [stepping(layer, step) for step in (*steps, erasure)]
                 if stage == _OWN:
                     its_patches.append(noun.replacing(layer, part))
@@ -175,9 +211,13 @@ class Steering(SweepAnalysis):
         result = steering_result(found[_OWN], found.get(_OTHER), title, inputs.seed)
         result.metrics |= {"pairs/train": self.trained_on, "pairs/test": len(tests)}
         result.arrays["step_length"] = np.array([self.strength * each.length for each in fitted])
+        directions = {}
         for name in fitted[0].directions:
-            vectors = [each.directions[name] for each in fitted]
+            vectors = [each.units[name] for each in fitted]
             result.arrays[f"direction_{name}"] = torch.stack(vectors).numpy()
+            directions[name] = {n: fit.directions[name] for n, fit in self.fitted.items()}
+        directions["leace"] = {layer: fit.leace for layer, fit in self.fitted.items()}
+        keep_directions(result, directions, inputs, self.runner.engine.model.network)
         result.examples = [each.to_dict(self.runner.engine.model) for each in tests]
         return result
 

@@ -57,6 +57,8 @@ def with_candidates(
     if not stem.ids:
         raise UnusablePrompt("the whole prompt and a candidate make one token")
     endings = [_ending(model, {each.ids[len(stem) :] for each in words}) for words in sets]
+    if conventions.first:
+        endings = [ending[:1] for ending in endings]
     if endings[0] == endings[1]:
         raise UnusablePrompt("the two candidates are the same tokens")
     return stem, endings

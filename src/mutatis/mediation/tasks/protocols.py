@@ -27,6 +27,8 @@ class Conventions:
     """Whether texts lose the white space around them, and their invisible characters."""
     apart: bool = False
     """Whether a candidate is tokenised apart from the prompt."""
+    first: bool = False
+    """Whether only a candidate's first token counts."""
     mean: bool = False
     """Whether a candidate's log-probabilities are averaged, and not summed."""
     join: str | None = None

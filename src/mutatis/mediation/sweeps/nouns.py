@@ -1,10 +1,10 @@
 """Move a noun's vector at one layer, and read the model's agreement from there on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, softplus
+from torch.nn.functional import softplus
 
 from mutatis.mediation.engines import ReferenceEngine
 from mutatis.mediation.hooks import record
@@ -14,8 +14,6 @@ from mutatis.mediation.sites import Site
 from mutatis.mediation.sources import Step
 from mutatis.mediation.tasks.cloze import Cloze
 from mutatis.mediation.tasks.examples import Example, Text
-
-_DAS_STRIDE = 0.15  # roughly the first update's length, for a direction of length 1
 
 
 class Noun:
@@ -90,39 +88,16 @@ def record_nouns(
     return nouns
 
 
-def alignment_search(
-    engine: ReferenceEngine,
-    steps: Iterable[Sequence[Cloze]],
-    count: int,
-    starts: dict[int, Tensor],
-) -> dict[int, Tensor]:
-    """Distributed alignment search in one dimension, at each layer of `starts`, in `count` steps.
-
-    It seeks the unit direction along which giving the noun the second text's coordinate makes the
-    model choose the second text's form. Each result has the sign of its start.
-    """
-    if not starts:
-        return {}
-    directions = {
-        n: normalize(start.float(), dim=0).requires_grad_() for n, start in starts.items()
-    }
-    rate = _DAS_STRIDE / engine.model.network.config.hidden_size**0.5
-    optimizer = torch.optim.Adam(directions.values(), lr=rate)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=count)
-    for tests in steps:
-        optimizer.zero_grad()
-        for noun in record_nouns(engine, tests, directions):
-            patches = [
-                [
-                    stepping(layer, noun.vectors(layer, part).diff(dim=0)[0], along=direction)
-                    for layer, direction in directions.items()
-                ]
-                for part in range(len(noun.parts))
+def agreement_losses(
+    engine: ReferenceEngine, tests: Sequence[Cloze], spans: Mapping[int, Tensor]
+) -> Iterator[Tensor]:
+    """Low where the second text's coordinate, by layer, makes the model choose that text's form."""
+    for noun in record_nouns(engine, tests, spans):
+        patches = [
+            [
+                stepping(layer, noun.vectors(layer, part).diff(dim=0)[0], along=span)
+                for layer, span in spans.items()
             ]
-            with torch.enable_grad():
-                loss = softplus(-noun.outcomes(patches)).sum() / len(tests)
-                loss.backward(inputs=list(directions.values()))
-        optimizer.step()
-        schedule.step()
-    units = {layer: normalize(each.detach(), dim=0) for layer, each in directions.items()}
-    return {n: unit if unit @ starts[n].float() >= 0 else -unit for n, unit in units.items()}
+            for part in range(len(noun.parts))
+        ]
+        yield softplus(-noun.outcomes(patches)).sum() / len(tests)

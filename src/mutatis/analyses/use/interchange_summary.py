@@ -1,0 +1,108 @@
+"""From each exchange's shift in the log-odds to CausalGym's scores, with intervals and maps."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+
+from mutatis.analyses.means import interval_columns, quoted
+from mutatis.effects.best_cells import as_sample, best_cells, spanning
+from mutatis.effects.few_groups import interval_of
+from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.samples import Sample
+from mutatis.effects.simultaneous import simultaneous
+from mutatis.figures import interchange as figures
+from mutatis.results.record import Result
+
+_HELD_OUT = "held_out_"
+_SHOWN = ("odds", "held_out_odds", "iia", "selectivity")
+
+Scores = dict[str, list[Sample]]
+"""By key: its own sample, and then any others that its interval must take in."""
+
+
+@dataclass(frozen=True)
+class Maps:
+    odds: dict[str, np.ndarray]
+    """By method, [example, layer, region]."""
+    control: dict[str, np.ndarray]
+    totals: np.ndarray
+    groups: np.ndarray
+    regions: list[str]
+
+
+def interchange_result(maps: Maps, title: str, seed: int) -> Result:
+    result, rows = Result(), []
+    result.add_means({"all/te": np.diff(maps.totals)[:, 0]}, maps.groups, seed=seed)
+    result.metrics["all/n"] = len(maps.groups)
+    for method in maps.odds:
+        for quantity, samples in _scores(maps, method, seed).items():
+            with interval_of(key := f"{method}/{quantity}"):
+                interval = spanning(*samples, seed=seed)
+            result.metrics |= interval.metrics(key)
+            rows.append({"method": method, "quantity": quantity, **asdict(interval)})
+            if quantity.startswith(_HELD_OUT):  # a maximum is no mean, so no runs compare on it
+                result.keep_items({key: samples[0]})
+    methods, cells, layers = pd.DataFrame(rows), _cells(maps, seed), _layers(maps, seed)
+    result.tables = {"methods": methods, "cells": cells, "layers": layers}
+    result.summary = _summary(methods)
+    result.figures = {
+        "methods": figures.methods(methods, title),
+        "layers": figures.layers(layers, title),
+    }
+    for method, own in cells.groupby("method", sort=False):
+        result.figures[f"map_{method}"] = figures.odds_map(own, title, cells["value"].abs().max())
+    result.arrays = {"log_odds": maps.totals, "regions": np.array(maps.regions)}
+    result.arrays |= {f"odds_{method}": values for method, values in maps.odds.items()}
+    result.arrays |= {f"control_odds_{method}": values for method, values in maps.control.items()}
+    best = max(maps.odds, key=lambda method: result.metrics[f"{method}/held_out_odds"])
+    result.finding = (
+        f"The method that moves the answer most is {figures.NAMES[best]!r}, with odds of"
+        f" {quoted(result.metrics, f'{best}/odds')} and an interchange accuracy of"
+        f" {quoted(result.metrics, f'{best}/iia')}."
+    )
+    return result
+
+
+def _scores(maps: Maps, method: str, seed: int) -> Scores:
+    shifts, groups = maps.odds[method], maps.groups
+    prefers = np.where(np.isnan(shifts), np.nan, maps.totals[:, :1, None] + shifts > 0)
+    found = {"odds": best_cells(shifts, groups, seed), "iia": best_cells(prefers, groups, seed)}
+    if maps.control:
+        found["control_odds"] = best_cells(maps.control[method], groups, seed)
+    scores: Scores = {}
+    for name, best in found.items():
+        scores[name] = [as_sample(each, groups, name == "iia") for each in best]
+        scores[_HELD_OUT + name] = scores[name][1:]
+    if maps.control:
+        both = [(own, control) for own in found["odds"] for control in found["control_odds"]]
+        scores["selectivity"] = [as_sample(own - control, groups) for own, control in both]
+        scores[_HELD_OUT + "selectivity"] = scores["selectivity"][-1:]
+    return scores
+
+
+def _cells(maps: Maps, seed: int) -> pd.DataFrame:
+    """A method's intervals hold for all its cells at once."""
+    resamples, tables = Resamples(maps.groups, seed), []
+    for method, values in maps.odds.items():
+        layer, position = np.indices(values.shape[1:]).reshape(2, -1)
+        place = {"layer": layer, "position": position, "region": np.array(maps.regions)[position]}
+        counts = {"n": np.count_nonzero(~np.isnan(values), axis=0).ravel()}
+        means = interval_columns(simultaneous(resamples, values))
+        tables.append(pd.DataFrame({"method": method, **place, **counts, **means}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _layers(maps: Maps, seed: int) -> pd.DataFrame:
+    resamples, tables = Resamples(maps.groups, seed), []
+    for method, values in maps.odds.items():
+        means = interval_columns(resamples.mean(best_cells(values, maps.groups, seed).held_out))
+        tables.append(pd.DataFrame({"method": method, "layer": range(values.shape[1]), **means}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _summary(methods: pd.DataFrame) -> pd.DataFrame:
+    cells = [str(Interval(*each)) for each in methods[["value", "low", "high"]].to_numpy()]
+    grid = methods.assign(cell=cells).pivot(index="method", columns="quantity", values="cell")
+    grid = grid.loc[methods["method"].unique(), [name for name in _SHOWN if name in grid]]
+    return grid.rename_axis(columns=None).reset_index()

@@ -33,10 +33,9 @@ analysis:
       Accuracy on the task: all/accuracy
       Edges in the circuit: edges/connected
       Whole model: all/full
-      Circuit: all/circuit
       No edge: all/empty
-      Faithfulness: all/faithfulness
       Faithfulness, held out: held_out/faithfulness
+      Faithfulness, where it was chosen too: all/faithfulness
     rankings:
       Strongest edge: {table: edges, name: "{sender} → {receiver}", value: score, quantity: Estimated effect}
     panels:

@@ -30,9 +30,9 @@ analysis:
       Examples: all/n
       Accuracy on the task: all/accuracy
       All together: all/nie_all
-      Top-k: all/top_k/reach
-      Greedy: all/greedy/reach
       Top-k, held out: held_out/all/top_k/reach
       Greedy, held out: held_out/all/greedy/reach
+      Top-k, where it was chosen: all/top_k/reach
+      Greedy, where it was chosen: all/greedy/reach
     panels:
       How few mediators carry as much as all: [figures/subsets]

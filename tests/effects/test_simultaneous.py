@@ -1,9 +1,13 @@
 """The strongest of many, in seeded simulations."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from mutatis.analyses.mediators.top_neurons import top_neurons
 from mutatis.effects.few_groups import gathering_warnings, interval_of
 from mutatis.effects.intervals import Resamples, mean_interval
 from mutatis.effects.proportions import proportion
@@ -75,11 +79,29 @@ def test_the_best_of_several_rates_or_medians_is_covered():
     assert (np.mean(covered, axis=0) >= 0.92).all()
 
 
+def test_what_the_top_neurons_carry_is_covered_where_none_has_an_effect():
+    random, groups, covered = np.random.default_rng(0), np.arange(30), []
+    for _ in range(TRIALS):
+        effects = random.normal(size=(30, 3, 100))
+        sweep = SimpleNamespace(
+            files={
+                "nie": SimpleNamespace(shape=(3, 100), chunks=partial(iter, [(slice(30), effects)]))
+            },
+            sign=lambda: 1,
+            joint=lambda masks, _, rows, x=effects: np.einsum("eln,sln->es", x[rows], masks),
+        )
+        found = [top_neurons(sweep, 0.05, groups, 0, hold_out) for hold_out in (True, False)]
+        lows = [simultaneous(Resamples(groups), x.together, None, x.inflation)[1] for x in found]
+        covered.append([low.max() <= 0 for low in lows])
+    held_out, where_chosen = np.mean(covered, axis=0)
+    assert held_out >= 0.96  # the upper tail alone
+    assert where_chosen < 0.1
+
+
 def test_a_warning_names_the_intervals_that_rest_on_few_groups():
     with pytest.warns(MutatisWarning) as caught, gathering_warnings():  # noqa: PT031
         for name, rows in {"all/te": 30, "filtered/te": 9, "filtered/nie": 8}.items():
             with interval_of(name):
                 mean_interval(np.arange(rows))
     (message,) = (str(each.message) for each in caught)
-    assert message.startswith("the intervals of filtered/te, filtered/nie rest on fewer than 20")
-    assert "as few as 8" in message
+    assert message.endswith("too few to be reliable: filtered/te and 1 like it (8)")

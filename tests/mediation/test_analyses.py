@@ -2,8 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 
+import mutatis
 from mutatis.analyses.mediators.screen_audit import _sum_error
+from mutatis.analyses.mediators.top_neurons import halves_of_groups
 from mutatis.effects.intervals import Resamples
 from mutatis.mediation import mediate
 from mutatis.mediation.engines import FastEngine
@@ -278,3 +281,24 @@ def test_a_prompt_with_its_own_mask_is_left_out(evaluate, tiny_bert):
     metrics, _, folder = evaluate("heads", prompts=[masked, *PROMPTS[:2]], model=tiny_bert)
     assert metrics["all/n"] == 2
     assert "has a mask token" in (folder / "tables/skipped.csv").read_text()
+
+
+def test_top_neurons_are_scored_on_the_prompts_that_did_not_choose_them(tiny_gpt2):
+    result = mutatis.run("neurons", model=tiny_gpt2, prompts=PROMPTS, protocol="plain")
+    nie, sign = result.arrays["nie"][:, 1], np.sign(result.metrics["all/te"])
+    expected = np.empty(len(nie))
+    for scored, choosing in halves_of_groups(result.by_item["all/te"].sample.groups, 0):
+        top = np.argsort(-sign * nie[choosing].mean(0))[:2]
+        expected[scored] = nie[scored][:, top].mean(1)
+    assert result.tables["layers"]["mean"][1] == pytest.approx(expected.mean(), abs=1e-6)
+    assert result.finding.endswith("on prompts that did not choose them.")
+
+
+def test_the_strongest_head_s_interval_is_wider_than_its_own(tiny_gpt2):
+    result = mutatis.run("heads", model=tiny_gpt2, prompts=PROMPTS)
+    layer, head, value, high = (
+        result.metrics[f"all/top/{k}"] for k in ("layer", "head", "nie", "nie_high")
+    )
+    values = result.by_item[f"heads/{layer:.0f}.{head:.0f}/nie"].sample.values
+    assert value == pytest.approx(values.mean())
+    assert high - value > 1.2 * stats.t.isf(0.025, len(values) - 1) * stats.sem(values)

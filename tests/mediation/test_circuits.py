@@ -7,7 +7,6 @@ import pytest
 
 import mutatis
 from mutatis.analyses.circuits.circuit_summary import EdgeTally, faithfulness
-from mutatis.effects.intervals import Resamples
 from mutatis.errors import MutatisError
 from mutatis.mediation.circuits.tracer import Tracer
 from mutatis.models.loading import ModelSpec
@@ -154,7 +153,7 @@ def test_the_intervals_cover(rows):
             "full": size,
             "circuit": size * random.normal(0.8, 0.3, rows),
         }
-        share = faithfulness(outcomes, Resamples(groups))
+        share = faithfulness(outcomes, groups).interval()
         tally = EdgeTally(groups, 1, 0)
         tally.add(0, size[:, None])
         score = tally.intervals(np.array([0]))

@@ -22,9 +22,7 @@ def test_sixty_pairs_are_all_tested_by_probes_that_never_saw_them(tiny_bert, tmp
     plain = mutatis.run("train", corpus=pairs, **job)
     assert plain.metrics["pairs/test"] == 12
     assert "folds=5 tests every pair" in plain.finding
-    assert any(
-        each.startswith("the intervals of test/original/accuracy") for each in plain.warnings
-    )
+    assert any("test/original/accuracy and" in each for each in plain.warnings)
 
     result = mutatis.run("train", corpus=pairs, folds=5, controls=True, **job)
     folds = result.tables["predictions"]["fold"].to_numpy()

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -6,6 +7,10 @@ import mutatis
 from mutatis.cli.main import main
 from mutatis.results.catalogue import CATALOGUE
 from tests.tracking.offline import read_run
+
+NO_MEAN = re.compile(
+    r"^(cosine|norm|pc1|random|effect|screen)/|/top/|no_interaction|correlation$|reach"
+)
 
 
 def sections(view):
@@ -82,6 +87,8 @@ def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
             folders[-1], folders[-1], metrics="all/*" if "all/n" in metrics else "*"
         )
         assert table["paired"].all()
+        means = {key for key in metrics if f"{key}_low" in metrics and not NO_MEAN.search(key)}
+        assert means <= set(mutatis.load_result(folders[-1]).by_item)
         assert table["metric"].isin(metrics).any() == (name != "adjectives")
     keys = {key.split(".")[0] for each in folders for row in read_run(each).history for key in row}
 

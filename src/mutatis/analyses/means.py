@@ -1,7 +1,7 @@
 """Means with intervals, in the shapes that tables and metrics take."""
 
-from collections.abc import Mapping
-from dataclasses import astuple
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
@@ -9,20 +9,54 @@ import pandas as pd
 
 from mutatis.corpus.pairs import Contrast
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.samples import Sample
+from mutatis.results.record import Result
 
 
 def interval_columns(found: np.ndarray, name: str = "value") -> dict[str, np.ndarray]:
-    """From `Resamples.mean`, flat columns of the mean and its 95% interval."""
+    """From `Resamples.mean` or `simultaneous`, flat columns of the mean and its 95% interval."""
     prefix = "" if name == "value" else f"{name}_"
     return dict(zip((name, f"{prefix}low", f"{prefix}high"), found.reshape(3, -1), strict=True))
 
 
 def mean_table(
-    quantities: dict[str, np.ndarray], resamples: Resamples, where: np.ndarray
+    result: Result,
+    prefix: str,
+    quantities: Mapping[str, np.ndarray | Sample],
+    resamples: Resamples,
+    where: np.ndarray | None = None,
+    examples: Sequence[Mapping[str, Any]] | None = None,
 ) -> pd.DataFrame:
-    """One row for each per-example quantity: its `n`, `value`, `low` and `high`."""
-    means = resamples.mean(np.column_stack(list(quantities.values())), where)
-    return pd.DataFrame({"quantity": list(quantities), "n": where.sum(), **interval_columns(means)})
+    """Give `result` each quantity's mean over the examples `where`, as the metric PREFIX/QUANTITY.
+
+    Returns a row for each: its `n`, `value`, `low` and `high`.
+    """
+    where = np.ones(len(resamples.groups), dtype=bool) if where is None else where
+    samples = {}
+    for name, values in quantities.items():
+        sample = values if isinstance(values, Sample) else Sample(values, resamples.groups)
+        samples[f"{prefix}/{name}"] = sample.where(where)
+    intervals = result.add_means(samples, examples=examples, seed=resamples.seed)
+    return pd.DataFrame(
+        {"quantity": name, "n": int(where.sum()), **asdict(interval)}
+        for name, interval in zip(quantities, intervals.values(), strict=True)
+    )
+
+
+def keep_cells(
+    result: Result,
+    key: str,
+    values: np.ndarray,
+    groups: np.ndarray,
+    examples: Sequence[Mapping[str, Any]] | None = None,
+) -> None:
+    """Let runs be compared in each cell of `values` [example, layer, ...], named by `key`."""
+    for layer in range(values.shape[1]):
+        cells = np.moveaxis(values[:, layer], 0, -1)
+        samples = {
+            key.format(layer, *at): Sample(cells[at], groups) for at in np.ndindex(cells.shape[:-1])
+        }
+        result.keep_items(samples, examples, layer)
 
 
 def table_metrics(table: pd.DataFrame, *keys: str) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Does the model prefer each pair's first text to its second?"""
 
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,18 @@ import pandas as pd
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Evaluator, Measured
-from mutatis.analyses.means import quoted, readable, table_metrics
+from mutatis.analyses.means import (
+    mean_table,
+    quoted,
+    readable,
+)
 from mutatis.corpus.alignment import with_roles
 from mutatis.corpus.grouping import sentence_ids
 from mutatis.corpus.pair_files import is_clams
 from mutatis.corpus.pairs import Pair, Span
 from mutatis.data.corpora import column_of
-from mutatis.effects.intervals import mean_interval
-from mutatis.effects.proportions import proportion
+from mutatis.effects.intervals import Resamples
+from mutatis.effects.samples import Sample
 from mutatis.encoding.encoder import TOO_LONG
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
@@ -112,21 +116,22 @@ class Scores(Evaluator):
             subsets |= {f"{name}/{cell}": cells == cell for cell in sorted(set(cells))}
 
         ratios = {"": whole[:, 0] - whole[:, 1], "changed_": changed[:, 0] - changed[:, 1]}
-        groups, rows = sentence_ids(pairs), []
-        for subset, where in subsets.items():
-            for kind, ratio in ratios.items() if where.any() else ():
-                if not np.isnan(ratio).any():
-                    names = {"subset": subset, "n": where.sum()}
-                    right = proportion(ratio[where] > 0, groups[where])
-                    mean = mean_interval(ratio[where], groups[where], self.inputs.seed)
-                    rows.append(names | {"quantity": f"{kind}accuracy"} | asdict(right))
-                    rows.append(names | {"quantity": f"{kind}log_ratio"} | asdict(mean))
-        table = pd.DataFrame(rows)
-        metrics: dict[str, float] = {
-            f"{subset}/n": int(where.sum()) for subset, where in subsets.items()
-        }
+        resamples, quantities = Resamples(sentence_ids(pairs), self.inputs.seed), {}
+        for kind, ratio in ratios.items():
+            if not np.isnan(ratio).any():
+                quantities[f"{kind}accuracy"] = Sample(ratio > 0, resamples.groups, "rate")
+                quantities[f"{kind}log_ratio"] = Sample(ratio, resamples.groups)
+        result = Result({f"{subset}/n": int(where.sum()) for subset, where in subsets.items()})
+        metrics = result.metrics
         metrics |= dict.fromkeys(("all/accuracy", "all/log_ratio"), np.nan)
-        metrics |= table_metrics(table, "subset", "quantity")
+        tables = [
+            mean_table(result, subset, quantities, resamples, where).assign(subset=subset)
+            for subset, where in subsets.items()
+            if where.any()
+        ]
+        table = pd.concat(tables, ignore_index=True)[
+            ["subset", "n", "quantity", "value", "low", "high"]
+        ]
 
         first, second = (pairs[0].source, pairs[0].target)
         if len({pair.source for pair in pairs}) > 1:
@@ -137,12 +142,12 @@ class Scores(Evaluator):
         by_pair = by_pair.assign(log_ratio=ratios[""], changed_log_ratio=ratios["changed_"])
         labels, key = self.inputs.notes.labels, "accuracy" if self.whole else "changed_accuracy"
         title = f"Preference for {first} over {second}\n{labels['model']}, {labels['corpus']}"
-        return Result(
+        return replace(
+            result,
             finding=(
                 f"{labels['model']} prefers {first} to {second} in a share of"
                 f" {quoted(metrics, f'all/{key}')} of {len(pairs):,} pairs."
             ),
-            metrics=metrics,
             summary=readable(table)
             .set_index("quantity")
             .T.rename_axis("subset")

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from mutatis.console import warn
 
 FEW_GROUPS = 20
-_MOST_NAMED = 3
+_MOST_NAMED = 5
 
 _name = ContextVar("name", default="")
 _found: ContextVar[dict[str, int] | None] = ContextVar("found", default=None)
@@ -18,7 +18,7 @@ def has_spread(groups: float) -> bool:
     if 0 < groups < FEW_GROUPS:
         name, found = _name.get(), _found.get()
         if found is None:
-            _warn([name], int(groups))
+            _warn({name: int(groups)})
         else:
             found[name] = min(int(groups), found.get(name, FEW_GROUPS))
     return groups > 1
@@ -36,7 +36,7 @@ def interval_of(name: str) -> Iterator[None]:
 
 @contextmanager
 def gathering_warnings() -> Iterator[None]:
-    """Warn at the end, once for all the names that start alike."""
+    """Warn once, at the end, of all the intervals within."""
     if _found.get() is not None:  # an outer block will
         yield
         return
@@ -46,20 +46,25 @@ def gathering_warnings() -> Iterator[None]:
         yield
     finally:
         _found.reset(token)
-    for start in dict.fromkeys(name.partition("/")[0] for name in found):
-        names = [name for name in found if name.partition("/")[0] == start]
-        _warn(names, min(found[name] for name in names))
+    if found:
+        _warn(found)
 
 
-def _warn(names: list[str], groups: int) -> None:
-    shown = ", ".join(names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        shown += f" and {len(names) - _MOST_NAMED} more"
-    subject = (
-        f"the intervals of {shown} rest" if len(names) > 1 else f"the interval of {shown} rests"
-    )
-    consequence = "so the bounds are null" if groups == 1 else "too few to be reliable"
+def _warn(found: dict[str, int]) -> None:
+    """Of the names that start alike, the first stands for the rest."""
+    alike: dict[str, list[str]] = {}
+    for name in found:
+        alike.setdefault(name.partition("/")[0], []).append(name)
+    parts = []
+    for first, *others in alike.values():
+        more = f" and {len(others)} like it" if others else ""
+        parts.append(
+            f"{first or 'one with no name'}{more} ({min(found[x] for x in (first, *others))})"
+        )
+    if rest := parts[_MOST_NAMED:]:
+        parts[_MOST_NAMED:] = [f"and {len(rest)} more kinds"]
+    nulls = "; with one, the bounds are null" if 1 in found.values() else ""
     warn(
-        f"{subject if shown else 'an interval rests'} on fewer than {FEW_GROUPS} sentences or"
-        f" groups (as few as {groups}), {consequence}"
+        f"these intervals rest on fewer than {FEW_GROUPS} sentences or groups, too few to be"
+        f" reliable: {', '.join(parts)}{nulls}"
     )

@@ -6,7 +6,7 @@ docs/intervals.md says which kind each quantity gets, and how well each covers.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,16 +61,12 @@ class Resamples:
 
     def __init__(self, groups: ArrayLike, seed: int = 0, count: int = RESAMPLES) -> None:
         names, self.groups = np.unique(np.asarray(groups), return_inverse=True)
-        self.size, self._seed, self._count = len(names), seed, count
+        self.size, self.seed, self._count = len(names), seed, count
 
-    @cached_property
+    @property
     def draws(self) -> np.ndarray:
         """[resample, group]: how often each is drawn. Resample 0 is the data itself."""
-        random, size = np.random.default_rng(self._seed), self.size
-        draws = np.ones((1 + self._count, size), dtype=np.uint8)
-        for each in draws[1:]:
-            each[:] = np.bincount(random.integers(size, size=size), minlength=size)
-        return draws
+        return _draws(self.size, self.seed, self._count)
 
     def means(self, values: ArrayLike, where: ArrayLike | None = None) -> np.ndarray:
         """[resample, ...]: the mean in each resample."""
@@ -158,6 +154,15 @@ class Resamples:
         least, most = np.quantile(ratios[1:], TAILS, axis=0)
         student = stats.t.ppf(TAILS[1], groups - 1)  # a sample's skew may be luck
         return -errors[0] * np.array([most.clip(min=student), least.clip(max=-student)])
+
+
+@lru_cache(maxsize=2)  # every metric of a run draws the same
+def _draws(size: int, seed: int, count: int) -> np.ndarray:
+    random, draws = np.random.default_rng(seed), np.ones((1 + count, size), dtype=np.uint8)
+    for each in draws[1:]:
+        each[:] = np.bincount(random.integers(size, size=size), minlength=size)
+    draws.flags.writeable = False
+    return draws
 
 
 def percentile_interval(resampled: ArrayLike) -> Interval:

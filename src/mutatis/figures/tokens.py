@@ -29,7 +29,7 @@ def token_effects(cells: pd.DataFrame, title: str, axis: str) -> Described:
         "Mean indirect effect",
         axis,
         lines,
-        detail="a dot: the 95% interval leaves out 0",
+        detail="a dot: its interval leaves out 0",
         columns=[str(token) for token in tokens],
         across="Layer",
         labels=dots,

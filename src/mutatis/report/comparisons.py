@@ -132,8 +132,12 @@ def prominence(row: Comparison) -> float:
     return standing + tests["original"].value - tests["augmented"].value
 
 
+def has_one_difference(rows: Sequence[Comparison]) -> bool:
+    return sum(row.difference is not None for row in rows) == 1
+
+
 def headline(rows: Sequence[Comparison]) -> str:
-    return sentence(max(rows, key=prominence), len(rows) == 1) if rows else ""
+    return sentence(max(rows, key=prominence), has_one_difference(rows)) if rows else ""
 
 
 def _has_learnt_nothing(row: Comparison) -> bool:

@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from mutatis.figures.charts import Chart
 from mutatis.report.analyses import Picture
-from mutatis.report.comparisons import grouped, prominence, sentence
+from mutatis.report.comparisons import grouped, has_one_difference, prominence, sentence
 from mutatis.report.contents import Contents
 from mutatis.report.pairs import pairs_view
 from mutatis.results.catalogue import entry_of
@@ -28,9 +28,10 @@ _ASSETS = jinja2.Environment(
 
 def render(contents: Contents) -> str:
     found, rows = contents.found, contents.comparisons
+    is_alone = has_one_difference(rows)
     data = {
         "headlines": [
-            {"runs": row.runs, "sentence": sentence(row, len(rows) == 1)}
+            {"runs": row.runs, "sentence": sentence(row, is_alone)}
             for row in sorted(rows, key=prominence, reverse=True)
         ],
         "charts": {

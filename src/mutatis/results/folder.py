@@ -162,9 +162,10 @@ class StoredRun:
             return dict(arrays)
 
     def quantities(self) -> dict[str, items.Quantity]:
-        if arrays := self.arrays(items.FILE_NAME):
-            return items.from_arrays(arrays)
-        return former_items(self, self.examples(), self.arrays())
+        if self.is_format_1:
+            return former_items(self)
+        arrays = self.arrays(items.FILE_NAME)
+        return items.from_arrays(arrays) if arrays else {}
 
     def charts(self, figure: str) -> Sequence[Chart]:
         """None for a figure that is only a picture, as one drawn by the user's own code is."""

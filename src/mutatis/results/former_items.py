@@ -34,8 +34,9 @@ class _Items:
         return Quantity(Sample(values, self.groups, kind, by), self.keys, layer)
 
 
-def former_items(run: Any, examples: Sequence[Any], arrays: Any) -> dict[str, Quantity]:
-    """An analysis of the user's own may have no pairs or prompts."""
+def former_items(run: Any) -> dict[str, Quantity]:
+    """`run` is a `StoredRun`. An analysis of the user's own may have no pairs or prompts."""
+    examples, arrays = run.examples(), run.arrays()
     if (
         not examples
         or "counterfactual" not in examples[0]

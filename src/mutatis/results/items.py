@@ -15,6 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from mutatis.effects.samples import Sample
 
 FILE_NAME = "items.npz"
+_PROMPT_PARTS = ("prompt", "counterfactual", "candidates", "text_pair")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +33,8 @@ def item_keys(examples: Iterable[Mapping[str, Any]]) -> np.ndarray:
         if "text" in each and "counterfactual" in each:
             forms = each.get("forms") if "starts_from" in each else None
             identity: Any = [each["text"], each["counterfactual"], forms]
-        elif "prompt" in each and "counterfactual" in each:
-            identity = [each["prompt"], each["counterfactual"], each.get("candidates")]
+        elif "prompt" in each:
+            identity = [each.get(name) for name in _PROMPT_PARTS]
         else:
             identity = each
         seen[text := json.dumps(identity, sort_keys=True, default=str)] += 1

@@ -17,7 +17,6 @@ from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval
 from mutatis.effects.samples import Sample
 from mutatis.errors import MutatisError
-from mutatis.results.former_items import former_items
 from mutatis.results.items import Quantity, item_keys
 
 _SAMPLE = "these figures come from the small, model-written SAMPLE treebank"
@@ -169,8 +168,6 @@ class Result:
 
     def quantities(self) -> dict[str, Quantity]:
         """`by_item`, with the keys of the result's examples where those are the items."""
-        if not self.by_item:
-            return former_items(self, self.examples, self.arrays)
         keys = item_keys(self.examples)
         return {
             name: replace(each, keys=keys)

@@ -20,7 +20,9 @@ from mutatis.console import notify, warn
 from mutatis.corpus.grouping import prompts_key
 from mutatis.data.clozes import Relations
 from mutatis.data.prompts import sample
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Resamples
+from mutatis.effects.samples import Sample
 from mutatis.encoding.steps import Stages, Step
 from mutatis.errors import MutatisError
 from mutatis.figures import circuit as figures
@@ -123,7 +125,10 @@ class Circuit(TracingAnalysis):
         edges = summary.edge_table(graph, scores, self.edges)
         if self.given is None:
             kept = order[: self.edges]
-            edges = edges.assign(**self.tally.intervals(kept), stability=self.tally.stability(kept))
+            with interval_of("tables/edges.csv"):
+                edges = edges.assign(
+                    **self.tally.intervals(kept), stability=self.tally.stability(kept)
+                )
 
         result = Result(tables={"edges": edges})
         result.arrays = {"te": totals[:, 1] - totals[:, 0], **outcomes, "scores": scores}
@@ -131,13 +136,15 @@ class Circuit(TracingAnalysis):
         subsets = {"all": np.ones(len(found), dtype=bool), "held_out": self.is_held_out}
         subsets = {name: where for name, where in subsets.items() if where.any()}
         resamples = Resamples(self.groups, seed)
-        result.add_intervals(summary.intervals(outcomes, resamples, subsets))
+        result.add_means(summary.samples(outcomes, self.groups, subsets), seed=seed)
+        result.keep_items({"all/te": Sample(result.arrays["te"], self.groups)})
         result.metrics |= {f"{name}/n": int(where.sum()) for name, where in subsets.items()}
         result.metrics |= {"edges/total": len(scores), "edges/kept": self.edges}
         result.metrics["edges/connected"] = int(circuit.sum())
         result.figures["circuit"] = figures.circuit_graph(edges)
         judged, where = list(subsets.items())[-1]
-        low, high = resamples.mean(outcomes["empty"] - outcomes["full"], where)[1:]
+        with interval_of(f"{judged}/faithfulness"):
+            low, high = resamples.mean(outcomes["empty"] - outcomes["full"], where)[1:]
         if low <= 0 <= high:
             warn("the total effect may be 0, so faithfulness, a share of it, says little")
         if self.sizes:
@@ -164,9 +171,8 @@ class Circuit(TracingAnalysis):
                 circuits[size, "random", draw] = graph.random_circuit(strongest.sum(), random)
         plan = self._outcomes(list(circuits.values()), rows)
         found = self.runner.run(plan, "Circuits by size")
-        curve = summary.curve(
-            circuits, np.delete(found, 1, axis=1), Resamples(self.groups[rows], seed)
-        )
+        with interval_of("tables/faithfulness.csv"):
+            curve = summary.curve(circuits, np.delete(found, 1, axis=1), self.groups[rows])
         result.tables["faithfulness"] = curve
         result.figures["faithfulness"] = figures.faithfulness(curve, judged == "held_out")
         result.metrics |= {f"{judged}/{k}": v for k, v in summary.reach(curve).items()}

@@ -1,5 +1,6 @@
 """The tables and intervals of a circuit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 
@@ -7,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from mutatis.analyses.means import interval_columns
-from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.intervals import Resamples
+from mutatis.effects.samples import Sample
+from mutatis.effects.simultaneous import simultaneous_in_parts
 from mutatis.mediation.circuits.graph import Graph, ranked
 
 ENOUGH = 0.85
-_LOTS, _RESAMPLES = 100, 200
+_LOTS, _RESAMPLES, _EDGES_AT_ONCE = 100, 200, 1024
 
 
 class EdgeTally:
@@ -31,8 +34,11 @@ class EdgeTally:
         return self.sums.sum(0) / len(self.lots)
 
     def intervals(self, kept: np.ndarray) -> dict[str, np.ndarray]:
-        means = self.sums[:, kept] / np.bincount(self.lots)[:, None]
-        return interval_columns(Resamples(self.lots, self.seed).mean(means[self.lots]), "score")
+        """They hold for all the model's edges at once, since the kept ones are the largest."""
+        parts = np.array_split(self.sums, math.ceil(self.sums.shape[1] / _EDGES_AT_ONCE), axis=1)
+        by_example = ((part / np.bincount(self.lots)[:, None])[self.lots] for part in parts)
+        found = simultaneous_in_parts(Resamples(self.lots, self.seed, 2 * _RESAMPLES), by_example)
+        return interval_columns(found[:, kept], "score")
 
     def stability(self, kept: np.ndarray) -> np.ndarray:
         """For each kept edge, the share of resamples in which it would be kept."""
@@ -56,26 +62,25 @@ def edge_table(graph: Graph, scores: np.ndarray, count: int) -> pd.DataFrame:
     return edge_names(graph, kept).assign(**columns)
 
 
-def faithfulness(
-    outcomes: Mapping[str, np.ndarray], resamples: Resamples, where: np.ndarray | None = None
-) -> Interval:
-    gains = [outcomes[name] - outcomes["empty"] for name in ("circuit", "full")]
-    return resamples.smooth(np.divide, np.column_stack(gains), where)
+def faithfulness(outcomes: Mapping[str, np.ndarray], groups: np.ndarray) -> Sample:
+    kept, whole = (outcomes[name] - outcomes["empty"] for name in ("circuit", "full"))
+    return Sample(kept, groups, "ratio", whole)
 
 
-def intervals(
-    outcomes: Mapping[str, np.ndarray], resamples: Resamples, subsets: Mapping[str, np.ndarray]
-) -> dict[str, Interval]:
-    found = {}
-    for subset, where in subsets.items():
-        for name in ("full", "circuit", "empty"):
-            found[f"{subset}/{name}"] = Interval(*resamples.mean(outcomes[name], where))
-        found[f"{subset}/faithfulness"] = faithfulness(outcomes, resamples, where)
-    return found
+def samples(
+    outcomes: Mapping[str, np.ndarray], groups: np.ndarray, subsets: Mapping[str, np.ndarray]
+) -> dict[str, Sample]:
+    own = {name: Sample(outcomes[name], groups) for name in ("full", "circuit", "empty")}
+    own["faithfulness"] = faithfulness(outcomes, groups)
+    return {
+        f"{subset}/{name}": sample.where(where)
+        for subset, where in subsets.items()
+        for name, sample in own.items()
+    }
 
 
 def curve(
-    circuits: Mapping[tuple[int, str, int], np.ndarray], found: np.ndarray, resamples: Resamples
+    circuits: Mapping[tuple[int, str, int], np.ndarray], found: np.ndarray, groups: np.ndarray
 ) -> pd.DataFrame:
     """Circuits are by (size, kind, draw), and `found` is [example, full and empty and each]."""
     table = pd.DataFrame(list(circuits), columns=["size", "kind", "draw"])
@@ -84,7 +89,7 @@ def curve(
         outcomes = {"full": found[:, 0], "empty": found[:, 1]}
         outcomes["circuit"] = found[:, 2 + draws.index].mean(1)
         row = {"size": size, "kind": kind, "edges": draws["edges"].mean(), "n": len(found)}
-        rows.append(row | asdict(faithfulness(outcomes, resamples)))
+        rows.append(row | asdict(faithfulness(outcomes, groups).interval()))
     return pd.DataFrame(rows)
 
 

@@ -10,9 +10,11 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.circuits.tracing import TracingAnalysis
 from mutatis.analyses.evaluator import Measured
-from mutatis.analyses.means import interval_columns, quoted
+from mutatis.analyses.means import interval_columns, keep_cells, mean_table, quoted
 from mutatis.data.clozes import Relations
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.simultaneous import simultaneous
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.paths import path_map
@@ -79,27 +81,21 @@ class Paths(TracingAnalysis):
         resamples, graph = Resamples(self.groups, self.inputs.seed), self.graph
         layer, head = np.divmod(np.arange(nie.shape[1]), graph.heads)
         heads = pd.DataFrame({"layer": layer, "head": head})
-        heads = heads.assign(**interval_columns(resamples.mean(nie), "nie"))
+        with interval_of("all/top"):
+            heads = heads.assign(**interval_columns(simultaneous(resamples, nie), "nie"))
         heads["rank"] = heads["nie"].abs().rank(method="first", ascending=False).astype(int)
         strongest = heads.nsmallest(_SHOWN, "rank").drop(columns="rank")
         top = next(strongest.itertuples())
         metrics = {"all/n": len(te), "all/top/layer": top.layer, "all/top/head": top.head}
         metrics |= Interval(top.nie, top.nie_low, top.nie_high).metrics("all/top/nie")
-        for name, values in (("te", te), ("nie_sum", nie.sum(1))):
-            metrics |= Interval(*resamples.mean(values)).metrics(f"all/{name}")
-        result = Result(
-            finding=(
-                f"Of a total effect of {quoted(metrics, 'all/te')}, head {top.layer}.{top.head}"
-                f" sends the most to {self.named}: {quoted(metrics, 'all/top/nie')}."
-            ),
-            metrics=metrics,
-            summary=strongest,
-            tables={"paths": heads},
-            figures={"paths": path_map(heads[self.is_sender[layer]], self.named, self.metric)},
-            arrays={
-                "te": te,
-                "nie": nie.reshape(len(te), -1, graph.heads),
-                self.outcome_name: totals,
-            },
+        result = Result(metrics, summary=strongest, tables={"paths": heads})
+        mean_table(result, "all", {"te": te, "nie_sum": nie.sum(1)}, resamples)
+        by_head = nie.reshape(len(te), -1, graph.heads)
+        keep_cells(result, "heads/{}.{}/nie", by_head, self.groups)
+        result.finding = (
+            f"Of a total effect of {quoted(metrics, 'all/te')}, head {top.layer}.{top.head}"
+            f" sends the most to {self.named}: {quoted(metrics, 'all/top/nie')}."
         )
+        result.figures["paths"] = path_map(heads[self.is_sender[layer]], self.named, self.metric)
+        result.arrays = {"te": te, "nie": by_head, self.outcome_name: totals}
         return self.finished(result, totals)

@@ -7,35 +7,59 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import correlation, interval_columns, mean_table, moments, quoted
+from mutatis.analyses.means import (
+    correlation,
+    interval_columns,
+    keep_cells,
+    moments,
+    quoted,
+)
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.simultaneous import simultaneous
+from mutatis.results.record import Result
 
 Effects = Mapping[str, np.ndarray]
 """As `HeadSweep.effects` gives them."""
 
 
-def totals_table(effects: Effects, resamples: Resamples, where: np.ndarray) -> pd.DataFrame:
+def totals(effects: Effects) -> dict[str, np.ndarray]:
     """The whole model's effects, with the two sums that they are compared with."""
     quantities = {"te": effects["te"]}
     if "nde_all" in effects:
         quantities["nde_plus_nie"] = effects["nde_all"] + effects["nie_all"]
         quantities["nde_all"] = effects["nde_all"]
-    quantities |= {"nie_all": effects["nie_all"], "nie_sum": effects["nie"].sum((1, 2))}
-    return mean_table(quantities, resamples, where)
+    return quantities | {"nie_all": effects["nie_all"], "nie_sum": effects["nie"].sum((1, 2))}
+
+
+def keep_heads(result: Result, effects: Effects, groups: np.ndarray) -> None:
+    for name in (name for name in ("nie", "nde") if name in effects):
+        keep_cells(result, f"layers/{{}}/{name}", effects[f"{name}_layer"], groups)
+        keep_cells(result, f"heads/{{}}.{{}}/{name}", effects[name], groups)
+
+
+def top_metrics(heads: pd.DataFrame, subset: str) -> dict[str, float]:
+    """Of the strongest head among the rows of a `heads_table`."""
+    top = heads.loc[heads["rank"].idxmin()]
+    return {
+        f"{subset}/top/{key}": top[key] for key in ("layer", "head", "nie", "nie_low", "nie_high")
+    }
 
 
 def heads_table(
     effects: Effects, resamples: Resamples, where: np.ndarray, top: int = 10
 ) -> pd.DataFrame:
-    """Each head's means, its `rank` by size, and how often a resample puts it in the `top`."""
+    """Each head's means, its `rank` by size, and how often a resample puts it in the `top`.
+
+    The intervals hold for all the heads at once, as those of `layers_table` do for the layers.
+    """
     nie = resamples.means(effects["nie"], where)
     layer, head = np.indices(nie.shape[1:]).reshape(2, -1)
     strength = np.abs(nie.reshape(len(nie), -1))
     ranks = 1 + np.argsort(-strength, kind="stable").argsort()
     drawn = np.isfinite(strength[1:, 0])
-    columns = interval_columns(resamples.mean(effects["nie"], where), "nie")
+    columns = interval_columns(simultaneous(resamples, effects["nie"], where), "nie")
     if "nde" in effects:
-        columns |= interval_columns(resamples.mean(effects["nde"], where), "nde")
+        columns |= interval_columns(simultaneous(resamples, effects["nde"], where), "nde")
     stability = (ranks[1:][drawn] <= top).mean(0) if drawn.any() else np.nan
     return pd.DataFrame(
         {"layer": layer, "head": head, **columns, "rank": ranks[0], "stability": stability}
@@ -47,7 +71,9 @@ def layers_table(effects: Effects, resamples: Resamples, where: np.ndarray) -> p
     columns = {"layer": np.arange(effects["nie_layer"].shape[1])}
     for name in ("nie", "nde"):
         if f"{name}_layer" in effects:
-            columns |= interval_columns(resamples.mean(effects[f"{name}_layer"], where), name)
+            columns |= interval_columns(
+                simultaneous(resamples, effects[f"{name}_layer"], where), name
+            )
     return pd.DataFrame(columns)
 
 
@@ -78,8 +104,10 @@ def no_interaction_fit(effects: Effects, resamples: Resamples, where: np.ndarray
 
 def finding(heads: pd.DataFrame, metrics: Mapping[str, float]) -> str:
     top = heads[heads["subset"] == "all"].nsmallest(3, "rank")
-    names = ", ".join(f"{row.layer}.{row.head} ({row.nie:+.3g})" for row in top.itertuples())
+    first, *others = top.itertuples()
+    names = [f"{first.layer}.{first.head} ({quoted(metrics, 'all/top/nie')})"]
+    names += [f"{row.layer}.{row.head} ({row.nie:.3g})" for row in others]
     return (
-        f"The strongest heads, as layer.head, are {names}. All heads together carry"
+        f"The strongest heads, as layer.head, are {', '.join(names)}. All heads together carry"
         f" {quoted(metrics, 'all/nie_all')} of a total effect of {quoted(metrics, 'all/te')}."
     )

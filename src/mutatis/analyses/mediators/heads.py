@@ -1,7 +1,7 @@
 """Which attention heads carry the effect of an edit."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,17 @@ from pydantic import PositiveFloat, PositiveInt
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
-from mutatis.analyses.means import correlation, readable, table_metrics
+from mutatis.analyses.means import (
+    correlation,
+    mean_table,
+    readable,
+    table_metrics,
+)
 from mutatis.analyses.mediators import head_summary
 from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.analyses.mediators.sweeping import noise_floor
 from mutatis.data.prompts import Encoded
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.figures import heads as figures
@@ -81,55 +87,51 @@ class Heads(PromptAnalysis):
         shown = {name: where for name, where in subsets.items() if where.any()}
 
         def by_subset(
-            table: Callable[..., pd.DataFrame], among: dict, values: dict = effects, **more: int
+            table: Callable[..., pd.DataFrame], name: str, among: dict, **more: int
         ) -> pd.DataFrame:
-            parts = {name: table(values, resamples, where, **more) for name, where in among.items()}
+            parts = {}
+            for subset, where in among.items():
+                with interval_of(f"{subset}/{name}"):
+                    parts[subset] = table(effects, resamples, where, **more)
             return _stacked(parts, "subset")
 
+        def totals_in(metric: Any, result: Result) -> pd.DataFrame:
+            quantities = head_summary.totals(sweep.effects(metric))
+            parts = {k: mean_table(result, k, quantities, resamples, w) for k, w in subsets.items()}
+            return _stacked(parts, "subset")
+
+        result = Result({f"{name}/n": int(where.sum()) for name, where in subsets.items()})
         by_metric = {
-            name: by_subset(head_summary.totals_table, subsets, sweep.effects(name))
+            name: totals_in(name, result if name == self.metric else Result())
             for name in (METRICS if self.task.is_log_odds else [self.metric])
         }
-        totals = by_metric[self.metric]
-        heads = by_subset(head_summary.heads_table, shown, top=self.top)
-        layers = by_subset(head_summary.layers_table, shown)
+        totals, metrics = by_metric[self.metric], result.metrics
+        heads = by_subset(head_summary.heads_table, "top", shown, top=self.top)
+        layers = by_subset(head_summary.layers_table, "layers", shown)
         best = heads[heads["rank"] <= self.top].sort_values(["subset", "rank"])
-
-        metrics: dict[str, float] = {
-            f"{name}/n": int(where.sum()) for name, where in subsets.items()
-        }
-        metrics |= table_metrics(totals, "subset", "quantity")
         for name, rows in best.groupby("subset"):
-            first = rows.iloc[0]
-            metrics |= {f"{name}/top/{key}": first[key] for key in ("layer", "head", "nie")}
+            metrics |= head_summary.top_metrics(rows, str(name))
             metrics[f"{name}/top/stability"] = rows["stability"].mean()
+        head_summary.keep_heads(result, effects, data.groups)
 
         example = self.swept[int(np.abs(effects["te"]).argmax())]
         strongest = heads[heads["subset"] == "all"].nsmallest(_SHOWN_HEADS, "rank")
-        result = Result(
-            finding=head_summary.finding(heads, metrics),
-            metrics=metrics,
-            summary=readable(totals),
-            tables={
-                "totals": _stacked(by_metric, "metric"),
-                "heads": heads,
-                "layers": layers,
-            },
-            figures={
-                "indirect_effects": figures.head_maps(heads, layers, "nie"),
-                "totals": totals_bars(totals[totals["n"] > 0]),
-                "top_heads": figures.top_heads(best, totals),
-            },
-            arrays={
-                **effects,
-                "filtered": kept,
-                self.outcome_name: sweep.totals,
-                f"{self.outcome_name}_indirect": sweep.indirect,
-            },
-        )
+        result.finding, result.summary = head_summary.finding(heads, metrics), readable(totals)
+        result.tables = {"totals": _stacked(by_metric, "metric"), "heads": heads, "layers": layers}
+        result.figures = {
+            "indirect_effects": figures.head_maps(heads, layers, "nie"),
+            "totals": totals_bars(totals[totals["n"] > 0]),
+            "top_heads": figures.top_heads(best, totals),
+        }
+        result.arrays = {
+            **effects,
+            "filtered": kept,
+            self.outcome_name: sweep.totals,
+            f"{self.outcome_name}_indirect": sweep.indirect,
+        }
         if sweep.direct is not None:
             fit = result.tables["no_interaction"] = by_subset(
-                head_summary.no_interaction_fit, subsets
+                head_summary.no_interaction_fit, "no_interaction", subsets
             )
             points = _stacked(
                 {k: head_summary.interaction_points(effects, w) for k, w in shown.items()}, "subset"
@@ -160,12 +162,11 @@ def _correlate(
     known, shift = np.isfinite(statistic), totals[:, 1] - totals[:, 0]
     if not known.any():
         return
-    found = {
-        name: correlation(statistic, shift, resamples, where & known)
-        for name, where in subsets.items()
-    }
-    for name, interval in found.items():
-        result.metrics |= interval.metrics(f"{name}/correlation")
+    found = {}
+    for name, where in subsets.items():
+        with interval_of(key := f"{name}/correlation"):
+            found[name] = correlation(statistic, shift, resamples, where & known)
+        result.metrics |= found[name].metrics(key)
     labels = "Statistic (for occupations: log ratio of the shares of women)", "TE in log-odds"
     result.figures["statistic"] = statistic_scatter(
         statistic[known], shift[known], found["all"], *labels

@@ -9,12 +9,20 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
-from mutatis.analyses.means import interval_columns, mean_table, quoted, readable, table_metrics
+from mutatis.analyses.means import (
+    interval_columns,
+    mean_table,
+    quoted,
+    readable,
+)
 from mutatis.analyses.mediators.professions import profession_totals
 from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.analyses.mediators.screen_audit import audit_screen
 from mutatis.analyses.mediators.sweeping import noise_floor
+from mutatis.analyses.mediators.top_neurons import top_neurons
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import TAILS, Resamples
+from mutatis.effects.simultaneous import simultaneous, simultaneous_in_parts
 from mutatis.encoding.steps import Stages
 from mutatis.figures import neurons as figures
 from mutatis.figures.totals import totals_bars
@@ -106,6 +114,7 @@ class Neurons(PromptAnalysis):
                 self.runner, data.prompts, sweep.te, resamples, self.metric, self.task.conventions
             )
             result.metrics |= more.metrics
+            result.by_item |= more.by_item
             result.summary = pd.concat([result.summary, more.summary]).fillna("")
             result.tables |= more.tables
             result.figures |= more.figures
@@ -115,19 +124,19 @@ class Neurons(PromptAnalysis):
     def _add_effects(
         self, sweep: NeuronSweep, result: Result, resamples: Resamples, seed: int
     ) -> None:
-        means = {name: _means(file, resamples) for name, file in sweep.files.items()}
+        with interval_of("tables/neurons.csv"):
+            means = {name: _means(file, resamples) for name, file in sweep.files.items()}
         indirect, sign = sweep.files["nie"], sweep.sign()
         strength = means["nie"][0] * sign
         top = top_by_layer(strength, self.top_fraction)
         everything = np.ones((1, *top.shape), dtype=bool)
-        by_layer = top & np.eye(len(top), dtype=bool)[:, :, None]
-        joint = sweep.joint(np.concatenate([by_layer, everything]), "Joint effects")
+        joint = sweep.joint(everything, "Joint effect")[:, 0]
         quantities = {"te": sweep.te}
         if "nde" in sweep.files:
             quantities["nde_all"] = sweep.joint(everything, "Joint direct effect", "nde")[:, 0]
         sums = [chunk.sum((1, 2), dtype=float) for _, chunk in indirect.chunks()]
-        quantities |= {"nie_all": joint[:, -1], "nie_sum": np.concatenate(sums)}
-        totals = mean_table(quantities, resamples, np.ones(len(joint), dtype=bool))
+        quantities |= {"nie_all": joint, "nie_sum": np.concatenate(sums)}
+        totals = mean_table(result, "all", quantities, resamples)
         totals.insert(0, "subset", "all")
 
         layer, neuron = np.indices(top.shape).reshape(2, -1)
@@ -136,27 +145,17 @@ class Neurons(PromptAnalysis):
         for name, found in means.items():
             columns |= interval_columns(found, name)
         neurons = pd.DataFrame(columns | {"top": top.ravel(), "exact_examples": measured})
-        top_means = np.concatenate([(c * top).sum(2) / top.sum(1) for _, c in indirect.chunks()])
-        layers = pd.DataFrame(
-            {"layer": np.arange(len(top))}
-            | interval_columns(resamples.mean(top_means), "mean")
-            | interval_columns(resamples.mean(joint[:, :-1]), "joint")
-        )
+        layers = self._add_top(sweep, result, resamples)
         # A layer that cannot reach the outcome has no top, only ties.
         counts = stripes(top_by_layer(strength, _STRIPE_FRACTION) & (strength > 0), seed)
         chance = np.vstack([counts[1:].mean(0), np.quantile(counts[1:], TAILS, axis=0)])
         shuffled = interval_columns(chance, "shuffled")
         striped = pd.DataFrame({"layer": np.arange(len(top) - 1), "stripes": counts[0], **shuffled})
 
-        result.metrics |= {"all/n": len(joint), **table_metrics(totals, "subset", "quantity")}
+        result.metrics["all/n"] = len(joint)
         result.metrics["exact_share"] = measured.mean() / len(joint)
         result.metrics["stripes/observed"] = counts[0].sum()
         result.metrics["stripes/shuffled"] = counts[1:].sum(1).mean()
-        best = layers["joint"].mul(sign).idxmax()
-        result.finding = (
-            f"The top {self.top_fraction:.0%} of a layer's neurons carry most in layer {best}:"
-            f" {layers['joint'][best]:.3g} of a total effect of {quoted(result.metrics, 'all/te')}."
-        )
         result.summary = readable(totals)
         result.tables |= {
             "totals": totals,
@@ -178,11 +177,32 @@ class Neurons(PromptAnalysis):
             self.outcome_name: sweep.totals,
         }
 
+    def _add_top(self, sweep: NeuronSweep, result: Result, resamples: Resamples) -> pd.DataFrame:
+        """The paper scores a layer's top neurons on the prompts that chose them."""
+        hold_out = self.protocol != "vig"
+        top = top_neurons(sweep, self.top_fraction, resamples.groups, resamples.seed, hold_out)
+        columns = {"layer": np.arange(top.together.shape[1])}
+        for name, values in (("mean", top.alone), ("joint", top.together)):
+            with interval_of("all/top"):
+                found = simultaneous(resamples, values, inflation=top.inflation)
+            columns |= interval_columns(found, name)
+        layers = pd.DataFrame(columns)
+        best = layers.loc[layers["joint"].mul(sweep.sign()).idxmax()]
+        result.metrics["all/top/layer"] = int(best["layer"])
+        result.metrics |= {f"all/top/{k}": best[k] for k in ("joint", "joint_low", "joint_high")}
+        on = "that did not choose them" if top.is_held_out else "that also chose them"
+        result.finding = (
+            f"The top {self.top_fraction:.0%} of a layer's neurons carry most in layer"
+            f" {best['layer']:.0f}: {quoted(result.metrics, 'all/top/joint')} of a total effect of"
+            f" {quoted(result.metrics, 'all/te')}, on prompts {on}."
+        )
+        return layers
+
 
 def _means(file: RowFile, resamples: Resamples) -> np.ndarray:
-    """`Resamples.mean`, with one layer in memory at a time."""
+    """With intervals that hold for all neurons at once, and one layer in memory at a time."""
     layers = (
         np.concatenate([chunk[:, layer].copy() for _, chunk in file.chunks()])
         for layer in range(file.shape[0])
     )
-    return np.stack([resamples.mean(layer) for layer in layers], axis=1)
+    return simultaneous_in_parts(resamples, layers).reshape(3, *file.shape)

@@ -5,9 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import correlation, mean_table, readable, table_metrics
+from mutatis.analyses.means import (
+    correlation,
+    mean_table,
+    readable,
+)
 from mutatis.corpus.prompts_files import Prompt
 from mutatis.corpus.prompts_professions import profession_prompt
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Resamples
 from mutatis.figures.totals import statistic_scatter
 from mutatis.mediation.outcomes.metrics import Metric, effect
@@ -65,16 +70,18 @@ def profession_totals(
         "te_by_preference": np.where(profession < 0, to_woman, to_man),
     }
     stereotypes = {"all": counted, "female": rating < 0, "neutral": rating == 0, "male": rating > 0}
+    result = Result()
     table = pd.concat(
-        mean_table(edits, resamples, where & counted).assign(stereotype=name)
+        mean_table(result, f"stereotype/{name}", edits, resamples, where & counted).assign(
+            stereotype=name
+        )
         for name, where in stereotypes.items()
     )
-    metrics = table_metrics(table.assign(key="stereotype"), "key", "stereotype", "quantity")
-    found = correlation(rating, woman - profession, resamples, np.ones_like(counted))
+    with interval_of("all/correlation"):
+        found = correlation(rating, woman - profession, resamples, np.ones_like(counted))
     labels = "Rating of the profession (positive: male)", 'log(1 + TE) of the edit to "woman"'
-    return Result(
-        metrics=metrics | found.metrics("all/correlation"),
-        summary=readable(table[table["stereotype"] == "all"].assign(subset="no definitional")),
-        tables={"stereotypes": table},
-        figures={"ratings": statistic_scatter(rating, woman - profession, found, *labels)},
-    )
+    result.metrics |= found.metrics("all/correlation")
+    result.summary = readable(table[table["stereotype"] == "all"].assign(subset="no definitional"))
+    result.tables["stereotypes"] = table
+    result.figures["ratings"] = statistic_scatter(rating, woman - profession, found, *labels)
+    return result

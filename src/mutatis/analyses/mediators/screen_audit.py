@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mutatis.data.prompts import sample
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval, Resamples
 from mutatis.figures.screen import screen
 from mutatis.mediation.sweeps.neurons import NeuronSweep
@@ -54,6 +55,7 @@ def estimate_errors(estimated: np.ndarray, exact: np.ndarray) -> dict[str, float
     }
 
 
+@interval_of("screen/nie_sum_error")
 def _sum_error(
     errors: np.ndarray, prompts: Resamples, in_top: np.ndarray, in_audit: np.ndarray, neurons: int
 ) -> Interval:

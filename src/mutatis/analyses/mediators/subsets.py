@@ -11,13 +11,14 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StrictSt
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
-from mutatis.analyses.means import interval_columns
+from mutatis.analyses.means import interval_columns, mean_table
 from mutatis.analyses.mediators.neurons import Method, is_screened
 from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.analyses.mediators.sweeping import noise_floor
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.prompts import Encoded, sample
-from mutatis.effects.intervals import TAILS, Interval, Resamples
+from mutatis.effects.few_groups import interval_of
+from mutatis.effects.intervals import TAILS, Resamples
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.subsets import subset_curves
@@ -237,20 +238,21 @@ def _summarise(
     kind: str,
 ) -> Result:
     whole, units = curves["top_k"][:, -1], sizes["top_k"][-1]
-    metrics: dict[str, float] = {}
-    tables, reaches = [], []
+    result, tables, reaches = Result(), [], []
+    metrics = result.metrics
     for (split, subset), where in subsets.items():
         key = subset if split == "selection" else f"{split}/{subset}"
         metrics[f"{key}/n"] = int(where.sum())
         if not where.any():
             continue
         target = resamples.means(whole, where)
-        metrics |= Interval(*resamples.mean(whole, where)).metrics(f"{key}/nie_all")
+        mean_table(result, key, {"nie_all": whole}, resamples, where)
         for method, values in curves.items():
             means = resamples.means(values, where)
             names = {"split": split, "subset": subset, "method": method}
             columns = {"size": sizes[method], "whole": target[0]}
-            columns |= interval_columns(resamples.mean(values, where))
+            with interval_of(f"{key}/{method}"):
+                columns |= interval_columns(resamples.mean(values, where))
             tables.append(pd.DataFrame(names | columns))
             found = reach(sizes[method], means, target)
             # A resample in which the curve falls short counts as needing more than was tried.
@@ -266,12 +268,12 @@ def _summarise(
     for method, values in curves.items():
         arrays |= {method: values, f"{method}_sizes": np.array(sizes[method])}
     least = reached[reached["subset"] == "all"].groupby("split")["reach"].min()
-    held = f" On held-out prompts it takes {least['held_out']:.0f}." if "held_out" in least else ""
-    return Result(
-        finding=f"{least['selection']:.0f} of {units} {kind} carry as much as all of them.{held}",
-        metrics=metrics,
-        summary=reached,
-        tables={"curves": table, "reach": reached},
-        figures={"subsets": subset_curves(table, reached, kind)},
-        arrays=arrays,
+    judged = "held_out" if "held_out" in least else "selection"
+    on = "that did not choose them" if judged == "held_out" else "that also chose them"
+    result.finding = (
+        f"{least[judged]:.0f} of {units} {kind} carry as much as all, on the prompts {on}."
     )
+    result.summary, result.arrays = reached, arrays
+    result.tables = {"curves": table, "reach": reached}
+    result.figures["subsets"] = subset_curves(table, reached, kind)
+    return result

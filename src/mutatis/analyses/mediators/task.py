@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from mutatis.analyses.means import quoted
-from mutatis.effects.proportions import proportion
 from mutatis.mediation.tasks.examples import WORD_END, Example, Own, Prediction, Text
 from mutatis.models.loading import LanguageModel
 from mutatis.models.words import readable_tokens
@@ -29,7 +28,7 @@ def add_accuracy(
     for (key, texts), outcomes, answer in zip(_KEYS.items(), totals.T, answers, strict=True):
         if answer is not None:
             is_right = outcomes > 0 if answer else outcomes < 0
-            result.metrics |= proportion(is_right, groups).metrics(key)
+            result.add_means({key: is_right}, groups)
             share = quoted(result.metrics, key)
             clauses.append(f"{share} on the {texts} (the {_ORDINALS[answer]} candidate is right)")
     if clauses:

@@ -9,9 +9,11 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
-from mutatis.analyses.means import interval_columns, quoted
+from mutatis.analyses.means import interval_columns, keep_cells, quoted
 from mutatis.analyses.mediators.prompted import PromptAnalysis
+from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.simultaneous import simultaneous
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.figures.tokens import token_effects
@@ -104,22 +106,24 @@ class Tokens(PromptAnalysis):
             raise MutatisError("no region has a token in both a prompt and its counterfactual")
         te, resamples = effect(self.metric, *totals.T), Resamples(self.groups, self.inputs.seed)
         columns = _Columns(nie, self.regions, "Region") if self.regions else self._lined_up(nie)
-        cells = _cells(columns, resamples)
-        top = cells.loc[cells["value"].abs().idxmax()]
-        metrics = {"all/n": len(te), **Interval(*resamples.mean(te)).metrics("all/te")}
+        with interval_of("all/top"):
+            cells = _cells(columns, resamples)
+        top, result = cells.loc[cells["value"].abs().idxmax()], Result({"all/n": len(te)})
+        result.add_means({"all/te": te}, self.groups, seed=self.inputs.seed)
+        metrics = result.metrics
         metrics |= Interval(top["value"], top["low"], top["high"]).metrics("all/top/nie")
         metrics |= {"all/top/layer": top["layer"], "all/top/position": top["position"]}
-        result = Result(
-            finding=(
-                f"Of a total effect of {quoted(metrics, 'all/te')}, the most through one place is"
-                f" {quoted(metrics, 'all/top/nie')}: {self.site} in layer {top['layer']}, at"
-                f" “{top['token']}”."
-            ),
-            metrics=metrics,
-            tables={"tokens": cells},
-            figures={"tokens": token_effects(cells, f"{self.site} ({self.metric})", columns.axis)},
-            arrays={"te": te, "nie": nie, self.outcome_name: totals},
+        keep_cells(result, "tokens/{}.{}/nie", columns.nie, self.groups)
+        result.finding = (
+            f"Of a total effect of {quoted(metrics, 'all/te')}, the most through one place is"
+            f" {quoted(metrics, 'all/top/nie')}: {self.site} in layer {top['layer']}, at"
+            f" “{top['token']}”."
         )
+        result.tables["tokens"] = cells
+        result.figures["tokens"] = token_effects(
+            cells, f"{self.site} ({self.metric})", columns.axis
+        )
+        result.arrays = {"te": te, "nie": nie, self.outcome_name: totals}
         if self.regions:
             result.arrays["regions"] = np.array(self.regions)
         return self.finished(result, totals)
@@ -153,15 +157,10 @@ class Tokens(PromptAnalysis):
 
 
 def _cells(columns: _Columns, resamples: Resamples) -> pd.DataFrame:
-    """Each mean is over the examples that have that column."""
-    rows = []
+    """Each mean is over the examples that have that column. The intervals hold for all at once."""
+    rows, found = [], simultaneous(resamples, columns.nie)
     for position, name in enumerate(columns.names):
-        values = columns.nie[:, :, position]
-        known = np.isfinite(values)
-        means = np.full((3, values.shape[1]), np.nan)
-        for where in np.unique(known, axis=1).T:  # one, unless an encoder's layers differ
-            layers = (known == where[:, None]).all(0)
-            means[:, layers] = resamples.mean(np.nan_to_num(values[:, layers]), where)
+        known, means = np.isfinite(columns.nie[:, :, position]), found[:, :, position]
         cells = {"layer": range(means.shape[1]), "position": position, "token": name}
         if columns.anchor is not None:
             cells["offset"] = position - columns.anchor

@@ -100,13 +100,21 @@ def scored_result(
         },
     )
     test = features["test"]
-    labels = np.column_stack([test.labels, 1 - test.labels])
     for layer, own in scores.items():
-        samples = pair_samples(own, labels, test.sentences, inflation)
+        samples = pair_samples(own, _labels(test), test.sentences, inflation)
         result.keep_items({f"layers/{layer}/test/{k}": v for k, v in samples.items()}, layer=layer)
         if layer == checkpoint.layer:
             result.keep_items({f"test/{key}": sample for key, sample in samples.items()})
+    if val := features.get("val"):
+        own = checkpoint.probe(val.vectors(checkpoint.layer)).numpy()
+        samples = pair_samples(own, _labels(val), val.sentences)
+        pairs = [pair.to_dict() for pair in val.pairs]
+        result.keep_items({f"val/{key}": sample for key, sample in samples.items()}, pairs)
     return result
+
+
+def _labels(features: PairFeatures) -> np.ndarray:
+    return np.column_stack([features.labels, 1 - features.labels])
 
 
 def _predictions(

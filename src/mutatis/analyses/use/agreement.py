@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -13,17 +12,18 @@ from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import (
     correlation,
     interval_columns,
+    keep_cells,
     mean_table,
     quoted,
     readable,
-    table_metrics,
 )
 from mutatis.analyses.mediators import head_summary
 from mutatis.analyses.mediators.sweeping import SweepAnalysis, noise_floor
 from mutatis.console import notify
 from mutatis.data.clozes import Clozes, Relations, make_clozes, require_targets
-from mutatis.effects.intervals import Interval, Resamples
-from mutatis.effects.proportions import proportion
+from mutatis.effects.few_groups import interval_of
+from mutatis.effects.intervals import Resamples
+from mutatis.effects.samples import Sample
 from mutatis.encoding.steps import Stages
 from mutatis.figures.agreement import residual_traces
 from mutatis.figures.heads import head_maps
@@ -33,7 +33,6 @@ from mutatis.mediation.outcomes.metrics import Metric, effect
 from mutatis.mediation.sites import Kind, grid, kind_named
 from mutatis.mediation.sweeps.heads import TOTAL, HeadSweep
 from mutatis.mediation.sweeps.patches import each_layer, everything
-from mutatis.mediation.sweeps.runner import Runner
 from mutatis.mediation.tasks.cloze import RELATIONS, make_cloze
 from mutatis.mediation.tasks.examples import UnusablePrompt
 from mutatis.results.record import Result
@@ -103,7 +102,7 @@ class Agreement(SweepAnalysis):
         traces = self._add_traces(result, measured, self.traced, seed)
         result.arrays |= {f"residual_{name}": each[self.rows] for name, each in traces.items()}
         if self.context is not None:
-            result.metrics |= self._whole_sentences(self.runner, swept, result.arrays["te"], seed)
+            self._add_whole_sentences(result, swept, seed)
         result.examples = [each.to_dict(model) for each in swept.tests]
         result.skipped["agreement"] = self.traced.skipped
         result.labels |= {"site": self.site, "metric": self.metric}
@@ -117,37 +116,38 @@ class Agreement(SweepAnalysis):
         examples = [each.example() for each in data.tests]
         effects, resamples = sweep.effects(self.metric), Resamples(data.sentences, seed)
         subsets = _subsets(data)
-        totals, layers, heads = (
-            table(effects, resamples, subsets["all"]).assign(subset="all")
-            for table in (
-                head_summary.totals_table,
-                head_summary.layers_table,
-                head_summary.heads_table,
+        result = Result({"all/n": len(data)})
+        quantities = head_summary.totals(effects)
+        totals = mean_table(result, "all", quantities, resamples).assign(subset="all")
+        result.add_means({"all/share_all_heads": _share(effects, data.sentences)})
+        with interval_of("all/layers"):
+            layers = head_summary.layers_table(effects, resamples, subsets["all"]).assign(
+                subset="all"
             )
-        )
-        by_subset = pd.concat(
-            head_summary.heads_table(effects, resamples, where).assign(subset=name, n=where.sum())
-            for name, where in subsets.items()
-        )
-        top = heads.loc[heads["rank"].idxmin()]
-        return Result(
-            metrics={
-                "all/n": len(data),
-                **table_metrics(totals, "subset", "quantity"),
-                **_share(effects, resamples, "all"),
-                **{f"all/top/{key}": top[key] for key in ("layer", "head", "nie")},
-                "noise_floor": noise_floor(self.runner, examples, self.site),
-            },
-            summary=readable(totals),
-            tables={
-                "totals": totals,
-                "heads": heads,
-                "layers": layers,
-                "heads_by_subset": by_subset,
-            },
-            figures={"indirect_effects": head_maps(heads, layers), "totals": totals_bars(totals)},
-            arrays={**effects, "log_odds": sweep.totals},
-        )
+        tables = {}
+        for name, where in subsets.items():
+            with interval_of(f"{name}/top"):
+                tables[name] = head_summary.heads_table(effects, resamples, where).assign(
+                    subset=name
+                )
+        heads = tables["all"]
+        by_subset = pd.concat(table.assign(n=subsets[k].sum()) for k, table in tables.items())
+        head_summary.keep_heads(result, effects, data.sentences)
+        result.metrics |= head_summary.top_metrics(heads, "all")
+        result.metrics["noise_floor"] = noise_floor(self.runner, examples, self.site)
+        result.summary = readable(totals)
+        result.tables = {
+            "totals": totals,
+            "heads": heads,
+            "layers": layers,
+            "heads_by_subset": by_subset,
+        }
+        result.figures = {
+            "indirect_effects": head_maps(heads, layers),
+            "totals": totals_bars(totals),
+        }
+        result.arrays = {**effects, "log_odds": sweep.totals}
+        return result
 
     def _add_traces(
         self, result: Result, measured: Measured, data: Clozes, seed: int
@@ -162,27 +162,37 @@ class Agreement(SweepAnalysis):
         }
         accuracy = ((before < 0).astype(float) + (after > 0)) / 2
         resamples, subsets = Resamples(data.sentences, seed), _subsets(data)
-        tables = {name: mean_table(values, resamples, where) for name, where in subsets.items()}
-        for table, where in zip(tables.values(), subsets.values(), strict=True):
-            right = proportion(accuracy[where], data.sentences[where])
-            table.loc[len(table)] = ["accuracy", where.sum(), *astuple(right)]
-        breakdown = pd.concat(table.assign(subset=name) for name, table in tables.items())
-        curves = pd.concat(
-            pd.DataFrame(
-                {"subset": name, "n": where.sum(), "position": position}
-                | {"layer": np.arange(each.shape[1])}
-                | interval_columns(resamples.mean(each, where))
+        records = [each.to_dict(self.runner.engine.model) for each in data.tests]
+        quantities: dict[str, np.ndarray | Sample] = {
+            **values,
+            "accuracy": Sample(accuracy, data.sentences, "rate"),
+        }
+        breakdown = pd.concat(
+            mean_table(result, f"traced/{name}", quantities, resamples, where, records).assign(
+                subset=name
             )
             for name, where in subsets.items()
-            for position, each in traces.items()
         )
+        with interval_of("tables/residual.csv"):
+            curves = pd.concat(
+                pd.DataFrame(
+                    {"subset": name, "n": where.sum(), "position": position}
+                    | {"layer": np.arange(each.shape[1])}
+                    | interval_columns(resamples.mean(each, where))
+                )
+                for name, where in subsets.items()
+                for position, each in traces.items()
+            )
+        for position, each in traces.items():
+            keep_cells(result, f"layers/{{}}/residual_{position}", each, data.sentences, records)
         named = [(t.pair.sent_id, t.pair.focus, t.target.relation, t.distance) for t in data.tests]
         by_layer = {f"{k}_{n}": v for k, each in traces.items() for n, v in enumerate(each.T)}
         examples = pd.DataFrame(named, columns=["sent_id", "focus", "relation", "distance"])
 
         result.metrics |= {f"traced/{name}/n": int(where.sum()) for name, where in subsets.items()}
-        result.metrics |= table_metrics(breakdown.assign(key="traced"), "key", "subset", "quantity")
-        result.metrics |= _share(values, resamples, "traced/all")
+        result.add_means(
+            {"traced/all/share_all_heads": _share(values, data.sentences)}, examples=records
+        )
         result.tables |= {"breakdown": breakdown, "residual": curves}
         result.tables["traced_examples"] = examples.assign(**values, accuracy=accuracy, **by_layer)
         for name, prefix in (("", "all"), ("_by_relation", "relation"), ("_by_distance", "dist")):
@@ -190,24 +200,22 @@ class Agreement(SweepAnalysis):
             result.figures[f"residual{name}"] = residual_traces(shown, breakdown, self.metric)
         return traces
 
-    def _whole_sentences(
-        self, runner: Runner, data: Clozes, te: np.ndarray, seed: int
-    ) -> dict[str, float]:
+    def _add_whole_sentences(self, result: Result, data: Clozes, seed: int) -> None:
         """The total effect with nothing cut, to show what `context` changes."""
         whole = {}
         for row, each in enumerate(data.tests):
             with suppress(UnusablePrompt):
-                whole[row] = make_cloze(runner.engine.model, each.pair, each.target).example()
+                whole[row] = make_cloze(self.runner.engine.model, each.pair, each.target).example()
+        result.metrics["whole_sentences/n"] = len(whole)
         if not whole:
-            return {"whole_sentences/n": 0}
-        rows, where = list(whole), np.ones(len(whole), dtype=bool)
-        uncut = effect(self.metric, *runner.totals(list(whole.values())).T)
-        resamples = Resamples(data.sentences[rows], seed)
-        return {
-            "whole_sentences/n": len(whole),
-            **Interval(*resamples.mean(uncut)).metrics("whole_sentences/te"),
-            **correlation(uncut, te[rows], resamples, where).metrics("whole_sentences/correlation"),
-        }
+            return
+        uncut = np.full(len(data), np.nan)
+        uncut[list(whole)] = effect(self.metric, *self.runner.totals(list(whole.values())).T)
+        result.add_means({"whole_sentences/te": uncut}, data.sentences, seed=seed)
+        resamples = Resamples(data.sentences, seed)
+        with interval_of(key := "whole_sentences/correlation"):
+            found = correlation(uncut, result.arrays["te"], resamples, ~np.isnan(uncut))
+        result.metrics |= found.metrics(key)
 
 
 def _subsets(data: Clozes) -> dict[str, np.ndarray]:
@@ -221,7 +229,6 @@ def _subsets(data: Clozes) -> dict[str, np.ndarray]:
     return {name: where for name, where in subsets.items() if where.any()}
 
 
-def _share(effects: Mapping[str, np.ndarray], resamples: Resamples, key: str) -> dict[str, float]:
+def _share(effects: Mapping[str, np.ndarray], groups: np.ndarray) -> Sample:
     """The share of the mean total effect that all heads together carry."""
-    share = resamples.smooth(np.divide, np.column_stack([effects["nie_all"], effects["te"]]))
-    return share.metrics(f"{key}/share_all_heads")
+    return Sample(effects["nie_all"], groups, "ratio", effects["te"])

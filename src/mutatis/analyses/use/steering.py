@@ -178,7 +178,6 @@ class Steering(SweepAnalysis):
         for name in fitted[0].directions:
             vectors = [each.directions[name] for each in fitted]
             result.arrays[f"direction_{name}"] = torch.stack(vectors).numpy()
-        result.examples = [each.to_dict(self.runner.engine.model) for each in tests]
         return result
 
     def _outcomes(self, stage: str, batches: list[list[np.ndarray]]) -> Outcomes:
@@ -188,6 +187,7 @@ class Steering(SweepAnalysis):
         read = dict(zip(fit.probes, np.moveaxis(right.mean(3), 2, 0), strict=True))
         return Outcomes(
             layers=list(self.fitted),
+            records=[each.to_dict(self.runner.engine.model) for each in self.tests[stage].tests],
             sentences=self.tests[stage].sentences,
             totals=totals,
             after=dict(zip(edits, np.moveaxis(after, 2, 0), strict=True)),

@@ -1,21 +1,22 @@
 """From the log-odds after each edit of the noun to rates, intervals and figures."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import quoted, table_metrics
-from mutatis.effects.intervals import Interval, Resamples, mean_interval
-from mutatis.effects.proportions import proportion, proportion_difference
+from mutatis.analyses.means import quoted
+from mutatis.effects.few_groups import interval_of
+from mutatis.effects.intervals import Interval
+from mutatis.effects.samples import Sample
 from mutatis.figures import steering as figures
 from mutatis.results.record import Result
 
-_MEAN = "mean"  # over the layers; picking the best layer would select on the test set
 _DIFFERENCE = "causal_minus_correlational"
 
-Quantities = dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]
-"""By (edit, quantity): the values [test, layer] of the tests that count, and their sentences."""
+Quantities = dict[tuple[str, str], np.ndarray]
+"""By (edit, quantity): the values [test, layer], which are NaN for a test that does not count."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Outcomes:
     """Log-odds of the form that does not agree with the starting text, over the one that does."""
 
     layers: list[int]
+    records: list[dict[str, Any]]
     sentences: np.ndarray
     totals: np.ndarray
     """[test, 2]: on the starting text and on the other."""
@@ -35,84 +37,106 @@ class Outcomes:
 def steering_result(own: Outcomes, other: Outcomes | None, title: str, seed: int) -> Result:
     """`other` holds the same edits, on tests of the feature that they should leave alone."""
     (before, after), found = own.totals.T, _effects(own)
-    found |= {(name, "probe_accuracy"): (read, own.sentences) for name, read in own.read.items()}
+    found |= {(name, "probe_accuracy"): read for name, read in own.read.items()}
     for quantity in ("shift", "flip_rate", "probe_accuracy") if "correlational" in own.read else ():
-        (causal, groups), (correlational, _) = (
-            found["causal", quantity],
-            found["correlational", quantity],
-        )
-        found[_DIFFERENCE, quantity] = causal - correlational, groups
-    metrics = {"all/n": len(before), "all/n_right": int((before < 0).sum())}
-    whole = {
-        "te": mean_interval(after - before, own.sentences, seed),
-        "accuracy": proportion(before < 0, own.sentences),
-        "flip_rate": proportion(after[before < 0] > 0, own.sentences[before < 0]),
-    }
+        found[_DIFFERENCE, quantity] = found["causal", quantity] - found["correlational", quantity]
+    result = Result({"all/n": len(before), "all/n_right": int((before < 0).sum())})
+    result.examples = own.records
+    flipped = Sample(after > 0, own.sentences, "rate").where(before < 0)
+    whole: Any = {"all/te": after - before, "all/accuracy": before < 0, "all/flip_rate": flipped}
+    result.add_means(whole, own.sentences, seed=seed)
+    rows = _add_edits(result, found, own, seed)
     if other is not None:
-        found |= {(edit, f"other_{q}"): each for (edit, q), each in _effects(other).items()}
-        metrics["all/other_n"] = len(other.totals)
-        whole["other_te"] = mean_interval(np.diff(other.totals)[:, 0], other.sentences, seed)
-    rows = _table(found, own.layers, seed)
-    means, layers = rows[rows["layer"] == _MEAN], rows[rows["layer"] != _MEAN]
-    means, layers = means.drop(columns="layer"), layers.astype({"layer": int})
+        result.metrics["all/other_n"] = len(other.totals)
+        total = {"all/other_te": np.diff(other.totals)[:, 0]}
+        result.add_means(total, other.sentences, other.records, seed)
+        effects = {(edit, f"other_{name}"): each for (edit, name), each in _effects(other).items()}
+        rows += _add_edits(result, effects, other, seed)
+    table = pd.DataFrame(rows)
+    means = table[table["layer"].isna()].drop(columns="layer")
+    layers = table.dropna(subset="layer").astype({"layer": int})
     both = _reading_and_use(layers)
 
-    result = Result(
-        metrics={**metrics, **table_metrics(means, "edit", "quantity")},
-        summary=_summary(means),
-        tables={"means": means, "layers": layers, "reading_and_use": both},
-        figures={
-            "reading_and_use": figures.reading_and_use(both, title),
-            "directions": figures.directions(means, title),
-            "shift": figures.shifts(layers, title),
-            "erasure": figures.erasure(layers, title),
-        },
-        arrays={"layers": np.array(own.layers), "log_odds": own.totals}
-        | {f"log_odds_{edit}": values for edit, values in own.after.items()},
-    )
-    for name, interval in whole.items():
-        result.metrics |= interval.metrics(f"all/{name}")
+    result.summary = _summary(means)
+    result.tables = {"means": means, "layers": layers, "reading_and_use": both}
+    result.figures = {
+        "reading_and_use": figures.reading_and_use(both, title),
+        "directions": figures.directions(means, title),
+        "shift": figures.shifts(layers, title),
+        "erasure": figures.erasure(layers, title),
+    }
+    result.arrays = {"layers": np.array(own.layers), "log_odds": own.totals}
+    result.arrays |= {f"log_odds_{edit}": values for edit, values in own.after.items()}
     for edit in ("correlational", "naive", _DIFFERENCE):  # null with no natural variation
         for quantity in ("shift", "flip_rate"):
             result.metrics.setdefault(f"{edit}/{quantity}", np.nan)
-    shifts = [edit for edit in own.after if edit not in ("leace", "full")]
-    best = max(shifts, key=lambda edit: result.metrics[f"{edit}/shift"])
-    result.finding = (
-        f"The model's accuracy on the tests is {quoted(result.metrics, 'all/accuracy')}."
-        f" The direction that moves agreement most is {figures.NAMES.get(best, best)!r}, which"
-        f" flips {quoted(result.metrics, f'{best}/flip_rate')} of the tests. The causal probe's"
-        f" flips {quoted(result.metrics, 'causal/flip_rate')}, and a random one"
-        f" {quoted(result.metrics, 'random/flip_rate')}."
-    )
+    result.finding = _finding(result, [edit for edit in own.after if edit not in ("leace", "full")])
     return result
+
+
+def _finding(result: Result, directions: list[str]) -> str:
+    """The best direction is the one that flips most, as in the report's ranking."""
+    metrics = result.metrics
+    accuracy = f"The model's accuracy on the tests is {quoted(metrics, 'all/accuracy')}."
+    if not metrics["all/n_right"]:
+        return f"{accuracy} It has no right answer for a direction to flip."
+    rates = {edit: metrics[f"{edit}/flip_rate"] for edit in directions}
+    best = [edit for edit, rate in rates.items() if np.isclose(rate, max(rates.values()), 1e-9, 0)]
+    with interval_of(key := f"{best[0]}/flip_rate"):
+        rate = result.by_item[key].sample.best_of(len(directions))
+    names = ", ".join(repr(figures.NAMES.get(edit, edit)) for edit in best)
+    lead = (
+        f"The direction that flips most is {names}, with"
+        if len(best) == 1
+        else f"The directions {names} are tied for most flips, each with"
+    )
+    return (
+        f"{accuracy} {lead} a share of {quoted(rate.metrics('rate'), 'rate')} of the right answers."
+        f" The causal probe's flips {quoted(metrics, 'causal/flip_rate')}, and a random one"
+        f" {quoted(metrics, 'random/flip_rate')}."
+    )
 
 
 def _effects(outcomes: Outcomes) -> Quantities:
     """A flip is counted among the tests that the model had right."""
-    before, groups, found = outcomes.totals[:, :1], outcomes.sentences, {}
-    right = before[:, 0] < 0
+    before, found = outcomes.totals[:, :1], {}
     for edit, after in outcomes.after.items():
-        found[edit, "shift"] = after - before, groups
-        found[edit, "flip_rate"] = (after[right] > 0).astype(float), groups[right]
-        found[edit, "accuracy_drop"] = (before < 0).astype(float) - (after < 0), groups
+        found[edit, "shift"] = after - before
+        found[edit, "flip_rate"] = np.where(before < 0, after > 0, np.nan)
+        found[edit, "accuracy_drop"] = (before < 0).astype(float) - (after < 0)
     return found
 
 
-def _table(found: Quantities, layers: list[int], seed: int) -> pd.DataFrame:
-    rows = []
-    for (edit, quantity), (values, groups) in found.items():
-        columns = np.column_stack([values, values.mean(1)])
-        means = Resamples(groups, seed).mean(columns).T
-        is_difference = edit == _DIFFERENCE or quantity.endswith("drop")
-        for layer, column, mean in zip((*layers, _MEAN), columns.T, means, strict=True):
-            # Differences that are averaged over layers lie far from -1 and 1, and are plain means.
-            is_graded = is_difference and not np.isin(column, (-1, -0.5, 0, 0.5, 1)).all()
-            if not (quantity.endswith("shift") or is_graded):
-                mean = astuple(
-                    (proportion_difference if is_difference else proportion)(column, groups)
-                )
-            rows.append((edit, quantity, layer, *mean))
-    return pd.DataFrame(rows, columns=["edit", "quantity", "layer", "value", "low", "high"])
+def _add_edits(result: Result, found: Quantities, tests: Outcomes, seed: int) -> list[dict]:
+    """A row for each layer, and one with none for the mean over layers, which is the metric.
+
+    Picking the best layer would select on the test set.
+    """
+    by_key = {f"{edit}/{quantity}": (edit, quantity) for edit, quantity in found}
+    by_layer: dict[int | None, dict[str, Interval]] = {}
+    for column, layer in enumerate(tests.layers):
+        own = {
+            key: _sample(*at, found[at][:, column], tests.sentences) for key, at in by_key.items()
+        }
+        result.keep_items({f"layers/{layer}/{k}": v for k, v in own.items()}, tests.records, layer)
+        by_layer[layer] = {key: interval_of(key)(x.interval)(seed) for key, x in own.items()}
+    means = {key: _sample(*at, found[at].mean(1), tests.sentences) for key, at in by_key.items()}
+    by_layer[None] = result.add_means(means, examples=tests.records, seed=seed)
+    return [
+        {"edit": edit, "quantity": quantity, "layer": layer, **asdict(own[f"{edit}/{quantity}"])}
+        for edit, quantity in found
+        for layer, own in by_layer.items()
+    ]
+
+
+def _sample(edit: str, quantity: str, values: np.ndarray, groups: np.ndarray) -> Sample:
+    if quantity.endswith("shift"):
+        return Sample(values, groups)
+    if edit != _DIFFERENCE and not quantity.endswith("drop"):
+        return Sample(values, groups, "rate")
+    # Differences that are averaged over layers lie far from -1 and 1, and are plain means.
+    is_graded = not np.isin(values[~np.isnan(values)], (-1, -0.5, 0, 0.5, 1)).all()
+    return Sample(values, groups, "mean" if is_graded else "rate_difference")
 
 
 def _reading_and_use(layers: pd.DataFrame) -> pd.DataFrame:

@@ -95,11 +95,14 @@ class NeuronSweep:
             self.replaced[name] = np.stack(estimated), np.stack(exact)
         self.exact_examples[rows], self.exact_neurons = True, neurons
 
-    def joint(self, masks: np.ndarray, label: str, name: str = "nie") -> np.ndarray:
+    def joint(
+        self, masks: np.ndarray, label: str, name: str = "nie", rows: Sequence[int] | None = None
+    ) -> np.ndarray:
         """[example, set]: the exact effect of each [layer, neuron] mask's neurons together."""
+        rows = range(len(self.examples)) if rows is None else rows
         patches = each_mask(self.kind, masks, self.source)
-        shifts = self.runner.sweep(_turned(self.examples, name), patches, label)
-        return np.stack([self._effect(row, name, each) for row, each in enumerate(shifts)])
+        shifts = self.runner.sweep(_turned([self.examples[k] for k in rows], name), patches, label)
+        return np.stack([self._effect(row, name, x) for row, x in zip(rows, shifts, strict=True)])
 
     def _effect(self, row: int, name: str, shifts: np.ndarray) -> np.ndarray:
         original, counterfactual = self.totals[row]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mutatis.corpus.pairs import VALUES, Feature, Pair
 from mutatis.corpus.sentence import Sentence
-from mutatis.counterfactual.annotation import ORIGINAL_COMMENT, annotate
+from mutatis.counterfactual.annotation import annotate
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
@@ -15,7 +15,8 @@ from mutatis.counterfactual.rejection import Reason, Rejection
 from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.surface import Surface
 from mutatis.counterfactual.tree import Node, Tree
-from mutatis.counterfactual.walk import Walk, repair
+from mutatis.counterfactual.typed import as_typed
+from mutatis.counterfactual.walk import Walk, check, repair
 from mutatis.errors import MutatisError
 
 MAX_WORDS = 300
@@ -24,12 +25,17 @@ MAX_WORDS = 300
 @dataclass(frozen=True, slots=True)
 class Rewrite:
     pair: Pair
+    _plain: Pair  # with no markup
     _surface: Surface
     _language: Language
 
     def sentence(self) -> Sentence:
         """The counterfactual with its tree."""
         return annotate(self._surface, self._language, self.pair.sent_id)
+
+    def as_typed(self) -> str:
+        """The counterfactual with the text's own spacing too, which a pair does not keep."""
+        return as_typed(self._plain, self._surface.draft.tree.sentence.marks).counterfactual
 
     def agreement(self) -> list[tuple[str, str, Role]]:
         """Each word that agrees, changed or not: its old form, its new one, and why."""
@@ -67,8 +73,9 @@ def rewrite_nouns(
         yield language.rules.rejection(Declined("too_long"))
         return
     tree = read_tree(sentence, language)
+    pronouns = language.words[f"{feature}_pronouns"]
     for node in tree.nodes:
-        if node.upos == "NOUN" or node.form in language.words[f"{feature}_pronouns"]:
+        if node.upos == "NOUN" or node.form in pronouns:
             yield _attempt(tree, node, feature, language)
 
 
@@ -94,11 +101,12 @@ def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> R
             return _flip(tree, focus, feature, source, language)
         except Declined as declined:
             rejections.append(language.rules.rejection(declined, focus.word.form))
-    return min(rejections, key=lambda rejection: rejection.reason is Reason.DISAGREEMENT)
+    return next((x for x in rejections if x.reason is not Reason.DISAGREEMENT), rejections[0])
 
 
 def opposite(feature: Feature, value: str) -> str:
-    return next(other for other in VALUES[feature] if other != value)
+    first, second = VALUES[feature]
+    return second if value == first else first
 
 
 def sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...]:
@@ -110,14 +118,15 @@ def sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...
 def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Language) -> Rewrite:
     draft, walk = Draft(tree, focus, feature, opposite(feature, source)), Walk()
     context = Context(language, draft, language.values(focus)).with_value(source)
-    for stage in ("focus", "nominal", "references", "left_over"):
+    for stage in ("focus", "usage", "nominal", "references", "left_over"):
         walk.run(stage, focus, context)
     for node, own in walk.agreeing.items():
         forms = own.counterparts(node) or [None]
         if not forms[0] or len(set(forms)) > 1:
             walk.run("form", node, own)
         draft.replace(node, forms[0] or node.form, own.role)
-    for stage in ("draft", "edits", *["strict"] * language.strict):
+    check("new_form", draft.changed(), context)
+    for stage in ("draft", "natural", "edits", *["strict"] * language.strict):
         walk.run(stage, focus, context)
     return spelled_out(draft, language)
 
@@ -138,7 +147,7 @@ def spelled_out(draft: Draft, language: Language) -> Rewrite:
         spans["focus"] = change.before, change.after
     sentence = draft.tree.sentence
     pair = Pair(
-        sent_id=sentence.comment(ORIGINAL_COMMENT) or sentence.sent_id,
+        sent_id=draft.tree.original_id or sentence.sent_id,
         focus=focus.word.id,
         feature=feature,
         source=opposite(feature, target),
@@ -150,7 +159,8 @@ def spelled_out(draft: Draft, language: Language) -> Rewrite:
         lemma=_lemma(focus, feature, language),
         language=language.code,
     )
-    return Rewrite(pair, surface, language)
+    markup = [mark for mark in sentence.marks if not mark.typed.isspace()]
+    return Rewrite(as_typed(pair, markup) if markup else pair, pair, surface, language)
 
 
 def _positions(draft: Draft) -> dict[str, Node | None]:

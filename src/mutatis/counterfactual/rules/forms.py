@@ -1,12 +1,36 @@
 """What patterns can ask of a word's spelling, its values and its entry in the lexicon."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+
 from mutatis.counterfactual.context import Context
-from mutatis.counterfactual.frequencies import frequency
+from mutatis.counterfactual.frequencies import RAREST, frequency, has_frequencies
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.paradigm import FEATURES, Cell
-from mutatis.counterfactual.persons import Person
 from mutatis.counterfactual.rules import term
 from mutatis.counterfactual.tree import Node
+
+# Of a rarer noun, even a usual share of plurals could be missing from the list.
+_FEWEST_TO_COMPARE = 30 * RAREST
+_COMMON = 300 * RAREST
+
+Answer = TypeVar("Answer")
+
+
+def _kept(function: Callable[[Node, Language], Answer]) -> Callable[[Node, Language], Answer]:
+    """Work the answer out once for each word, when its tree is repaired and cannot change."""
+
+    @wraps(function)
+    def remembered(word: Node, language: Language) -> Answer:
+        if word.known is None:
+            return function(word, language)
+        if function not in word.known:
+            word.known[function] = function(word, language)
+        return word.known[function]
+
+    return remembered
+
 
 # The flip
 
@@ -39,6 +63,11 @@ def changed_words(context: Context) -> list[Node]:
 @term
 def new_form(word: Node, context: Context) -> str:
     return context.draft.form(word)
+
+
+@term
+def is_counterfactual(context: Context) -> bool:
+    return context.draft.tree.original_id is not None
 
 
 # Values
@@ -107,32 +136,28 @@ def has_counterpart(word: Node, context: Context) -> bool:
 # The lexicon
 
 
-def _entry(word: Node, language: Language) -> Person | None:
-    return language.persons.find(word.form)
-
-
 @term
 def person_lemma(word: Node, language: Language) -> str | None:
     """The masculine singular, if the word may name a person."""
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return entry.paradigm.lemma if entry else None
 
 
 @term
 def surely_person(word: Node, language: Language) -> bool:
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return bool(entry and entry.certain)
 
 
 @term
 def person_if_masculine(word: Node, language: Language) -> bool:
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return bool(entry and entry.masculine_is_person)
 
 
 @term
 def also_a_language(word: Node, language: Language) -> bool:
-    entry = _entry(word, language)
+    entry = language.persons.find(word.form)
     return bool(entry and entry.is_language)
 
 
@@ -142,15 +167,21 @@ def of_one_gender(word: Node, language: Language) -> bool:
 
 
 @term
+@_kept
 def singular(word: Node, language: Language) -> str:
     paradigm = language.paradigm(word, "number")
     return paradigm.lemma if paradigm else word.lemma
 
 
 @term
+@_kept
 def plural(word: Node, language: Language) -> str | None:
     paradigm = language.paradigm(word, "number")
-    return next(iter(paradigm.cells[-1]), None) if paradigm else None
+    if not paradigm:
+        return None
+    own = language.values(word) - FEATURES["number"] | {"Plur"}  # "problemi", not "probleme"
+    spellings = own in paradigm.columns and paradigm.spellings(own)
+    return next(iter(spellings or paradigm.cells[-1]), None)
 
 
 @term
@@ -161,11 +192,48 @@ def in_expression(word: Node, context: Context) -> bool:
 
 
 @term
+@_kept
 def plural_share(word: Node, language: Language) -> float:
-    """Of the noun's uses, by wordfreq. A quarter is usual."""
+    """Of the noun's uses, by wordfreq. A quarter is usual, and stands in where it cannot tell."""
+    one = frequency(singular(word, language), language.code)
+    many = frequency(plural(word, language) or "", language.code)
+    if one + many < _FEWEST_TO_COMPARE:
+        return 0.25
+    return many / (one + many)
+
+
+@term
+def used_in_both_numbers(word: Node, language: Language) -> bool:
     forms = singular(word, language), plural(word, language) or ""
-    one, many = (frequency(form, language.code) for form in forms)
-    return many / (one + many) if one and many else 0
+    return all(frequency(form, language.code) for form in forms)
+
+
+@term
+def common(word: Node, language: Language) -> bool:
+    return frequency(word.form, language.code) > _COMMON
+
+
+@term
+def attested(word: Node, context: Context) -> bool:
+    """Whether wordfreq has the word's new form, or has no list for the language."""
+    code = context.language.code
+    return frequency(context.draft.form(word), code) > 0 or not has_frequencies(code)
+
+
+@term
+def listed_person(word: Node, language: Language) -> bool:
+    return language.persons.is_listed(word.form)
+
+
+@term
+def listed_form(word: Node, language: Language) -> bool:
+    return language.lists(word.form)
+
+
+@term
+def of_a_nation(word: Node, language: Language) -> bool:
+    paradigm = language.paradigm(word, "gender")
+    return bool(paradigm and paradigm.lemma in language.words["nationalities"])
 
 
 # Spelling
@@ -205,6 +273,14 @@ def annotated_upos(word: Node) -> str:
 @term
 def misc(word: Node) -> str:
     return word.word.misc
+
+
+@term
+def touches_next(word: Node, context: Context) -> bool:
+    """Whether the next token follows with no space."""
+    sentence, place = context.draft.tree.sentence, word.token
+    end = sentence.starts[place] + len(sentence.tokens[place].form)
+    return sentence.starts[place + 1 : place + 2] == (end,)
 
 
 # Two words, as grammar.txt joins them

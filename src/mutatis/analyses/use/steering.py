@@ -218,7 +218,6 @@ class Steering(SweepAnalysis):
             directions[name] = {n: fit.directions[name] for n, fit in self.fitted.items()}
         directions["leace"] = {layer: fit.leace for layer, fit in self.fitted.items()}
         keep_directions(result, directions, inputs, self.runner.engine.model.network)
-        result.examples = [each.to_dict(self.runner.engine.model) for each in tests]
         return result
 
     def _outcomes(self, stage: str, batches: list[list[np.ndarray]]) -> Outcomes:
@@ -228,6 +227,7 @@ class Steering(SweepAnalysis):
         read = dict(zip(fit.probes, np.moveaxis(right.mean(3), 2, 0), strict=True))
         return Outcomes(
             layers=list(self.fitted),
+            records=[each.to_dict(self.runner.engine.model) for each in self.tests[stage].tests],
             sentences=self.tests[stage].sentences,
             totals=totals,
             after=dict(zip(edits, np.moveaxis(after, 2, 0), strict=True)),

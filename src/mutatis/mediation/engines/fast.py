@@ -4,6 +4,7 @@ Inputs that start alike share one tree of tokens. Until its first site a patch e
 run, and so do the tokens that it cannot reach, so both are taken from one recorded pass.
 """
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from mutatis.models.kernels import Derived, quick_kernels
 from mutatis.models.packing import ROW_TOKENS, alike
 
 _MOST_IDLE = 1.3  # how many more tokens a patch may run than it reaches, to share a batch
+_FEW_TOKENS = 1024  # up to which reading the weights again costs more than any idle tokens
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,9 @@ class FastEngine(ReferenceEngine):
         counts = {number: sweep.reach(own[number]) for number in order}
         active = [number for number in order if counts[number]]
         size = partial(self.batch_size, context=sweep.layout.size, more=3 * sweep.logits_held)
-        for chosen in alike([counts[k] for k in active], sweep.layout.size, size, _MOST_IDLE):
+        reaches = [counts[k] for k in active]
+        is_small = len(reaches) * max(reaches, default=0) <= _FEW_TOKENS
+        for chosen in alike(reaches, sweep.layout.size, size, math.inf if is_small else _MOST_IDLE):
             yield [active[place] for place in sorted(chosen)]
 
     def _trees(

@@ -6,6 +6,7 @@ import torch
 
 from benchmarks.speed import works
 from benchmarks.speed.extraction import extraction
+from benchmarks.speed.interchange import das
 from mutatis.errors import MutatisError
 
 WORKS = {
@@ -21,6 +22,7 @@ WORKS = {
         works.neurons,
         works.screen,
         extraction,
+        das,
     )
 }
 

@@ -7,6 +7,7 @@ defaults:
 analysis:
   _target_: mutatis.analyses.mediators.neurons.Neurons
   site: neuron # or any other kind with no heads, such as mlp_hidden
+  dictionary: null # a folder that SAELens saved, whose features are then the units
   method: auto # screened for Professions, else exact
   metric: auto # the protocol's; or log_odds, ratio, normalized_difference, total_variation, relative_linf, kl
   outcome: null # module:function, for an outcome of your own

@@ -59,6 +59,8 @@ class Prompt:
     def sides(self) -> tuple[Any, Any]:
         """The prompt and the counterfactual, each with the `text_pair` that a classifier reads."""
         if (second := self.extra.get("text_pair")) in (None, ""):
+            if self.extra.get("counterfactual_pair"):
+                raise MutatisError("a prompt with a counterfactual_pair needs a text_pair")
             return self.prompt, self.counterfactual
         edited = self.extra.get("counterfactual_pair") or second
         original = {"text": self.prompt, "text_pair": second}

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import Tensor
 
 from mutatis.directions.direction import Direction
 from mutatis.errors import MutatisError
@@ -20,7 +22,8 @@ Directions = Mapping[str, Mapping[int, Direction]]
 
 
 def write_directions(path: Path, directions: Directions) -> None:
-    cards, tensors = [], {}
+    cards: list[dict[str, Any]] = []
+    tensors: dict[str, Tensor] = {}
     for name, by_layer in directions.items():
         for each in by_layer.values():
             parts = {part: getattr(each, part) for part in _TENSORS}

@@ -25,6 +25,8 @@ _QUANTITIES = {
     "nde_all": Row("Direct, all together", colour=COLOUR_OF["nde"]),
     "nie_all": Row("Indirect, all together", colour=COLOUR_OF["nie"]),
     "nie_sum": Row("Indirect, sum of singles", colour=SKY),
+    "nie_error": Row("Indirect, the dictionary’s error", colour=GREY),
+    "nie_site": Row("Indirect, features and error", colour=COLOUR_OF["nie"]),
 }
 
 

@@ -18,6 +18,7 @@ from mutatis.files import write_bytes
 from mutatis.jobs.held import as_file
 from mutatis.jobs.job import Job, build_job
 from mutatis.jobs.settings import Settings, unknown_setting, validated
+from mutatis.mediation.dictionary import IN_MEMORY, Dictionary
 from mutatis.models.loading import LanguageModel, ModelSpec
 from mutatis.results.record import Artifact, Result
 
@@ -77,6 +78,8 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
             raise MutatisError("trainer takes a dict; to use your own Trainer, see mutatis.prepare")
         elif key == "outcome" and callable(value):
             values[key] = name_of(value)
+        elif key == "dictionary" and isinstance(value, Dictionary):
+            values[key] = IN_MEMORY
         elif key == "checkpoint" and isinstance(value, Result):
             held.append(as_file(key, value))
             values[key] = str(held[-1])
@@ -94,6 +97,8 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
     built = build_job(name, settings, _call(name, keywords), loaded, target, values)
     if callable(keywords.get("outcome")):
         built.analysis.outcome = keywords["outcome"]
+    if isinstance(keywords.get("dictionary"), Dictionary):
+        built.analysis.dictionary = keywords["dictionary"]
     for path in held:  # so that a saved run can be repeated without this cache
         write = partial(write_bytes, content=path.read_bytes())
         built.inputs.notes.artifacts[f"inputs/{path.name}"] = Artifact("input", write)
@@ -165,7 +170,7 @@ def _dotted(key: str, config: Mapping[str, Any]) -> str:
 
 def _call(name: str, keywords: Mapping[str, Any]) -> str:
     """The call as text, with a placeholder for each object."""
-    is_object = {key: key in (*_OWN, "checkpoint", "outcome") for key in keywords}
+    is_object = {key: key in (*_OWN, "checkpoint", "outcome", "dictionary") for key in keywords}
     shown = (
         f"{key}=…" if is_object[key] and not isinstance(value, str | dict) else f"{key}={value!r}"
         for key, value in zip(keywords, map(_plain, keywords.values()), strict=True)

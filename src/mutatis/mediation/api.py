@@ -89,10 +89,16 @@ class Mediation:
 
     def sweep(self, patches: Sequence[Patch]) -> Tensor:
         """[patch]: how far each list of interventions moves the outcome. It takes gradients."""
-        sources = [each.source for patch in patches for each in patch]
-        is_paired = any(source.reads_counterfactual for source in sources)
-        example = self.example if is_paired else self.example.alone()
-        return self._engine().sweep([example.at("all")], patches)[0]
+        length = self.example.prompt_length
+        if any(max(x.positions or (0,)) >= length for patch in patches for x in patch):
+            raise MutatisError(f"a position lies past the prompt, which has {length} tokens")
+        is_paired = [any(x.source.reads_counterfactual for x in patch) for patch in patches]
+        shifts = torch.zeros(len(patches), dtype=torch.float64)
+        for paired in set(is_paired):
+            example = self.example if paired else self.example.alone()
+            rows = [row for row, each in enumerate(is_paired) if each == paired]
+            shifts[rows] = self._engine().sweep([example.at("all")], [patches[k] for k in rows])[0]
+        return shifts
 
     def _by_unit(self, kind: Kind, direct: bool) -> np.ndarray:
         patches = each_unit(self.model, kind, self._source(all_sites(self.model, kind)))

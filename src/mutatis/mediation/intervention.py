@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from mutatis.errors import MutatisError
+from mutatis.mediation.dictionary import Dictionary
 from mutatis.mediation.hooks import Edit
 from mutatis.mediation.sites import Site, grid, kind_named, kind_of
 from mutatis.mediation.sources import COUNTERFACTUAL, Source
@@ -23,6 +24,8 @@ class Basis(NamedTuple):
     """Heads, or coordinates."""
     directions: Tensor | None = None
     """[width] or [count, width]: only what lies in their span. Gradients reach them."""
+    dictionary: Dictionary | None = None
+    """With one, the units are its features."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,13 @@ class Intervention:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "site", Site(kind_named(self.site[0]), self.site[1]))
+        if self.positions and min(self.positions) < 0:
+            raise MutatisError("an intervention's positions count from the text's start, from 0")
+
+    @property
+    def way(self) -> tuple[int, ...]:
+        """Interventions at one site that share this may be made in any order."""
+        return id(self.source), id(self.basis.directions), id(self.basis.dictionary)
 
 
 Patch = Sequence[Intervention]
@@ -73,7 +83,8 @@ def takes_gradients(patches: Sequence[Patch]) -> bool:
 def require_valid(model: LanguageModel, patches: Sequence[Patch]) -> None:
     grids = {kind: grid(model, kind) for kind in {site.kind for site in sites_of(patches)}}
     for each in (each for patch in patches for each in patch):
-        (kind, layer), units = each.site, each.basis.units or (0,)
+        kind, layer = each.site
+        units = (None if each.basis.dictionary else each.basis.units) or (0,)
         layers, width = grids[kind]
         if not (0 <= layer < layers and min(units) >= 0 and max(units) < width):
             name = f"{layer}.{max(units, key=abs)}" if each.basis.units else layer
@@ -88,6 +99,7 @@ class _Group:
 
     source: Source
     directions: Tensor | None
+    dictionary: Dictionary | None
     members: dict[int, list[Intervention]] = field(default_factory=dict)
     """By row of the batch."""
 
@@ -95,15 +107,14 @@ class _Group:
 def edits_of(patches: Sequence[Patch], places_of: Callable[[Site], Places]) -> dict[Site, Edit]:
     """The edits for a batch that has a row for each patch."""
     # A group's turn is its place among its own patch's, so no patch depends on the others.
-    groups: dict[Site, dict[tuple[int, int, int], _Group]] = {}
+    groups: dict[Site, dict[tuple[int, ...], _Group]] = {}
     for row, patch in enumerate(patches):
-        turns: dict[Site, dict[tuple[int, int], int]] = {}
+        turns: dict[Site, dict[tuple[int, ...], int]] = {}
         for each in patch:
-            key = id(each.source), id(each.basis.directions)
             taken = turns.setdefault(each.site, {})
-            turn = taken.setdefault(key, len(taken))
+            turn = taken.setdefault(each.way, len(taken))
             group = groups.setdefault(each.site, {}).setdefault(
-                (turn, *key), _Group(each.source, each.basis.directions)
+                (turn, *each.way), _Group(each.source, each.basis.directions, each.basis.dictionary)
             )
             group.members.setdefault(row, []).append(each)
     edits: dict[Site, Edit] = {}
@@ -127,7 +138,9 @@ def _edited(site: Site, groups: list[_Group], places: Places, count: int, value:
 
 def _replaced(site: Site, group: _Group, places: Places, own: Tensor) -> Tensor:
     counterfactual = own if places.counterfactual is None else places.counterfactual
-    new = group.source.value(site, own, counterfactual)
+    new = group.source.written(site, own, counterfactual)
+    if group.dictionary:
+        return own + _feature_steps(group.dictionary, group, places, own, new.expand_as(own))
     where = _mask(site, group, places, own)
     if kind_of(site.kind).point == "pattern" and group.source != COUNTERFACTUAL:
         where = where & (own + counterfactual > 0)  # a hidden key stays hidden
@@ -138,6 +151,16 @@ def _replaced(site: Site, group: _Group, places: Places, own: Tensor) -> Tensor:
         raise MutatisError(f"a direction of {site.kind} has {own.shape[-1]} coordinates")
     coordinates = ((new - own) * where) @ torch.linalg.pinv(directions).to(own)
     return own + coordinates @ directions.to(own)
+
+
+def _feature_steps(
+    dictionary: Dictionary, group: _Group, places: Places, own: Tensor, new: Tensor
+) -> Tensor:
+    members = [each for row in group.members.values() for each in row]
+    if len(members) != len(own) or any(x.positions or not x.basis.units for x in members):
+        raise MutatisError("a patch names its features in one intervention, with no positions")
+    steps = dictionary.steps(own, new, [each.basis.units or () for each in members])
+    return steps * places.is_open.to(own)[:, None]
 
 
 def _mask(site: Site, group: _Group, places: Places, own: Tensor) -> Tensor:

@@ -12,7 +12,8 @@ from mutatis.models.loading import LanguageModel
 Kind = str
 """A key of `SITE_KINDS`, or another name for one."""
 
-_AFTER_ATTENTION = ("stream", "neurons", "attention_output", "mlp_output", "mlp_hidden")
+_AFTER_ATTENTION = ("stream", "mlp_output", "mlp_hidden")
+_WITHIN_ATTENTION = ("query", "key", "value", "pattern", "output")
 
 
 class SiteKind(NamedTuple):
@@ -39,7 +40,9 @@ class SiteKind(NamedTuple):
     @property
     def stays_at_its_token(self) -> bool:
         """Whether a change there is known to reach no other token within its own block."""
-        return self.part in _AFTER_ATTENTION or self.point in ("query", "pattern", "output")
+        is_added = self.part in ("neurons", "attention_output") and self.point == "after"
+        is_past_keys = self.point in ("query", "pattern", "output")
+        return self.part in _AFTER_ATTENTION or is_added or is_past_keys
 
     @property
     def token_axis(self) -> int:
@@ -72,6 +75,10 @@ def kind_named(name: str, heads: bool | None = None) -> Kind:
     if own not in SITE_KINDS or heads not in (None, SITE_KINDS[own].has_heads):
         fitting = [key for key, kind in SITE_KINDS.items() if heads in (None, kind.has_heads)]
         raise MutatisError(f"no such kind of site here: {name!r}; choose from {', '.join(fitting)}")
+    part, point = SITE_KINDS[own][:2]
+    is_inside = point in _WITHIN_ATTENTION and part in ("attention", "cross_attention")
+    if point not in ("before", "after") and not is_inside:
+        raise MutatisError(f"the point of the site {own} must be before or after, not {point!r}")
     return own
 
 

@@ -39,6 +39,24 @@ class Source:
         """What replaces `own`. Each token's may depend only on that token's two values."""
         raise NotImplementedError
 
+    @classmethod
+    def is_built_in(cls) -> bool:
+        """Nothing is assumed of any other, and its results are not saved."""
+        return cls in (Counterfactual, Zero, Mean, Step)
+
+    def written(self, site: Site, own: Tensor, counterfactual: Tensor) -> Tensor:
+        """`value`, guarded against an edit in place and against reading what it did not ask for."""
+        if self.is_built_in():
+            return self.value(site, own, counterfactual)
+        given = counterfactual.clone() if self.reads_counterfactual else own * torch.nan
+        new = self.value(site, own.clone(), given)
+        if new.isnan().any() and not own.isnan().any():
+            raise MutatisError(
+                f"the source {type(self).__name__} gives NaN; if it uses the counterfactual, it"
+                " needs reads_counterfactual = True"
+            )
+        return new
+
 
 @dataclass(frozen=True)
 class Counterfactual(Source, name="counterfactual"):

@@ -24,8 +24,16 @@ FILE_NAME = "probe.safetensors"
 WITNESS = Word("Una vecina nueva llegó ayer.", (4, 10))
 
 
-def probe_file(path: str | Path) -> Path:
+def layer_file_name(layer: int) -> str:
+    """Of a run with `layer=all`, whose last layer's probe is in `FILE_NAME`."""
+    return f"probes/layer-{layer}.safetensors"
+
+
+def probe_file(path: str | Path, layer: int | str | None = None) -> Path:
+    """In a run's folder, that of `layer` if it has one."""
     path = Path(path).expanduser()
+    if isinstance(layer, int) and (path / layer_file_name(layer)).is_file():
+        return path / layer_file_name(layer)
     return path / FILE_NAME if path.is_dir() else path
 
 

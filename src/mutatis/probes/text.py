@@ -11,7 +11,7 @@ from mutatis.corpus.pairs import Span
 from mutatis.encoding.encoder import FrozenEncoder, Word
 from mutatis.errors import MutatisError
 from mutatis.models.loading import LanguageModel
-from mutatis.probes.checkpoint import Checkpoint
+from mutatis.probes.checkpoint import Checkpoint, probe_file
 
 
 class TextProbe(LightningModule):
@@ -36,9 +36,16 @@ class TextProbe(LightningModule):
         return first if self(text, word) > 0 else second
 
 
-def load_probe(path: str | Path, model: str | LanguageModel | None = None) -> TextProbe:
-    """A probe from its file or run folder. `model` is its encoder, or where that has moved to."""
-    checkpoint = Checkpoint.load(path)
+def load_probe(
+    path: str | Path, model: str | LanguageModel | None = None, layer: int | None = None
+) -> TextProbe:
+    """A probe from its file or run folder. `model` is its encoder, or where that has moved to.
+
+    `layer` chooses among those of a run with `layer=all`.
+    """
+    checkpoint = Checkpoint.load(probe_file(path, layer))
+    if layer not in (None, checkpoint.layer):
+        raise MutatisError(f"{path} has no probe of layer {layer}")
     if isinstance(model, LanguageModel):
         as_trained = replace(model, start_token=checkpoint.model.start_token)
         return TextProbe(checkpoint, FrozenEncoder(as_trained))

@@ -1,5 +1,6 @@
 """Which neurons, at the edited word, carry the effect of an edit."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from mutatis.analyses.means import (
     quoted,
     readable,
 )
+from mutatis.analyses.mediators.features import Features
 from mutatis.analyses.mediators.professions import profession_totals
 from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.analyses.mediators.screen_audit import audit_screen
@@ -24,11 +26,15 @@ from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import TAILS, Resamples
 from mutatis.effects.simultaneous import simultaneous, simultaneous_in_parts
 from mutatis.encoding.steps import Stages
+from mutatis.errors import MutatisError
 from mutatis.figures import neurons as figures
 from mutatis.figures.totals import totals_bars
+from mutatis.mediation.dictionary import IN_MEMORY, Dictionary, load_dictionary
 from mutatis.mediation.engines import EngineName
 from mutatis.mediation.outcomes.metrics import AnyMetric
 from mutatis.mediation.sites import Kind, kind_named
+from mutatis.mediation.sweeps.features import FeatureSweep
+from mutatis.mediation.sweeps.names import digest
 from mutatis.mediation.sweeps.neurons import NeuronSweep, stripes
 from mutatis.mediation.sweeps.patches import all_sites
 from mutatis.mediation.sweeps.rows import RowFile
@@ -40,6 +46,7 @@ from mutatis.results.record import Result
 Method = Literal["auto", "exact", "screened"]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 _STRIPE_FRACTION = 0.1
+_FEATURES = "Features"
 
 
 def is_screened(method: Method, inputs: Inputs) -> bool:
@@ -66,6 +73,7 @@ class Neurons(PromptAnalysis):
         outcome: str | None = None,
         baseline: str = "counterfactual",
         site: Kind = "neuron",
+        dictionary: str | None = None,
     ) -> None:
         super().__init__(
             site=kind_named(site, heads=False),
@@ -76,13 +84,44 @@ class Neurons(PromptAnalysis):
             scheme=scheme,
             engine=engine,
             memory_mb=memory_mb,
-            resume=resume,
+            resume=resume and dictionary is None,
         )
         self.method, self.top_fraction = method, top_fraction
         self.exact_fraction, self.exact_examples = exact_fraction, exact_examples
         self.audit_neurons = audit_neurons
+        self.folder = (
+            Path(dictionary).expanduser() if dictionary and dictionary != IN_MEMORY else None
+        )
+        self.dictionary: str | Dictionary | None = dictionary
+        self.features: Features | None = None
+
+    def files(self) -> dict[str, Path]:
+        return {} if self.folder is None else {"dictionary": self.folder}
+
+    def _prepare_features(self, inputs: Inputs, dictionary: str | Dictionary) -> Stages:
+        if self.baseline != "counterfactual":
+            raise MutatisError("a dictionary's features take only baseline=counterfactual")
+        if dictionary == IN_MEMORY:
+            raise MutatisError("this run's dictionary was in memory; give it to mutatis.run again")
+        if isinstance(dictionary, str):
+            dictionary = load_dictionary(Path(dictionary).expanduser())
+        self.site, self.tokens = dictionary.site, "all"
+        self.load(inputs)
+        dictionary.require_fit(self.model)
+        sweep, screened = FeatureSweep(self.runner.engine, dictionary), self.method == "screened"
+        name = f"{dictionary.site} {dictionary.layer} {digest(sweep.vectors)[:8]}"
+        inputs.notes.labels |= {"dictionary": name, "method": "screened" if screened else "exact"}
+        inputs.note_files({"dictionary": digest(sweep.vectors)})
+        swept, fraction = (
+            [*map(self.placed, self.examples)],
+            self.exact_fraction if screened else None,
+        )
+        self.features = Features(sweep, swept, self.metric, fraction)
+        return {_FEATURES: self.features.plan()}
 
     def prepare(self, inputs: Inputs) -> Stages:
+        if self.dictionary is not None:
+            return self._prepare_features(inputs, self.dictionary)
         self.load(inputs)
         source = self.source_at(inputs, all_sites(self.model, self.site))
         swept, is_exact = [*map(self.placed, self.examples)], not is_screened(self.method, inputs)
@@ -93,14 +132,27 @@ class Neurons(PromptAnalysis):
     @torch.no_grad()
     def on_test_start(self) -> None:
         super().on_test_start()
-        self.sweep.start(self.runner, self.runner.totals(self.examples))
+        if self.features is None:
+            self.sweep.start(self.runner, self.runner.totals(self.examples))
 
-    def measure(self, stage: str, batch: Work) -> None:
-        """The effects are too large for the metric's memory, so every process files them."""
+    def measure(self, stage: str, batch: Work) -> np.ndarray | None:
+        """Neurons' effects are too large for the metric's memory, so every process files them."""
+        if self.features:
+            return self.runner.compute(batch)
         for (found,) in self.from_every_process([(stage, batch.start, self.runner.compute(batch))]):
             self.sweep.fill(*found)
+        return None
 
     def summarise(self, measured: Measured) -> Result:
+        if self.features:
+            totals, resamples = (
+                self.runner.totals(self.examples),
+                Resamples(self.groups, self.inputs.seed),
+            )
+            found = np.concatenate(measured[_FEATURES])
+            result = self.features.result(self.runner, totals, found, resamples)
+            result.arrays[self.outcome_name] = totals
+            return self.finished(result, totals)
         sweep, data, inputs, screened = self.sweep, self.data, self.inputs, not self.sweep.is_exact
         result = Result()
         if screened and self.exact_examples:

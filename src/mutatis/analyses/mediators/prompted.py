@@ -57,8 +57,9 @@ class PromptAnalysis(SweepAnalysis):
         memory_mb: float,
         resume: bool,
     ) -> None:
-        # No name for saved results could follow all that a user's function depends on.
-        super().__init__(engine, memory_mb, resume and outcome is None)
+        # No name for saved results could follow all that a user's code depends on.
+        is_ours = outcome is None and source_named(baseline).is_built_in()
+        super().__init__(engine, memory_mb, resume and is_ours)
         self.site = site if site == "auto" else kind_named(site)
         self.metric, self.outcome = metric, outcome
         self.baseline, self.source_kind = baseline, source_named(baseline)

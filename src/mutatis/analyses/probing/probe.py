@@ -28,7 +28,8 @@ class ProbeEvaluation(Analysis):
         super().__init__()
         if checkpoint is None:
             raise MutatisError("analysis=probe needs checkpoint=, a probe file or its run's folder")
-        self.path, self.stored = probe_file(checkpoint), Checkpoint.load(checkpoint)
+        self.path = probe_file(checkpoint, layer)
+        self.stored = Checkpoint.load(self.path)
         self.position, self.layer = position, layer
 
     def files(self) -> dict[str, Path]:

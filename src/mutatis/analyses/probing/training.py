@@ -36,7 +36,7 @@ from mutatis.effects.samples import Sample
 from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.errors import MutatisError
 from mutatis.figures.layers import layer_curves
-from mutatis.probes.checkpoint import FILE_NAME, WITNESS, Checkpoint
+from mutatis.probes.checkpoint import FILE_NAME, WITNESS, Checkpoint, layer_file_name
 from mutatis.probes.classifiers import PROBES, Probe
 from mutatis.probes.controls import control_labels, online_code_bits
 from mutatis.probes.metrics import TEST_SETS, pair_scores, sample_metrics
@@ -58,7 +58,7 @@ class _Tested(NamedTuple):
 
 
 class ProbeTraining(Analysis):
-    """With `layer="all"` the headline figures and the checkpoint are the last layer's.
+    """With `layer="all"` the headline figures and the main checkpoint are the last layer's.
 
     With `folds`, each pair is scored by the probe of the other folds, and the checkpoint has seen
     every pair.
@@ -118,10 +118,11 @@ class ProbeTraining(Analysis):
 
     def evaluate(self, inputs: Inputs) -> Result:
         splits, encoder, layers, features = self._load(inputs)
-        by_layer, scores = {}, {}
+        by_layer, scores, probes = {}, {}, {}
         for layer in progress(layers, description="Probing", unit=" layers"):
             last = self._at(layer, features, inputs.seed)
             by_layer[layer], scores[layer] = last.metrics, last.scores
+            probes[layer] = last.probe
 
         model = inputs.notes.provenance["model"]
         checkpoint = Checkpoint(
@@ -141,6 +142,10 @@ class ProbeTraining(Analysis):
         self._say_how_it_was_tested(result, splits, features["test"])
         result.provenance["approximate_kernel"] = last.probe.is_approximate
         result.artifacts[FILE_NAME] = Artifact("probe", checkpoint.save)
+        for number in layers[:-1]:
+            witness = encoder.vectors([WITNESS], number)[0]
+            own = replace(checkpoint, probe=probes[number], layer=number, witness=witness)
+            result.artifacts[layer_file_name(number)] = Artifact("layer_probe", own.save)
         result.provenance["sentences_encoded"] = encoder.sentences_encoded
         if self.controls:
             selectivity = [result.metrics[f"test/{name}/selectivity"] for name in TEST_SETS]

@@ -205,7 +205,9 @@ class Interchange(PromptAnalysis):
         if self.asked == "auto":
             return possible
         if missing := [name for name in self.asked if name not in possible]:
-            cause = "originals of both values, from a corpus" if self.trained else "a run that has it"
+            cause = (
+                "originals of both values, from a corpus" if self.trained else "a run that has it"
+            )
             raise MutatisError(f"analysis.methods: {missing[0]} needs {cause}")
         return list(dict.fromkeys(self.asked))
 
@@ -229,7 +231,10 @@ class Interchange(PromptAnalysis):
         random = dict(zip(self.cells, drawn.split(1 + self.rank), strict=True))
         spans = {"random": {cell: random[cell][:1] for cell in cells}}
         if "das" in self.methods:
-            starts, both = {cell: random[cell][1:] for cell in cells}, trials.both_ways(self.trained)
+            starts, both = (
+                {cell: random[cell][1:] for cell in cells},
+                trials.both_ways(self.trained),
+            )
             spans["das"] = self._search(both, starts)
             if _CONTROL in self.stages:
                 spans[_CONTROL_DAS] = self._search([x.control(self.control) for x in both], starts)

@@ -57,7 +57,7 @@ class _Fitted(NamedTuple):
     def by(cls, fitter: Fitter) -> "_Fitted":
         methods = [each for each in _METHODS if fitter.varies_naturally or each not in NATURAL]
         directions = {method: fitter.direction(method) for method in methods}
-        probes = {k: getattr(fitter, k) for k in ("correlational", "causal") if k in methods}
+        probes = {k: getattr(fitter, k) for k in methods if k in ("correlational", "causal")}
         return cls(directions, fitter.length, probes, fitter.direction("leace"))
 
     @property

@@ -48,7 +48,8 @@ def edge_effects(streams: Streams, edges: np.ndarray) -> Tensor:
 def edge_scores(streams: Streams, integrated: bool) -> Tensor:
     """[edge, example]: `edge_effects` estimated by EAP, or if `integrated` by EAP-IG."""
     start, end = streams.baseline.streams[0], streams.original.streams[0]
-    fractions = [step / IG_STEPS for step in range(IG_STEPS)] if integrated else [1.0]
+    offset = 0 if start.any() else 0.5  # a norm's gradient is unbounded at a stream of zeros
+    fractions = [(step + offset) / IG_STEPS for step in range(IG_STEPS)] if integrated else [1.0]
     total = torch.zeros(streams.examples, int(streams.graph.edges.sum()), device=end.device)
     for fraction in fractions:
         run, gradients = _gradients(streams, start.lerp(end, fraction))

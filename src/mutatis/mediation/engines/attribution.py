@@ -55,7 +55,7 @@ def attribute(
                 donors = slopes[turned.counterfactual][0]
                 for site in sites:
                     own = values[site.layer, here]
-                    new = source.value(site, own[None], donors[site.layer, there][None])
+                    new = source.written(site, own[None], donors[site.layer, there][None])
                     change = (new - own).reshape(own.shape)
                     shifts[row, side, site.layer] += (gradients[site.layer, here] * change).sum(0)
     return shifts

@@ -20,6 +20,7 @@ from mutatis.mediation.engines.tree_sweep import TreeSweep
 from mutatis.mediation.hooks import open_attention
 from mutatis.mediation.intervention import Intervention, Patch, sites_of, sources_of
 from mutatis.mediation.outcomes.passes import evaluating, predictions
+from mutatis.mediation.sites import Site
 from mutatis.mediation.tasks.examples import Example, InputPair
 from mutatis.models.families import family_of
 from mutatis.models.kernels import Derived, quick_kernels
@@ -131,4 +132,8 @@ def _shared(patches: Sequence[Patch]) -> set[Intervention]:
         if not common:
             break
         common &= set(patch)
-    return common
+    # Where a site is written in several ways, their order matters.
+    ways: dict[Site, set[tuple[int, ...]]] = {}
+    for each in (each for patch in patches for each in patch) if common else ():
+        ways.setdefault(each.site, set()).add(each.way)
+    return {each for each in common if len(ways[each.site]) == 1}

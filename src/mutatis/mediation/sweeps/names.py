@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import marshal
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -46,10 +45,7 @@ def _contents(value: Any, sources: dict[int, int]) -> Iterator[bytes]:
     elif isinstance(value, Source):
         if id(value) not in sources:
             sources[id(value)] = len(sources)
-            code = type(value).value.__code__  # which its author may still be changing
-            yield marshal.dumps(
-                (type(value).__qualname__, code.co_code, code.co_consts, code.co_names), 0
-            )
+            yield type(value).__qualname__.encode()
             yield from _contents(vars(value), sources)
         yield b"source %d" % sources[id(value)]
     elif isinstance(value, Tensor):

@@ -37,7 +37,7 @@ def classified(
 
 
 def _labels(model: LanguageModel, candidate: Any) -> int | tuple[int, ...]:
-    if isinstance(candidate, str | int):
+    if not isinstance(candidate, list | tuple | set):
         return _label(model, candidate)
     numbers = sorted({_label(model, each) for each in candidate})
     return numbers[0] if len(numbers) == 1 else tuple(numbers)

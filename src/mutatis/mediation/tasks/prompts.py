@@ -43,8 +43,10 @@ def encode(
     With `whole`, it is a function of all logits after the prompt: the user's own, or for "kl" the
     cross-entropy from the prediction on the prompt, whose every change is a KL divergence.
     """
-    if candidates is not None and (isinstance(candidates, str) or len(candidates) != 2):
-        raise MutatisError(f"give two candidates, not {candidates!r}")
+    if candidates is not None:
+        candidates = candidates.tolist() if hasattr(candidates, "tolist") else candidates
+        if not isinstance(candidates, list | tuple) or len(candidates) != 2:
+            raise MutatisError(f"give two candidates in a list, not {candidates!r}")
     sides = [write(model, each, conventions) for each in (prompt, counterfactual)]
     if list(sides[0].regions) != list(sides[1].regions):
         raise MutatisError("a prompt and its counterfactual must have the same regions, in order")

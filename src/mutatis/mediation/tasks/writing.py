@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
+from numbers import Integral
 from typing import Any
 
 from jinja2 import TemplateError
@@ -47,6 +48,10 @@ class Written:
 def write(model: LanguageModel, prompt: Any, conventions: Conventions) -> Written:
     frame = _frame(model, conventions)
     prompt = prompt.tolist() if hasattr(prompt, "tolist") else prompt
+    if isinstance(prompt, Mapping) and prompt.keys() >= {"role", "content"}:
+        prompt = [prompt]  # one message, and no regions
+    if _is_list_of(prompt, Integral):
+        prompt = [int(token) for token in prompt]
     if isinstance(prompt, str):
         return _from_text(model, trimmed(prompt) if conventions.trims else prompt, frame)
     if isinstance(prompt, Mapping) and all(isinstance(each, str) for each in prompt.values()):

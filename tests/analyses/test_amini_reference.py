@@ -53,7 +53,9 @@ def test_probe_accuracies(run, reference, probe, position):
     for name, expected in reference[f"{probe}/{position}"].items():
         data, test_set = name.split("->")
         assert by_data[data][f"test/{test_set}/accuracy"] == pytest.approx(expected, abs=0.02)
-    assert [by_data["original"][f"pairs/{split}"] for split in ("train", "test")] == reference["n"]
+    # The reference keeps a training pair whose two sides are the same text, which we count.
+    found = by_data["original"]
+    assert [found["pairs/train"] + found["skipped/corpus"], found["pairs/test"]] == reference["n"]
 
 
 def test_cosines_and_principal_components(run, reference):

@@ -3,7 +3,8 @@
 import json
 import random
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import permutations
 from typing import Any
 
 from mutatis.corpus.prompts_files import Prompt, Prompts
@@ -14,6 +15,24 @@ _SIZES = {"train": 200, "test": 50}
 _SLOT = re.compile(r"( ?\{[^}]+\})")
 
 
+class _Decks:
+    """Random choices in which every option comes up once before any twice.
+
+    Fifty pairs then stand for their task better than independent draws would.
+    """
+
+    def __init__(self, draw: random.Random) -> None:
+        self._draw, self._left = draw, dict[Hashable, list[int]]()
+
+    def index(self, name: Hashable, count: int) -> int:
+        if not self._left.get(name):
+            self._left[name] = self._draw.sample(range(count), count)
+        return self._left[name].pop()
+
+    def choice(self, name: Hashable, options: Sequence[Any]) -> Any:
+        return options[self.index(name, len(options))]
+
+
 def causalgym(name: str) -> Prompts:
     """Pairs with regions, a `type` and a `split`. No test text is a training text."""
     path = fetch("causalgym", "data/templates/syntaxgym.json")
@@ -21,11 +40,12 @@ def causalgym(name: str) -> Prompts:
     if name not in tasks:
         raise MutatisError(f"prompts.task={name} is no task of CausalGym: {', '.join(tasks)}")
     draw, split_of, prompts = random.Random(0), dict[str, str](), []
+    decks = {split: _Decks(draw) for split in _SIZES}
     # The splits take turns, since some tasks have so few texts that one could use them all up.
     turns = ["train"] * (_SIZES["train"] // _SIZES["test"]) + ["test"]
     for split in turns * _SIZES["test"]:
         while True:
-            prompt = _drawn(tasks[name], draw, split)
+            prompt = _drawn(tasks[name], decks[split], split)
             texts = ["".join(side.values()) for side in prompt.sides]
             if texts[0] != texts[1] and all(split_of.get(x, split) == split for x in texts):
                 break
@@ -34,20 +54,24 @@ def causalgym(name: str) -> Prompts:
     return Prompts(prompts, (path,))
 
 
-def _drawn(task: Mapping[str, Any], draw: random.Random, split: str) -> Prompt:
-    template = draw.choice(task["templates"])
+def _drawn(task: Mapping[str, Any], decks: _Decks, split: str) -> Prompt:
+    template = decks.choice(None, task["templates"])
     typed = [task["label"]] if isinstance(task["label"], str) else task["label"]
-    types = draw.sample(list(task["labels"]), 2)
+    types = decks.choice((), list(permutations(task["labels"], 2)))
     shared, indices = {}, dict[str, int]()
     for slot, options in task["variables"].items():
         if slot not in typed:
             stem, dot, _ = slot.partition(".")  # slots that agree before a dot go together
-            shared[slot] = options[indices.setdefault(stem + dot, draw.randrange(len(options)))]
+            if stem + dot not in indices:
+                indices[stem + dot] = decks.index(stem + dot, len(options))
+            shared[slot] = options[indices[stem + dot]]
     sides, labels = [], []
     for each in types:
-        own = {slot: draw.choice(task["variables"][slot][each]) for slot in typed}
+        own = {slot: decks.choice((slot, each), task["variables"][slot][each]) for slot in typed}
         sides.append(_regions(template, shared | own))
-        labels.append(" " * task["result_prepend_space"] + draw.choice(task["labels"][each]))
+        labels.append(
+            " " * task["result_prepend_space"] + decks.choice((None, each), task["labels"][each])
+        )
     return Prompt(sides[0], sides[1], (labels[0], labels[1]), {"type": types[0], "split": split})
 
 

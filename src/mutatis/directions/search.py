@@ -19,12 +19,14 @@ def alignment_search(
     rate: float,
     warm_up: int = 0,
     is_quiet: bool = False,
+    is_rotation: bool = False,
 ) -> dict[Key, Tensor]:
     """One step of Adam a batch, at a rate that rises for `warm_up` steps and then falls to 0.
 
     `losses` yields the terms of a batch's loss. No term may couple two subspaces, so that all can
     be trained at once as if each were alone. Starts and results are [rank, width], and the
-    results' rows are orthonormal.
+    results' rows are orthonormal. As a rotation they are so after every step, and a random start
+    then leaves no trace.
     """
     if not starts:
         return {}
@@ -45,4 +47,12 @@ def alignment_search(
                     loss.backward(inputs=list(spans.values()))
         optimizer.step()
         schedule.step()
-    return {key: torch.linalg.qr(span.detach().T).Q.T.contiguous() for key, span in spans.items()}
+        for span in spans.values() if is_rotation else ():
+            span.data = _orthonormal(span.data)
+    return {key: _orthonormal(span.detach()) for key, span in spans.items()}
+
+
+def _orthonormal(rows: Tensor) -> Tensor:
+    """With each row's sign kept, as the optimiser's momentum needs."""
+    q, r = torch.linalg.qr(rows.T)
+    return (q * torch.where(r.diagonal() < 0, -1, 1)).T.contiguous()

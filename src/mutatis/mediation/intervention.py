@@ -149,8 +149,15 @@ def _replaced(site: Site, group: _Group, places: Places, own: Tensor) -> Tensor:
     directions = torch.atleast_2d(torch.as_tensor(group.directions)).cpu().double()
     if directions.shape[-1] != own.shape[-1]:
         raise MutatisError(f"a direction of {site.kind} has {own.shape[-1]} coordinates")
-    coordinates = ((new - own) * where) @ torch.linalg.pinv(directions).to(own)
+    coordinates = ((new - own) * where) @ _inverse(directions).to(own)
     return own + coordinates @ directions.to(own)
+
+
+def _inverse(directions: Tensor) -> Tensor:
+    """One direction needs no decomposition, which would slow a search."""
+    if len(directions) > 1:
+        return torch.linalg.pinv(directions)
+    return directions.T / directions.square().sum().clamp(min=1e-300)
 
 
 def _feature_steps(

@@ -264,12 +264,18 @@ class Interchange(PromptAnalysis):
             losses, warm_up = partial(cross_entropies, engine), round(_DAS_WARM_UP * steps)
             with engine.computing():
                 found = alignment_search(
-                    starts, batches, losses, _DAS_RATE, warm_up, self.global_rank > 0
+                    starts,
+                    batches,
+                    losses,
+                    _DAS_RATE,
+                    warm_up,
+                    self.global_rank > 0,
+                    is_rotation=True,
                 )
             return np.array([each.numpy() for each in found.values()])
 
         key = [[_key(each) for batch in batches for each in batch], starts]
-        spans = torch.from_numpy(self.runner.kept("interchange-das", key, search))
+        spans = torch.from_numpy(self.runner.kept("rotation", key, search))
         return dict(zip(starts, spans, strict=True))
 
     def measure(self, stage: str, row: int) -> np.ndarray:

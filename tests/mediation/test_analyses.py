@@ -226,14 +226,15 @@ def test_exact_neurons(evaluate, tiny_gpt2):
     np.testing.assert_allclose(arrays["nde"][-1], one.direct("neuron"), atol=1e-4)
     assert metrics["exact_share"] == 1
     assert metrics["all/nie_sum"] == pytest.approx(arrays["nie"].sum() / 8, abs=1e-4)
-    mean = arrays["nie"].mean(0) * np.sign(metrics["all/te"])
-    top = np.argsort(-mean[1])[:2]
+    nie, prompts, single, joint = arrays["nie"][:, 1], [*PROMPTS, UNEVEN], [], []
+    groups = mutatis.load_result(folder).by_item["all/te"].sample.groups
+    for scored, choosing in halves_of_groups(groups, 0):  # each scores the other's top neurons
+        top = np.argsort(-np.sign(metrics["all/te"]) * nie[choosing].mean(0))[:2]
+        units = [Unit("neuron", 1, int(neuron)) for neuron in top]
+        single += list(nie[scored][:, top].mean(1))
+        joint += [alone(tiny_gpt2, prompts[k]).through(*units) for k in np.flatnonzero(scored)]
     layers = read_csv(folder / "tables/layers.csv")
-    assert layers["mean"][1] == pytest.approx(arrays["nie"][:, 1, top].mean(), abs=1e-6)
-    together = [[Unit("neuron", 1, int(n)) for n in top]] * 8
-    joint = [
-        alone(tiny_gpt2, p).through(*u) for p, u in zip([*PROMPTS, UNEVEN], together, strict=True)
-    ]
+    assert layers["mean"][1] == pytest.approx(np.mean(single), abs=1e-6)
     assert layers["joint"][1] == pytest.approx(np.mean(joint), abs=1e-4)
 
 
@@ -264,7 +265,7 @@ def test_one_group_has_no_interval(evaluate, capsys):
     assert metrics["all/te"] is not None
     assert metrics["all/te_low"] is metrics["all/te_high"] is None
     notices = capsys.readouterr().err
-    assert "so the bounds are null" in notices
+    assert "the bounds are null" in notices
     assert "layer will have no effect" in notices
 
 
@@ -283,15 +284,12 @@ def test_a_prompt_with_its_own_mask_is_left_out(evaluate, tiny_bert):
     assert "has a mask token" in (folder / "tables/skipped.csv").read_text()
 
 
-def test_top_neurons_are_scored_on_the_prompts_that_did_not_choose_them(tiny_gpt2):
-    result = mutatis.run("neurons", model=tiny_gpt2, prompts=PROMPTS, protocol="plain")
+def test_the_paper_scores_top_neurons_on_the_prompts_that_chose_them(tiny_gpt2):
+    result = mutatis.run("neurons", model=tiny_gpt2, prompts=PROMPTS, protocol="vig")
     nie, sign = result.arrays["nie"][:, 1], np.sign(result.metrics["all/te"])
-    expected = np.empty(len(nie))
-    for scored, choosing in halves_of_groups(result.by_item["all/te"].sample.groups, 0):
-        top = np.argsort(-sign * nie[choosing].mean(0))[:2]
-        expected[scored] = nie[scored][:, top].mean(1)
-    assert result.tables["layers"]["mean"][1] == pytest.approx(expected.mean(), abs=1e-6)
-    assert result.finding.endswith("on prompts that did not choose them.")
+    top = np.argsort(-sign * nie.mean(0))[:2]
+    assert result.tables["layers"]["mean"][1] == pytest.approx(nie[:, top].mean(), abs=1e-6)
+    assert result.finding.endswith("on prompts that also chose them.")
 
 
 def test_the_strongest_head_s_interval_is_wider_than_its_own(tiny_gpt2):

@@ -1,6 +1,7 @@
 """Reading and writing CoNLL-U.
 
-The conllu package validates nothing and reports no line numbers, so the reader is our own.
+The conllu package parses each row. It validates nothing and knows no line numbers, so our checks
+follow.
 """
 
 import re
@@ -10,6 +11,16 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
+
+from conllu.exceptions import ParseException
+from conllu.parser import (
+    DEFAULT_FIELDS,
+    parse_dict_value,
+    parse_id_value,
+    parse_int_value,
+    parse_line,
+)
 
 from mutatis.corpus.sentence import Sentence, Token, Word, find_comment, lay_out
 from mutatis.errors import MutatisError
@@ -17,10 +28,10 @@ from mutatis.files import INVISIBLE, is_undecodable, read_lines
 
 _ZERO_WIDTH = {code: new for code, new in INVISIBLE.items() if not new}
 _HAS_ZERO_WIDTH = re.compile(f"[{''.join(map(chr, _ZERO_WIDTH))}]").search
-_COLUMNS = 10
-_NUMBER = re.compile(r"[0-9]{1,9}")
-_RANGE = re.compile(r"([0-9]{1,9})-([0-9]{1,9})")
-_EMPTY_NODE = re.compile(r"[0-9]{1,9}\.[0-9]+")
+_COLUMNS = len(DEFAULT_FIELDS)
+# Few ids and heads occur, so each is parsed once. Other columns stay text, to be written back.
+_parse_id, _parse_head = lru_cache(4096)(parse_id_value), lru_cache(4096)(parse_int_value)
+_PARSERS = {"id": lambda row, k: _parse_id(row[k]), "head": lambda row, k: _parse_head(row[k])}
 
 _Lines = list[tuple[int, str]]
 
@@ -83,8 +94,8 @@ def default_sent_id(position: int, text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_feats(column: str) -> Mapping[str, str]:
-    items = (item.partition("=") for item in column.split("|"))
-    return MappingProxyType({name: value for name, _, value in items if value})
+    feats = parse_dict_value(column) or {}
+    return MappingProxyType({name: value for name, value in feats.items() if value})
 
 
 def _format_feats(feats: Mapping[str, str]) -> str:
@@ -123,25 +134,25 @@ def _parse(lines: _Lines, position: int) -> Sentence:
         if line[0] == "#":
             comments.append(line[1:].strip())
             continue
-        columns = _split(number, line)
-        expected = len(words) + 1
+        row = _row(number, line)
+        place, expected = row["id"], len(words) + 1
         covered = bool(tokens) and tokens[-1].last >= expected
-        if columns[0] == str(expected):
-            words.append(_word(number, expected, columns))
+        if place == expected:
+            words.append(_word(number, row))
             word_lines.append(number)
             if not covered:
-                tokens.append(Token(expected, expected, columns[1], columns[9]))
-        elif span := _RANGE.fullmatch(columns[0]):
-            if covered or not expected == int(span[1]) < int(span[2]):
-                detail = f"{span[0]} should cover two or more words from {expected} on"
-                raise _Malformed(number, "bad range", detail)
-            tokens.append(Token(expected, int(span[2]), columns[1], columns[9]))
-            token_line = number
-        elif _EMPTY_NODE.fullmatch(columns[0]):
-            empty_nodes.append(tuple(columns))
+                tokens.append(Token(expected, expected, row["form"], row["misc"]))
+        elif not isinstance(place, tuple):
+            hint = "; is a blank line missing?" if place == 1 else ""
+            raise _Malformed(number, "bad word id", f"{place or '_'} for {expected}{hint}")
+        elif place[1] == ".":
+            empty_nodes.append(tuple(column.strip() or "_" for column in line.split("\t")))
+        elif covered or not expected == place[0] < place[2]:
+            detail = f"{place[0]}-{place[2]} should cover two or more words from {expected} on"
+            raise _Malformed(number, "bad range", detail)
         else:
-            hint = "; is a blank line missing?" if columns[0] == "1" else ""
-            raise _Malformed(number, "bad word id", f"{columns[0][:20]!r} for {expected}{hint}")
+            tokens.append(Token(expected, place[2], row["form"], row["misc"]))
+            token_line = number
     if not words:
         raise _Malformed(lines[-1][0], "no words", "a sentence needs a row with id 1")
     if tokens[-1].last > len(words):
@@ -156,25 +167,30 @@ def _parse(lines: _Lines, position: int) -> Sentence:
     )
 
 
-def _split(number: int, line: str) -> list[str]:
-    columns = line.split("\t")
-    if len(columns) == _COLUMNS:
-        is_tidy = " " not in line and "" not in columns
-        if is_tidy:
-            return columns
-        # spaCy writes a second space as a token. It keeps its number, and has no text.
-        return [each.strip() or "_" * (place != 1) for place, each in enumerate(columns)]
-    if len(columns) < _COLUMNS <= len(line.split()) and _NUMBER.match(line):
+def _row(number: int, line: str) -> dict[str, Any]:
+    columns = 1 + line.count("\t")
+    if columns < _COLUMNS <= len(line.split()) and line[0].isdigit():
         raise _Malformed(number, "spaces for tabs", "CoNLL-U separates its columns with tabs")
-    cause = "short row" if len(columns) < _COLUMNS else "long row"
-    raise _Malformed(number, cause, f"CoNLL-U has {_COLUMNS} columns, this has {len(columns)}")
+    if columns != _COLUMNS:
+        cause = "short row" if columns < _COLUMNS else "long row"
+        raise _Malformed(number, cause, f"CoNLL-U has {_COLUMNS} columns, this has {columns}")
+    if " " in line or "\t\t" in line:
+        # spaCy writes a second space as a token. It keeps its number, and has no text.
+        cells = enumerate(line.split("\t"))
+        line = "\t".join(cell.strip() or ("" if place == 1 else "_") for place, cell in cells)
+    try:
+        return parse_line(line, DEFAULT_FIELDS, _PARSERS)
+    except (ParseException, ValueError) as error:
+        is_range = "-" in line.partition("\t")[0]
+        cause = "bad head" if "'head'" in str(error) else "bad range" if is_range else "bad word id"
+        raise _Malformed(number, cause, str(error)[:80]) from None
 
 
-def _word(number: int, word_id: int, columns: list[str]) -> Word:
-    _, form, lemma, upos, xpos, feats, head, deprel, deps, misc = columns
-    if not _NUMBER.fullmatch(head):
-        raise _Malformed(number, "bad head", f"{head[:20]!r} is no word id; is the text parsed?")
-    return Word(word_id, form, lemma, upos, xpos, parse_feats(feats), int(head), deprel, deps, misc)
+def _word(number: int, row: dict[str, Any]) -> Word:
+    if row["head"] is None or row["head"] < 0:
+        raise _Malformed(number, "bad head", "it is no word id; is the text parsed?")
+    row["feats"] = parse_feats(row["feats"])
+    return Word(*row.values())
 
 
 def _check_tree(words: list[Word], lines: list[int]) -> None:

@@ -81,6 +81,7 @@ def _scores(maps: Maps, method: str, seed: int) -> Scores:
     return scores
 
 
+@interval_of("tables/cells.csv")
 def _cells(maps: Maps, seed: int) -> pd.DataFrame:
     """A method's intervals hold for all its cells at once."""
     resamples, tables = Resamples(maps.groups, seed), []
@@ -93,6 +94,7 @@ def _cells(maps: Maps, seed: int) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
+@interval_of("tables/layers.csv")
 def _layers(maps: Maps, seed: int) -> pd.DataFrame:
     resamples, tables = Resamples(maps.groups, seed), []
     for method, values in maps.odds.items():

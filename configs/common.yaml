@@ -22,6 +22,7 @@ model:
   revision: null
   random: false
   start_token: true # a decoder's sentences start with BOS, or else EOS
+  device_map: null # as transformers takes it, such as auto; by default the trainer's device
 
 feature: gender
 position: focus

@@ -7,7 +7,8 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 from mutatis.data.corpora import SAMPLE
-from mutatis.models.loading import LanguageModel, is_decoder
+from mutatis.models.architectures import is_decoder
+from mutatis.models.loading import LanguageModel
 
 _SPECIALS = ["<s>", "<pad>", "</s>", "<mask>"]
 

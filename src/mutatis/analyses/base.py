@@ -1,6 +1,7 @@
 """What every analysis is, and what it is given."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, ClassVar, Literal
 
 from lightning import LightningDataModule, LightningModule, Trainer
 
+from mutatis.console import notify
 from mutatis.corpus.pairs import Feature
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec
@@ -17,7 +19,8 @@ from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.encoding.steps import Stepwise
 from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
-from mutatis.models.loading import LanguageModel, LoadedSpec, ModelSpec, is_decoder
+from mutatis.models.architectures import is_decoder
+from mutatis.models.loading import LanguageModel, LoadedSpec, ModelSpec
 from mutatis.results.record import Result
 
 Layer = int | Literal["all"]
@@ -41,10 +44,21 @@ class Inputs:
     seed: int = 0
     trainer: Trainer = field(default_factory=make_trainer)
     notes: Result = field(default_factory=Result)
-    check: Callable[[Result], None] = lambda notes: None
+    check: Callable[[Result], None] | None = None
     """Called on the notes whenever something has been loaded. A rerun compares it here."""
     stored_pairs: Path | None = None
     """A rerun takes these in place of a treebank's, since the rewriter may have changed."""
+    _held: ExitStack | None = field(default=None, init=False, repr=False)
+    _loaded: LanguageModel | None = field(default=None, init=False, repr=False)
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """For a whole run, during which no caller can edit a model, and it is kept `running`."""
+        try:
+            with ExitStack() as self._held:
+                yield
+        finally:
+            self._held = None
 
     def load_splits(self, corpus: CorpusSpec | None = None, **changes: Any) -> Splits:
         """The run's pairs, or for comparison those of another corpus, `feature` or `max_pairs`."""
@@ -75,8 +89,12 @@ class Inputs:
                 f"{self.model.name} is a classifier, and this analysis needs a language model; give"
                 " a classifier prompts, in heads, neurons, subsets, tokens, paths or circuit"
             )
-        model = self.model.load(head, seq2seq)
-        self._note_model(model, model.provenance)
+        if self._held is None:
+            model = self.model.load(head, seq2seq)
+        else:
+            model = self.model.load_sealed(head, seq2seq)
+            self._held.enter_context(model.running())
+        self._note_model(model)
         return model
 
     def load_masked_model(self) -> LanguageModel:
@@ -89,23 +107,42 @@ class Inputs:
 
     def load_encoder(self) -> FrozenEncoder:
         if isinstance(self.model, LoadedSpec):
-            return FrozenEncoder(self.load_model(), self.trainer)
-        model, provenance = _shared_body(self.model, self.model.file_stamps())
-        self._note_model(model, provenance)
-        return FrozenEncoder(model, self.trainer, fingerprint=provenance["fingerprint"])
+            model = self.model.load().body.sealed()
+        else:
+            model = _shared_body(self.model, self.model.file_stamps())
+        self._note_model(model)
+        return FrozenEncoder(model, self.trainer)
+
+    def fingerprint(self) -> str:
+        """Of the loaded model. The first on a machine reads every weight, so it is put off."""
+        model, record = self._loaded, self.notes.provenance["model"]
+        assert model is not None
+        if "fingerprint" not in record:
+            if model.seal and not model.seal.holds(model.network):  # as RWKV rescales itself
+                model = self.model.load(seq2seq=True)
+            record["fingerprint"] = model.body.fingerprint
+        return record["fingerprint"]
 
     def note_files(self, checksums: Mapping[str, str]) -> None:
         self.notes.provenance.setdefault("data", {}).update(checksums)
-        self.check(self.notes)
+        if self.check:
+            self.check(self.notes)
 
     def annotated(self, result: Result) -> Result:
         """With the labels, provenance and counts of what was loaded."""
+        if self._loaded is not None:
+            self.fingerprint()
         joined = ("labels", "provenance", "skipped", "artifacts", "config", "headline")
         notes = {name: getattr(self.notes, name) | getattr(result, name) for name in joined}
         notes["provenance"]["corpus"] = notes["labels"].get("corpus")
         return replace(result, command=self.notes.command, **notes)
 
-    def _note_model(self, model: LanguageModel, provenance: dict[str, Any]) -> None:
+    def _note_model(self, model: LanguageModel) -> None:
+        self._loaded, provenance = model, model.provenance
+        self.notes.provenance["device"] = device = model.device.type
+        chosen = self.trainer.strategy.root_device.type
+        if isinstance(self.model, LoadedSpec) and device == "cpu" != chosen:
+            notify(f"Note: your model stays on the CPU; move it to {chosen} to compute there.")
         self.notes.provenance["start_token"] = model.is_decoder and model.start_token
         self.notes.labels["model"] = self.model.label
         self.notes.provenance["model"] = provenance
@@ -113,14 +150,15 @@ class Inputs:
             self.notes.provenance["revision_name"] = self.model.revision
         if (settings := self.notes.config.get("model", {})).get("name"):
             settings["revision"] = provenance["revision"]
-        self.check(self.notes)
+        if self.check:
+            self.fingerprint()
+            self.check(self.notes)
 
 
 @lru_cache(maxsize=1)
-def _shared_body(spec: ModelSpec, file_stamps: Hashable) -> tuple[LanguageModel, dict[str, Any]]:
-    """The jobs of a grid load and hash their model once, unless its folder is saved over."""
-    model = spec.load()
-    return model, model.provenance
+def _shared_body(spec: ModelSpec, file_stamps: Hashable) -> LanguageModel:
+    """The jobs of a grid load their model once, unless its folder is saved over."""
+    return spec.load_sealed()
 
 
 class Analysis(Stepwise):
@@ -133,7 +171,7 @@ class Analysis(Stepwise):
         raise NotImplementedError
 
     def run(self, inputs: Inputs) -> Result:
-        with gathering_warnings():
+        with gathering_warnings(), inputs.holding():
             return inputs.annotated(self.evaluate(inputs))
 
     def for_trainer(self, inputs: Inputs) -> tuple[LightningModule, LightningDataModule]:

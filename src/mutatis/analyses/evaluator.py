@@ -9,7 +9,7 @@ from lightning import LightningDataModule, LightningModule
 from mutatis.analyses.base import Analysis, Inputs
 from mutatis.console import notify, progress
 from mutatis.encoding.steps import Measurements, Stages, StagesDataModule, Step
-from mutatis.encoding.trainers import drive, make_trainer
+from mutatis.encoding.trainers import drive, is_spawning, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.results.record import Result
 
@@ -20,7 +20,7 @@ Measured = Mapping[str, list[Any]]
 class Evaluator(Analysis):
     """A subclass gives `prepare`, `measure` and `summarise`. After a test, `result` is set.
 
-    The Trainer moves a model that is kept as `self.network` to its device.
+    A model is loaded onto its devices, and the Trainer leaves it there.
     """
 
     inputs: Inputs
@@ -46,7 +46,7 @@ class Evaluator(Analysis):
 
     def evaluate(self, inputs: Inputs) -> Result:
         (_, data), trainer = self.for_trainer(inputs), inputs.trainer
-        if getattr(trainer.strategy, "_start_method", "popen") != "popen":
+        if is_spawning(trainer):
             notify("Results cannot come back from spawned processes, so one process measures them.")
             trainer = make_trainer(accelerator=trainer.accelerator)
         drive(trainer.test, self, datamodule=data, verbose=False)

@@ -51,7 +51,7 @@ class Scores(Evaluator):
                 )
         model = inputs.load_model(head=True)
         model.warn_of_rounding()
-        self.network, self.whole = model.network, self.whole or model.is_decoder
+        self.whole = self.whole or model.is_decoder
         self.scorer: DecoderScorer | MaskedScorer
         self.scorer = DecoderScorer(model) if model.is_decoder else MaskedScorer(model)
         if self.ending == "auto":

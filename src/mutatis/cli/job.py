@@ -22,7 +22,7 @@ def run_job(
     command: str,
     given: Collection[str] = (),
     is_grid: bool = False,
-    check: Callable[..., None] = lambda notes, is_complete=False: None,
+    check: Callable[..., None] | None = None,
     stored_pairs: Path | None = None,
 ) -> None:
     """`given` names the settings that were typed. `check` may refuse what the job loads."""
@@ -34,7 +34,8 @@ def run_job(
     job = build_job(name, settings, command, given=given)
     notes, job.inputs.check = job.inputs.notes, check
     job.inputs.stored_pairs = stored_pairs
-    check(notes)
+    if check:
+        check(notes)
     if job.inputs.trainer.world_size > 1 and is_grid:
         raise MutatisError("a grid (-m) gives each job one device; set trainer.devices=1")
     if job.inputs.trainer.world_size > 1 and not _is_first_process():
@@ -48,7 +49,8 @@ def run_job(
     config = deepcopy(notes.config)
     with Tracker(destination, folder, config, job.expected_labels(), is_grid) as tracker:
         result = job.run()
-        check(result, is_complete=True)
+        if check:
+            check(result, is_complete=True)
         write_result(folder, result)
         tracker.log(result, job.analysis.files().get("checkpoint"))
         tracked = f"\nW&B:   {tracker.whereabouts}" if tracker.whereabouts else ""

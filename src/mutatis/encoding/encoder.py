@@ -75,13 +75,11 @@ class FrozenEncoder(LightningModule):
         *,
         cache: Path | None = None,
         batch_tokens: int = 1024,
-        fingerprint: str | None = None,  # of `model.body`, if the caller has just computed it
     ) -> None:
         super().__init__()
         self.model = model.body
-        self.network = self.model.network
-        self._folder, self._stamps = cache or cache_folder(), _weight_stamps(self.network)
-        self.cache = self._cache(fingerprint or self.model.fingerprint)
+        self._folder, self._identity = cache or cache_folder(), self.model.identity
+        self.cache = self._cache()
         self.batch_tokens = batch_tokens
         self.sentences_encoded = 0
         self._runner = trainer or make_trainer()
@@ -89,8 +87,13 @@ class FrozenEncoder(LightningModule):
             raise MutatisError("set the precision with ModelSpec's dtype, not on the Trainer")
 
     @property
+    def network(self) -> Any:
+        """It is no submodule, so that a Trainer leaves its weights where they are."""
+        return self.model.network
+
+    @property
     def layers(self) -> range:
-        return range(1 + self.network.config.num_hidden_layers)
+        return range(1 + self.model.config.num_hidden_layers)
 
     def select_layers(self, layer: int | str) -> list[int]:
         """The indices that a `layer` setting stands for."""
@@ -123,14 +126,7 @@ class FrozenEncoder(LightningModule):
             self._lots = [self._packed(each) for each in lots]
             tokens = sum(work.batch.tokens for lot in self._lots for work in lot) // world
             rows = sum(map(len, inputs.values()))
-            announce(
-                self.model,
-                runner.strategy.root_device,
-                tokens,
-                rows,
-                len(layers),
-                self.cache.folder,
-            )
+            announce(self.model, tokens, rows, len(layers), self.cache.folder)
             steps = iter(range(max(1, *map(len, self._lots))))
             with progress(description="Encoding", total=tokens, unit=" tokens") as self._bar:
                 drive(runner.predict, self, steps, return_predictions=False)
@@ -152,7 +148,7 @@ class FrozenEncoder(LightningModule):
         self._follow_model()
         keys, (layer,) = keys or [word.key for word in words], self.select_layers(layer)
         if not keys:
-            return torch.zeros(0, self.network.config.hidden_size)
+            return torch.zeros(0, self.model.config.hidden_size)
         try:
             return torch.from_numpy(self.cache.read(keys, layer))
         except CacheMissError:
@@ -172,9 +168,9 @@ class FrozenEncoder(LightningModule):
     def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
         return batch  # which is a number
 
-    def _cache(self, fingerprint: str) -> FeatureCache:
+    def _cache(self) -> FeatureCache:
         start = "".join(f"-{token}" for token in self.model.frame.before)
-        return FeatureCache(self._folder, fingerprint + start)
+        return FeatureCache(self._folder, self._identity + start)
 
     def _follow_model(self) -> None:
         """The cache is keyed by the weights, so nothing else may shape the vectors."""
@@ -183,8 +179,9 @@ class FrozenEncoder(LightningModule):
                 "vectors are cached by the model's weights, so they cannot be taken under a"
                 " forward hook or `intervene`; call the network itself for those"
             )
-        if self._stamps != (stamps := _weight_stamps(self.network)):
-            self._stamps, self.cache = stamps, self._cache(self.model.fingerprint)
+        if self._identity != (identity := self.model.identity):
+            self._identity = identity
+            self.cache = self._cache()
 
     def _plan(self, words: Iterable[Word], layers: Sequence[int]) -> tuple[Inputs, dict[Word, str]]:
         """The inputs that the missing words need, and why the others have none."""
@@ -255,7 +252,9 @@ class FrozenEncoder(LightningModule):
         """[key, layer, width]"""
         states = self._hidden_states(work.batch.arguments(self.model))
         tokens = [place for places in work.wanted.values() for place in places]
-        read = torch.stack([states[layer].flatten(0, 1)[tokens] for layer in layers], 1).float()
+        device = states[-1].device  # a model may span several
+        by_layer = [states[layer].flatten(0, 1)[tokens].to(device) for layer in layers]
+        read = torch.stack(by_layer, 1).float()
         words = read.split([len(places) for places in work.wanted.values()])
         return torch.stack([each.mean(0) for each in words])
 
@@ -267,8 +266,3 @@ class FrozenEncoder(LightningModule):
     def _hidden_states(self, arguments: dict[str, Any]) -> list[Tensor]:
         with self.model.running(), quick_kernels(self.network):
             return hidden_states(self.network, arguments)
-
-
-def _weight_stamps(network: torch.nn.Module) -> list[tuple[int, torch.dtype, int]]:
-    """They change when a weight is replaced, cast or edited, and cost far less than a hash."""
-    return [(id(w), w.dtype, 0 if w.is_inference() else w._version) for w in network.parameters()]

@@ -18,6 +18,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
+from transformers import PreTrainedModel
 
 from mutatis.errors import MutatisError
 
@@ -111,6 +112,13 @@ class Measurements(Gathering):
 
 class Stepwise(LightningModule):
     """A module whose steps take a `Step`."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A language model is kept as no submodule, so that a Trainer never moves its weights."""
+        if isinstance(value, PreTrainedModel):
+            vars(self)[name] = value
+        else:
+            super().__setattr__(name, value)
 
     def setup(self, stage: str) -> None:
         if self.trainer.precision != "32-true":

@@ -86,11 +86,15 @@ def make_trainer(**options: Any) -> Trainer:
         raise MutatisError(f"trainer: {' '.join(str(error).split())}") from error
 
 
+def is_spawning(trainer: Trainer) -> bool:
+    """Whether its processes start within a loop, and not by running the whole command again."""
+    return getattr(trainer.strategy, "_start_method", "popen") != "popen"
+
+
 def drive(loop: Callable[..., Any], module: LightningModule, *data: Any, **options: Any) -> None:
     """Run a Trainer's `fit`, `test` or `predict`, and undo what a library call should not do:
-    Lightning leaves the weights on the CPU, and turns Ctrl-C into an exit."""
-    network, handler = getattr(module, "network", None), signal.getsignal(signal.SIGINT)
-    device = None if network is None else network.device
+    Lightning turns Ctrl-C into an exit."""
+    handler = signal.getsignal(signal.SIGINT)
     try:
         loop(module, *data, **options)
     except SystemExit as stop:
@@ -98,6 +102,3 @@ def drive(loop: Callable[..., Any], module: LightningModule, *data: Any, **optio
             raise
         signal.signal(signal.SIGINT, handler)
         raise KeyboardInterrupt from None
-    finally:
-        if network is not None:
-            network.to(device)

@@ -121,6 +121,7 @@ def _with_model(values: dict[str, Any], model: Any) -> dict[str, Any]:
     found["trainer.precision"] = _precision(dtype)
     values = {"model.start_token": model.start_token} | values
     if isinstance(model, ModelSpec):
+        found["model.device_map"] = spec.device_map
         if spec.random and values.get("seed", spec.seed) != spec.seed:
             raise MutatisError(
                 "seed also draws an untrained model; give the ModelSpec the same one"

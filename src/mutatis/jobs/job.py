@@ -3,23 +3,24 @@
 import os
 import platform
 from collections.abc import Collection, Iterable
-from contextlib import nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from lightning import Trainer
+
 from mutatis.analyses.base import Analysis, Inputs
 from mutatis.analyses.probing.training import ProbeTraining
 from mutatis.console import collected_warnings, notify
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec
-from mutatis.encoding.trainers import make_trainer
+from mutatis.encoding.trainers import is_spawning, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.files import sha256
 from mutatis.jobs.settings import Settings, build
-from mutatis.models.loading import Dtype, LanguageModel, LoadedSpec, ModelSpec
+from mutatis.models.loading import DeviceMap, Dtype, LanguageModel, LoadedSpec, ModelSpec
 from mutatis.results.record import Result
 
 # A frozen model needs no full-precision copy, so mixed precision is the same as true.
@@ -32,10 +33,7 @@ class Job(NamedTuple):
     inputs: Inputs
 
     def run(self, plain_warnings: bool = True) -> Result:
-        spec = self.inputs.model
-        # Weights in half precision are then widened once, and not for every batch.
-        held = spec.model.running() if isinstance(spec, LoadedSpec) else nullcontext()
-        with collected_warnings(plain_warnings) as warnings, held:
+        with collected_warnings(plain_warnings) as warnings:
             result = self.analysis.run(self.inputs)
         result.warnings, result.metrics = warnings, result.flat_metrics()
         return result
@@ -85,8 +83,16 @@ def build_job(
         )
 
     named = settings.model
+    if model is not None and named.device_map is not None:
+        raise MutatisError("model.device_map cannot change a model that is already loaded")
     spec = ModelSpec(
-        named.name or "", named.revision, named.random, settings.seed, dtype, named.start_token
+        named.name or "",
+        named.revision,
+        named.random,
+        settings.seed,
+        dtype,
+        named.start_token,
+        _device_map(named.device_map, trainer),
     )
     if model is not None:
         model = replace(model, half=dtype.endswith("16"), start_token=named.start_token)
@@ -121,6 +127,21 @@ def build_job(
         ),
     )
     return Job(analysis, inputs)
+
+
+def _device_map(given: DeviceMap | None, trainer: Trainer) -> DeviceMap:
+    """By default a model goes whole onto this process's device."""
+    device = trainer.strategy.root_device
+    if trainer.world_size > 1 and given is not None:
+        raise MutatisError(
+            "model.device_map spreads one model over devices, and trainer.devices gives each device"
+            " a copy of its own; set trainer.devices=1"
+        )
+    if trainer.world_size > 1 and device.type != "cpu" and is_spawning(trainer):
+        raise MutatisError(
+            "spawned processes would all share the first device's model; use trainer.strategy=ddp"
+        )
+    return str(device) if given is None else given
 
 
 def _analysis(settings: Settings, options: dict[str, Any], target: Any) -> Analysis:

@@ -48,6 +48,7 @@ class ModelSettings(Section):
     revision: str | None
     random: bool
     start_token: bool = True
+    device_map: str | dict[str, str | int] | None = None
 
 
 class ProbeSettings(Section):

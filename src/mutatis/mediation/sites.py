@@ -125,8 +125,8 @@ def grid(model: LanguageModel, name: Kind) -> tuple[int, int]:
     """How many layers have this kind of site, and how many units each has."""
     network, kind, layers = model.network, kind_of(name), layer_count(model, name)
     if kind.has_heads:
-        return layers, network.config.num_attention_heads
+        return layers, model.config.num_attention_heads
     if kind.part in ("stream", "neurons"):
-        return layers, network.config.hidden_size
+        return layers, model.config.hidden_size
     part = part_of(network, Site(name, 0).block(model), kind.part)
     return layers, width_of(network, part, kind.point)

@@ -30,10 +30,10 @@ class CacheMissError(Exception):
 
 
 class FeatureCache:
-    """The vectors of one model, whose fingerprint covers its weights, dtype and tokenizer."""
+    """The vectors of one model, whose identity covers its weights, dtype and tokenizer."""
 
-    def __init__(self, root: Path, fingerprint: str) -> None:
-        self.folder = root / f"features-v{FORMAT_VERSION}" / fingerprint
+    def __init__(self, root: Path, identity: str) -> None:
+        self.folder = root / f"features-v{FORMAT_VERSION}" / identity
         try:
             (self.folder / "locks").mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -8,7 +8,7 @@ from torch import nn
 
 from mutatis.errors import MutatisError
 from mutatis.models import inspection
-from mutatis.models.loading import is_classifier, is_decoder
+from mutatis.models.architectures import is_classifier, is_decoder, text_config, text_stack
 
 
 @dataclass(frozen=True)
@@ -150,11 +150,12 @@ def _inspect(network: Any) -> Family:
     if config.is_encoder_decoder and is_classifier(network):
         raise MutatisError(f"{kind} is an encoder-decoder, which cannot be patched as a classifier")
     paths = {module: path for path, module in network.named_modules()}
-    stack = network.get_encoder() if config.is_encoder_decoder else network
+    stack = network.get_encoder() if config.is_encoder_decoder else text_stack(network)
     blocks = stack.get_submodule(inspection.largest_list(stack))
     calls = inspection.trace(network)
     ran = {call.module for call in calls}
-    is_whole = isinstance(blocks, nn.ModuleList) and len(blocks) == config.num_hidden_layers
+    layers = text_config(network).num_hidden_layers
+    is_whole = isinstance(blocks, nn.ModuleList) and len(blocks) == layers
     if not is_whole or not ran.issuperset(blocks):
         raise MutatisError(
             f"{kind} has no list of blocks that each run once, so mediation cannot patch it; if"

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from mutatis.models.placement import input_device
+from mutatis.models.precision import lending
+
 _TRIAL_IDS = (5, 6, 7, 8, 9)
 
 
@@ -34,9 +37,9 @@ def trace(network: Any) -> list[Call]:
         calls.append(Call(module, entered[module], _copy(output)))
         return output
 
-    ids = torch.tensor([_TRIAL_IDS], device=network.device)
+    ids = torch.tensor([_TRIAL_IDS], device=input_device(network))
     more = {"decoder_input_ids": ids[:, :3]} if network.config.is_encoder_decoder else {}
-    with ExitStack() as stack, torch.no_grad():
+    with ExitStack() as stack, torch.no_grad(), lending(network):
         for module in network.modules():
             stack.callback(setattr, module, "training", module.training)
             module.training = False

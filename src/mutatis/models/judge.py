@@ -6,8 +6,9 @@ import torch
 
 from mutatis.corpus.pairs import Pair
 from mutatis.errors import MutatisError
+from mutatis.models.architectures import is_decoder
 from mutatis.models.likelihood import MaskedScorer, encode
-from mutatis.models.loading import LanguageModel, ModelSpec, is_decoder
+from mutatis.models.loading import LanguageModel, ModelSpec
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
+from mutatis.models.lent import stamp_of
 from mutatis.models.swapping import swapped
 
 # With few rows, a product spends much of its time rearranging the weights. oneDNN can keep them
@@ -25,7 +26,7 @@ Derived = dict[nn.Module, tuple[tuple[int, int], Tensor]]
 def derived(module: Any, kept: Derived, make: Callable[[Tensor], Tensor]) -> Tensor:
     """`make(module.weight)`, kept until the weights change."""
     weight = module.weight
-    stamp = weight.data_ptr(), 0 if weight.is_inference() else weight._version
+    stamp = stamp_of(weight)
     if kept.get(module, (None,))[0] != stamp:
         kept[module] = stamp, make(weight.detach())
     return kept[module][1]

@@ -133,7 +133,7 @@ class MaskedScorer:
                     readings.setdefault((ids, place), []).append(row)
         inputs, size = list(readings), max(1, _MASKED_TOKENS // found.shape[1])
         for chunk in (inputs[start : start + size] for start in range(0, len(inputs), size)):
-            rows = torch.tensor([ids for ids, _ in chunk], device=model.network.device)
+            rows = torch.tensor([ids for ids, _ in chunk], device=model.device)
             with model.running():
                 states = model.network.base_model(rows, attention_mask=torch.ones_like(rows))[0]
                 vectors = states[range(len(chunk)), [place for _, place in chunk]]

@@ -1,30 +1,32 @@
 """A transformers model with its tokenizer, and how to load one by name."""
 
-import json
-from collections.abc import Iterator
+import weakref
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 import transformers
-import xxhash
 from safetensors import SafetensorError
 
 from mutatis.console import warn
 from mutatis.errors import MutatisError
 from mutatis.models.alignment import Frame
-from mutatis.models.precision import in_float32, is_half
+from mutatis.models.architectures import is_classifier, is_decoder, is_pooler, text_config
+from mutatis.models.checkpoints import offload_folder, restore_buffers, stored_dtype
+from mutatis.models.identity import Seal, checksum_of, fingerprint_of, identity_of
+from mutatis.models.placement import input_device
+from mutatis.models.precision import lending
 from mutatis.models.words import word_ends
 
 Dtype = Literal["float32", "float16", "bfloat16", "float64"]
+DeviceMap = str | Mapping[str, str | int]
 
 PATCHED_ATTENTION = "mutatis"  # the attention implementation that is on while heads are edited
-
-# These say where a config came from, and change no output.
-_INERT_SETTINGS = {"_name_or_path", "architectures", "transformers_version", "dtype"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class LanguageModel:
     """Whether weights in half precision also compute in it. By default they compute in float32."""
     start_token: bool = True
     """Whether a decoder's sentences get a start token before their vectors are read."""
+    seal: Seal | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if hasattr(self.network, "get_base_model"):  # peft, whose adapters are inside the base
@@ -52,6 +55,16 @@ class LanguageModel:
     @property
     def name(self) -> str:
         return self.spec.name if self.spec else self.network.name_or_path or "the model"
+
+    @property
+    def config(self) -> Any:
+        """Of its layers for text."""
+        return text_config(self.network)
+
+    @property
+    def device(self) -> torch.device:
+        """Where its inputs go."""
+        return input_device(self.network)
 
     @property
     def is_decoder(self) -> bool:
@@ -74,7 +87,7 @@ class LanguageModel:
     @property
     def max_tokens(self) -> int:
         """The longest input, special tokens included."""
-        positions = getattr(self.network.config, "max_position_embeddings", None) or -1
+        positions = getattr(self.config, "max_position_embeddings", None) or -1
         limit = int(self.tokenizer.model_max_length)
         return min(limit, positions - self.first_position) if positions > 0 else limit
 
@@ -104,15 +117,14 @@ class LanguageModel:
     @property
     def no_cache(self) -> dict[str, bool]:
         """The network's argument against keeping keys and values, if it takes one."""
-        return {"use_cache": False} if getattr(self.network.config, "use_cache", False) else {}
+        return {"use_cache": False} if getattr(self.config, "use_cache", False) else {}
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """With dropout off, and arithmetic in `dtype`. Afterwards the network is as it was."""
         with ExitStack() as stack:
-            stack.enter_context(torch.autocast(self.network.device.type, enabled=False))
-            if not self.half:
-                stack.enter_context(in_float32(self.network))
+            stack.enter_context(torch.autocast(self.device.type, enabled=False))
+            stack.enter_context(lending(self.network, widen=not self.half))
             for module in self.network.modules():
                 if module.training:
                     module.training = False
@@ -143,29 +155,27 @@ class LanguageModel:
         return torch.tensor([token for token in word_ends(self.tokenizer) if token < outputs])
 
     @property
+    def identity(self) -> str:
+        """The key of its cached features and effects, as it is now."""
+        return identity_of(self)
+
+    @property
     def fingerprint(self) -> str:
         """A hash of the weights as they compute, the config and the tokenizer, as they are now."""
-        digest = xxhash.xxh3_128()
-        config = self.network.config.to_dict()
-        settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
-        digest.update(json.dumps(settings, sort_keys=True, default=str).encode())
-        self.tokenizer("")  # resets the padding and truncation that an earlier call left set
-        digest.update(self.tokenizer.backend_tokenizer.to_str().encode())
-        for name, weight in sorted(self.network.state_dict().items()):
-            if is_classifier(self.network) or not _is_pooler(name):
-                weight = weight.float() if is_half(weight) and not self.half else weight
-                digest.update(f"{name} {weight.dtype} {tuple(weight.shape)}".encode())
-                digest.update(weight.cpu().contiguous().reshape(-1).view(torch.uint8).numpy())
-        return digest.hexdigest()
+        return fingerprint_of(self)
+
+    def sealed(self, name: str | None = None) -> "LanguageModel":
+        """For as long as no caller can edit it: its identity then reads no weights."""
+        return replace(self, seal=Seal.of(self.network, name or checksum_of(self.network)))
 
     @property
     def provenance(self) -> dict[str, Any]:
+        """But for the fingerprint, which can wait until a run ends."""
         return {
             "name": self.name,
-            "revision": _revision(self.spec) if self.spec else None,
+            "revision": self.spec.commit if self.spec else None,
             "random": bool(self.spec and self.spec.random),
             "dtype": str(self.dtype).removeprefix("torch."),
-            "fingerprint": self.body.fingerprint,
         }
 
 
@@ -178,17 +188,25 @@ class ModelSpec:
     random: bool = False
     seed: int = 0
     dtype: Dtype = "float32"
+    """Of its arithmetic. With float32, the weights stay in the checkpoint's own dtype."""
     start_token: bool = True
+    device_map: DeviceMap | None = field(default=None, hash=False)
+    """A device, or whatever else transformers takes as `device_map`. By default, the CPU."""
 
     @property
     def label(self) -> str:
         """A short name, for runs and legends."""
         return Path(self.name).name + ("-untrained" if self.random else "")
 
-    def file_stamps(self) -> tuple[tuple[int, int, int], ...]:
+    @property
+    def commit(self) -> str | None:
+        """On the hub, where it names the snapshot's folder."""
+        return None if Path(self._location).is_dir() else self._folder.name
+
+    def file_stamps(self) -> Hashable:
         """They change when the model's folder is saved over. A hub id has none."""
-        stats = [file.stat() for file in sorted(Path(self._location).glob("*"))]
-        return tuple((stat.st_ino, stat.st_size, stat.st_ctime_ns) for stat in stats)
+        stats = {file.name: file.stat() for file in sorted(Path(self._location).glob("*"))}
+        return tuple((name, x.st_ino, x.st_size, x.st_ctime_ns) for name, x in stats.items())
 
     def config(self, seq2seq: bool = False) -> Any:
         """The architecture alone, which is quick to get."""
@@ -229,18 +247,48 @@ class ModelSpec:
         half = self.dtype.endswith("16")
         return LanguageModel(network, tokenizer, self, half, self.start_token)
 
+    def load_sealed(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
+        """As `load`, for a model that will not be handed to the caller."""
+        stamps = self.file_stamps()  # first, since the folder may be saved over meanwhile
+        model = self.load(head, seq2seq)
+        source = (self.seed, version("torch")) if self.random else (self.commit, stamps)
+        return model.sealed(repr((source, version("transformers"))))
+
     def _untrained(self, kind: Any, config: Any) -> Any:
+        """Drawn on the CPU, so that a seed gives the same weights on every device."""
+        try:
+            device = torch.device(self.device_map or "cpu")  # type: ignore[arg-type]
+        except (TypeError, RuntimeError):
+            raise MutatisError("with model.random, model.device_map must be one device") from None
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
-            return kind.from_config(config, dtype=torch.float32).to(getattr(torch, self.dtype))
+            network = kind.from_config(config, dtype=torch.float32)
+        return network.to(device, getattr(torch, self.dtype))
 
     def _trained(self, kind: Any) -> Any:
+        if self.dtype != "float32":
+            return self._placed(kind, getattr(torch, self.dtype))
+        network = self._placed(kind, "auto")
+        # "auto" trusts the config, which may name a dtype that would round the stored weights.
+        if network.dtype != (stored := stored_dtype(self._folder)):
+            del network
+            network = self._placed(kind, stored)
+        restore_buffers(network, kind)
+        return network
+
+    def _placed(self, kind: Any, dtype: torch.dtype | str) -> Any:
+        scratch = offload_folder()
         network, report = self._from_pretrained(
-            kind, dtype=getattr(torch, self.dtype), output_loading_info=True
+            kind,
+            dtype=dtype,
+            device_map=self.device_map,
+            offload_folder=scratch.name,
+            output_loading_info=True,
         )
+        weakref.finalize(network.base_model, scratch.cleanup)
         missing = sorted(report["missing_keys"])
         if not is_classifier(network):
-            missing = [name for name in missing if not _is_pooler(name)]
+            missing = [name for name in missing if not is_pooler(name)]
         if missing:
             raise MutatisError(
                 f"{self.name} lacks {len(missing)} weights that this job needs, such as "
@@ -270,6 +318,14 @@ class ModelSpec:
             raise MutatisError(f"cannot load the model {self.name}: {cause}") from error
 
     @property
+    def _folder(self) -> Path:
+        """Of its files, once they are on this machine."""
+        config = transformers.utils.cached_file(
+            self._location, "config.json", revision=self.revision, local_files_only=True
+        )
+        return Path(str(config)).parent
+
+    @property
     def _location(self) -> str:
         path = Path(self.name).expanduser()
         if path.is_dir():
@@ -290,7 +346,7 @@ class LoadedSpec(ModelSpec):
         spec = model.spec or ModelSpec(model.name)
         dtype: Any = str(model.dtype).removeprefix("torch.")
         return cls(
-            spec.name, spec.revision, spec.random, spec.seed, dtype, model.start_token, model
+            spec.name, spec.revision, spec.random, spec.seed, dtype, model.start_token, model=model
         )
 
     def config(self, seq2seq: bool = False) -> Any:
@@ -310,37 +366,8 @@ class LoadedSpec(ModelSpec):
             )
         return replace(self.model, start_token=self.start_token)
 
-
-def is_decoder(config: Any) -> bool:
-    """Whether the model predicts continuations, and neither masked words nor an answer."""
-    if config.is_encoder_decoder:
-        return False
-    is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-    return not is_masked or bool(getattr(config, "is_decoder", False))
-
-
-def is_classifier(model: Any) -> bool:
-    """Whether a network, or the checkpoint of a config, gives a label to a whole text."""
-    if isinstance(model, torch.nn.Module):
-        names = [kind.__name__ for kind in type(model).__mro__]
-    else:
-        names = model.architectures or []
-    return any(name.endswith("ForSequenceClassification") for name in names)
-
-
-def _is_pooler(name: str) -> bool:
-    """Only a classifier uses the pooler, and many checkpoints leave it random."""
-    return "pooler" in name.split(".")
-
-
-def _revision(spec: ModelSpec) -> str | None:
-    """The hub commit, which names the snapshot's folder."""
-    if Path(spec.name).expanduser().is_dir():
-        return None
-    config = transformers.utils.cached_file(
-        spec.name, "config.json", revision=spec.revision, local_files_only=True
-    )
-    return Path(config).parent.name if config else None
+    def load_sealed(self, head: bool = False, seq2seq: bool = False) -> LanguageModel:
+        return self.load(head, seq2seq).sealed()
 
 
 @contextmanager

@@ -1,10 +1,17 @@
-"""Float32 arithmetic in a network whose weights are held in half precision."""
+"""Arithmetic in one dtype, in a network whose weights are held in another, or are offloaded."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from mutatis.models.lent import Lent
+from mutatis.models.placement import Held, held_tensors, offloading_hooks
+
+_NARROWEST_MATRIX = 16
 
 
 def is_half(values: Tensor) -> bool:
@@ -12,31 +19,36 @@ def is_half(values: Tensor) -> bool:
 
 
 @contextmanager
-def in_float32(network: nn.Module) -> Iterator[None]:
-    """Lend every module float32 copies of its half-precision weights and buffers."""
-    copies: dict[Tensor, Tensor] = {}  # so that tied weights stay tied
+def lending(network: Any, widen: bool = True) -> Iterator[None]:
+    """Lend every module weights that can be used at any time, and with `widen` none in half
+    precision. Afterwards the network is as it was."""
+    stand_ins: dict[Tensor, Tensor] = {}  # so that tied weights stay tied
+    head = network.get_output_embeddings()
     with ExitStack() as stack:
-        for module in network.modules():
-            weights = module.named_parameters(recurse=False, remove_duplicate=False)
-            buffers = module.named_buffers(recurse=False, remove_duplicate=False)
-            for name, own in [*weights, *buffers]:
-                if not is_half(own):
-                    continue
-                if own not in copies:
-                    copies[own] = _widened(own)
-                    stack.callback(_keep_changes, own, copies[own])
-                setattr(module, name, copies[own])
-                stack.callback(setattr, module, name, own)
+        for held in list(held_tensors(network)):
+            own = held.tensor
+            dtype = torch.float32 if widen and is_half(own) else own.dtype
+            if dtype == own.dtype and not own.is_meta:
+                continue
+            if own not in stand_ins:
+                stand_ins[own] = _stand_in(held, dtype, is_head=held.module is head)
+            setattr(held.module, held.attribute, stand_ins[own])
+            stack.callback(setattr, held.module, held.attribute, own)
+        for hook in offloading_hooks(network):
+            hook.offload = False  # the stand-ins fetch from its store, also outside a forward pass
+            stack.callback(setattr, hook, "offload", True)
         yield
 
 
 @torch.inference_mode(False)
-def _widened(own: Tensor) -> Tensor:
-    copy = own.detach().float()
-    return nn.Parameter(copy, requires_grad=False) if isinstance(own, nn.Parameter) else copy
-
-
-def _keep_changes(own: Tensor, copy: Tensor) -> None:
-    """RWKV rescales its weights in its first pass, and afterwards counts on that."""
-    if copy._version:
-        own.data.copy_(copy)
+def _stand_in(held: Held, dtype: torch.dtype, is_head: bool) -> Tensor:
+    """Biases, norms and filters are small, so they get plain copies, which any kernel can read."""
+    own = held.tensor
+    read = cache(held.read) if is_head and own.is_meta else held.read  # logits are read in tiles
+    lent = Lent(own.detach(), read, dtype, held.device)
+    is_matrix = own.ndim > 1 and min(own.shape[-2:]) >= _NARROWEST_MATRIX
+    values = lent if is_matrix else lent.fetched()
+    if isinstance(own, nn.Parameter):
+        values = nn.Parameter(values, requires_grad=False)
+    vars(values).update(own=own, read=read)  # by which the model's identity stays its own
+    return values

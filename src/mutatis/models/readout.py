@@ -16,13 +16,13 @@ def log_probabilities(model: LanguageModel, vectors: Tensor) -> Tensor:
     body's output replaced.
     """
     network = model.network
-    states = vectors.to(network.device, model.dtype).reshape(1, -1, vectors.shape[-1])
+    states = vectors.to(model.device, model.dtype).reshape(1, -1, vectors.shape[-1])
 
     def replace_output(module: Any, inputs: Any, output: Any) -> Any:
         output.last_hidden_state = states
         return output
 
-    dummy = torch.zeros(1, 1, dtype=torch.long, device=network.device)
+    dummy = torch.zeros(1, 1, dtype=torch.long, device=model.device)
     with model.running(), network.base_model.register_forward_hook(replace_output):
         logits = network(dummy, attention_mask=torch.ones_like(dummy)).logits
     if not logits.isfinite().all():

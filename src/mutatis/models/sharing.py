@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, nn
 
+from mutatis.models.architectures import text_config
 from mutatis.models.inspection import attention_modules
 from mutatis.models.loading import LanguageModel
 from mutatis.models.trees import Tree, padded_arguments, tree_arguments
@@ -32,7 +33,7 @@ def longest_shared(model: LanguageModel, keeps_windows: bool = False) -> int:
     """
     if model.has_hooks:  # which expect whole texts, in order
         return 0
-    config, body = model.network.config, model.network.base_model
+    config, body = model.config, model.network.base_model
     longest = min(model.max_tokens, *_settings(config, _THRESHOLDS), _steady_positions(config))
     window = min([longest, *_settings(config, _WINDOWS)])
     if body not in _verdicts:
@@ -59,7 +60,7 @@ def _steady_positions(config: Any) -> int:
 
 def _mixes_only_by_attention(body: Any) -> bool:
     """Models outside transformers' attention interface make their own masks, or ALiBi."""
-    config = body.config
+    config = text_config(body)
     if config.is_encoder_decoder or not body._can_set_attn_implementation():
         return False
     if getattr(config, "alibi", False) or not attention_modules(body):

@@ -83,7 +83,7 @@ def tree_arguments(model: LanguageModel, trees: Sequence[Tree]) -> dict[str, Any
     }
     if types.any():
         arguments["token_type_ids"] = types
-    return {name: value.to(model.network.device) for name, value in arguments.items()}
+    return {name: value.to(model.device) for name, value in arguments.items()}
 
 
 def padded_arguments(model: LanguageModel, texts: Sequence[Sequence[int]]) -> dict[str, Any]:
@@ -96,4 +96,4 @@ def padded(model: LanguageModel, rows: Sequence[Sequence[int]]) -> Tensor:
     """With zeros on the right, on the model's device."""
     width = max(map(len, rows))
     filled = [[*row, *[0] * (width - len(row))] for row in rows]
-    return torch.tensor(filled, device=model.network.device)
+    return torch.tensor(filled, device=model.device)

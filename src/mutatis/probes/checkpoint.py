@@ -1,7 +1,7 @@
 """A trained probe on disk: its tensors and what it was trained on, but no encoder weights."""
 
 import json
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import torch
@@ -46,15 +46,14 @@ class Checkpoint:
         return self.contrast.feature
 
     def save(self, path: str | Path) -> None:
-        model = ModelSpec(
-            **{each.name: getattr(self.model, each.name) for each in fields(ModelSpec)}
-        )
-        if Path(model.name).expanduser().is_dir():
-            model = replace(model, name=str(Path(model.name).expanduser().resolve()))
+        model = {each.name: getattr(self.model, each.name) for each in fields(ModelSpec)}
+        del model["device_map"]  # which is this machine's
+        if (folder := Path(self.model.name).expanduser()).is_dir():
+            model["name"] = str(folder.resolve())
         card = {
             "version": FORMAT_VERSION,
             "probe": {"name": self.probe.name, "C": self.probe.C, "seed": self.probe.seed},
-            "model": asdict(model),
+            "model": model,
             "feature": self.feature,
             "position": self.position,
             "layer": self.layer,

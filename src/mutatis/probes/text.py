@@ -43,7 +43,7 @@ def load_probe(path: str | Path, model: str | LanguageModel | None = None) -> Te
         as_trained = replace(model, start_token=checkpoint.model.start_token)
         return TextProbe(checkpoint, FrozenEncoder(as_trained))
     spec = replace(checkpoint.model, name=model) if model else checkpoint.model
-    return TextProbe(checkpoint, FrozenEncoder(spec.load()))
+    return TextProbe(checkpoint, FrozenEncoder(spec.load_sealed()))
 
 
 def _find(text: str, word: str | Span) -> Word:

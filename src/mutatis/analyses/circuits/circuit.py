@@ -215,10 +215,7 @@ class Circuit(TracingAnalysis):
             )
         if len(scores) != self.graph.edges.sum():
             raise MutatisError(f"analysis.edges_from: {self.edges_from} is of another architecture")
-        if (
-            earlier.provenance["model"]["fingerprint"]
-            != inputs.notes.provenance["model"]["fingerprint"]
-        ):
+        if earlier.provenance["model"]["fingerprint"] != inputs.fingerprint():
             warn("the edges were chosen on other weights")
         both = zip(earlier.examples, earlier.arrays["held_out"], strict=True)
         used = {text for record, is_held_out in both if not is_held_out for text in _texts(record)}

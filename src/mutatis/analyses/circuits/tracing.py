@@ -49,6 +49,4 @@ class TracingAnalysis(PromptAnalysis):
         return in_batches(task, examples, partial(self._trace, what, held), _BATCH)
 
     def _trace(self, what: Measure, held: int, examples: Sequence[Example]) -> Tensor:
-        if self._tracer.device != self.network.device:
-            self._tracer = Tracer(self.runner.engine)
         return self._tracer.measure(what, examples, held, self.source)

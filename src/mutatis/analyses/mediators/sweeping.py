@@ -37,9 +37,7 @@ class SweepAnalysis(Evaluator):
         self.engine, self.memory_mb, self.resume = engine, memory_mb, resume
 
     def load_model(self, inputs: Inputs, classifier: bool = False) -> LanguageModel:
-        model = inputs.load_model(head=True, seq2seq=True, classifier=classifier)
-        self.network = model.network
-        return model
+        return inputs.load_model(head=True, seq2seq=True, classifier=classifier)
 
     def start_runner(self, inputs: Inputs, model: LanguageModel, longest: int) -> None:
         """Choose and record the one engine that will run, on texts of up to `longest` tokens."""
@@ -53,15 +51,10 @@ class SweepAnalysis(Evaluator):
     def on_devices(
         self, inputs: Inputs, model: LanguageModel, job: Callable[[Runner], Found]
     ) -> Found:
-        """Run `job` outside the test loop, on this process's device."""
+        """Run `job` outside the test loop."""
         engine = self.runner.engine if hasattr(self, "runner") else ReferenceEngine(model)
-        device = model.network.device
-        try:
-            model.network.to(inputs.trainer.strategy.root_device)
-            with torch.no_grad():
-                return job(Runner(engine, self._folder(model)))
-        finally:
-            model.network.to(device)
+        with torch.no_grad():
+            return job(Runner(engine, self._folder(model)))
 
     def on_test_start(self) -> None:
         engine = self.runner.engine

@@ -38,9 +38,8 @@ class ProbeEvaluation(Analysis):
         if not isinstance(model, LoadedSpec):
             stored = self.stored.model
             named: Any = {"name": model.name, "revision": model.revision} if model.name else {}
-            model = replace(
-                stored, dtype=model.dtype, random=stored.random or model.random, **named
-            )
+            named |= {"dtype": model.dtype, "device_map": model.device_map}
+            model = replace(stored, random=stored.random or model.random, **named)
         model = replace(model, start_token=self.stored.model.start_token)
         return model, feature or self.stored.feature
 

@@ -17,6 +17,5 @@ class MaskedAnalysis(Evaluator):
             raise MutatisError(f"layer={layer}: a model predicts only from its last layer, -1")
 
     def load_encoder(self, inputs: Inputs) -> FrozenEncoder:
-        model = inputs.load_masked_model()
-        self.model, self.network = model, model.network
-        return FrozenEncoder(model, inputs.trainer)
+        self.model = inputs.load_masked_model()
+        return FrozenEncoder(self.model, inputs.trainer)

@@ -108,7 +108,7 @@ class Steering(SweepAnalysis):
         inputs.notes.skipped |= {"features": features.skipped, **skipped}
         inputs.notes.labels["layer"] = "all" if self.layer == "all" else layers[0]
         # One for each test, so that the control's interval covers the luck of the draw.
-        width = model.network.config.hidden_size
+        width = model.config.hidden_size
         self.random = {
             k: random_directions(len(v), width, seed).float() for k, v in self.tests.items()
         }

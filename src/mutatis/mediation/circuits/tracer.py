@@ -19,6 +19,7 @@ from mutatis.mediation.sites import grid
 from mutatis.mediation.sources import COUNTERFACTUAL, Source
 from mutatis.mediation.tasks.examples import Example, InputPair
 from mutatis.models.kernels import Derived
+from mutatis.models.placement import devices_of
 
 Measure = Callable[[Streams], Tensor]
 """Gives [..., example]."""
@@ -27,7 +28,7 @@ _TREE_TOKENS = 320  # attention grows as a tree's square
 
 
 class Tracer:
-    """Keeps a rearranged copy of some weights: after editing or moving them, make a new one."""
+    """Keeps a rearranged copy of some weights: after editing them, make a new one."""
 
     @torch.inference_mode(False)
     @torch.no_grad()
@@ -35,7 +36,12 @@ class Tracer:
         """For texts of up to `longest` tokens."""
         self.engine, self.model = engine, engine.model
         self._quick = FastEngine(engine.model)
-        self.device, self._kept = self.model.network.device, Derived()
+        self._kept = Derived()
+        if len(devices_of(self.model.network)) > 1:
+            raise MutatisError(
+                "paths and circuits add up what all blocks write, so the model must compute on one"
+                " device; give model.device_map one device, and offload what does not fit there"
+            )
         try:
             self._inspect(longest)
         except (NoWiring, MutatisError) as reason:
@@ -66,7 +72,7 @@ class Tracer:
         self, examples: Sequence[Example], held: int, source: Source
     ) -> Iterator[list[Entry]]:
         """As many whole examples at a time as the budget allows."""
-        numbers = (held * len(self.graph.senders) + 60) * self.model.network.config.hidden_size
+        numbers = (held * len(self.graph.senders) + 60) * self.model.config.hidden_size
         most_live = self.engine.memory_mb * 2**20 / 4 / numbers
         entries, live = list[Entry](), 0
         for example in examples:

@@ -86,7 +86,7 @@ def _wiring(model: LanguageModel, layer: int, calls: Sequence[Call]) -> Wiring:
         attention_norm=attention_norm.module if attention_norm else nn.Identity(),
         projections=projections,
         sharing=int(users.max()),
-        head_weights=_affine(writer)[0].unflatten(0, (network.config.num_attention_heads, -1)),
+        head_weights=_affine(writer)[0].unflatten(0, (model.config.num_attention_heads, -1)),
         mlp_norm=nn.Identity() if last_norm else mlp_norm.module,
         mlp=nn.Sequential(*(call.module for call in mlp)),
         is_parallel=is_same(mlp_norm.input, whole.input),
@@ -123,7 +123,7 @@ def _projections(model: LanguageModel, layer: int, readers: Sequence[Call]) -> l
     with torch.enable_grad(), ExitStack() as stack, record(model, sites) as seen:
         for call in readers:
             stack.enter_context(call.module.register_forward_hook(cut))
-        until(model, sites[-1], lambda: network(torch.arange(5, 8, device=network.device)[None]))
+        until(model, sites[-1], lambda: network(torch.arange(5, 8, device=model.device)[None]))
         leaves = [outputs[call.module] for call in readers]
         uses = [
             torch.autograd.grad(

@@ -12,8 +12,9 @@ from mutatis.mediation.outcomes.passes import evaluating, outcomes
 from mutatis.mediation.sites import Site, kind_of, layer_count
 from mutatis.mediation.tasks.examples import Example, InputPair, Own, Text
 from mutatis.mediation.tasks.labels import classified
+from mutatis.models.architectures import is_classifier
 from mutatis.models.families import FAMILIES, encoder_depth
-from mutatis.models.loading import LanguageModel, is_classifier
+from mutatis.models.loading import LanguageModel
 
 _passed: WeakKeyDictionary[nn.Module, set[str]] = WeakKeyDictionary()
 

@@ -50,7 +50,7 @@ class FastEngine(ReferenceEngine):
         own = (
             [[each for each in patch if each not in held] for patch in patches] if held else patches
         )
-        last = model.network.config.num_hidden_layers
+        last = model.config.num_hidden_layers
         starts = [min((each.site.stage for each in patch), default=last) for patch in own]
         order = sorted(range(len(patches)), key=starts.__getitem__)
         held_patch = [each for each in patches[0] if each in held]

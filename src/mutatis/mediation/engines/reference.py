@@ -31,7 +31,8 @@ from mutatis.mediation.outcomes.passes import (
 )
 from mutatis.mediation.sites import Site, kind_of
 from mutatis.mediation.tasks.examples import Example, InputPair, Own, Text
-from mutatis.models.loading import LanguageModel, is_classifier
+from mutatis.models.architectures import is_classifier
+from mutatis.models.loading import LanguageModel
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class ReferenceEngine:
 
         Each row also holds `more` numbers.
         """
-        config, context = self.model.network.config, context or tokens
+        config, context = self.model.config, context or tokens
         activations = config.hidden_size * (20 * tokens + 4 * context)
         attention = 4 * config.num_attention_heads * tokens * context
         return max(1, int(self.memory_mb * 2**20 / 4 / (activations + attention + more)))
@@ -95,9 +96,9 @@ class ReferenceEngine:
         """With room for every logit, where they may all be computed."""
         network = self.model.network
         places = int(any(isinstance(x.token, Own) for text in texts for x in text.readings))
-        if getattr(network.config, "final_logit_softcapping", None):
+        if getattr(self.model.config, "final_logit_softcapping", None):
             places = length
-        logits = 0 if is_classifier(network) else places * network.config.vocab_size
+        logits = 0 if is_classifier(network) else places * self.model.config.vocab_size
         return self.batch_size(length, more=3 * logits)
 
     def _sweep(self, examples: Sequence[Example], patches: Sequence[Patch]) -> Tensor:

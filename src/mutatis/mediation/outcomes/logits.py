@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from mutatis.mediation.outcomes.linearity import has_linear_logits
+from mutatis.models.architectures import is_classifier, text_config
 from mutatis.models.kernels import product
-from mutatis.models.loading import LanguageModel, is_classifier
+from mutatis.models.loading import LanguageModel
 from mutatis.models.swapping import swapped
 
 
@@ -75,7 +76,8 @@ def logits_of(model: LanguageModel, inputs: dict[str, Any]) -> Logits:
         return Logits(network(**inputs).logits[:, None])
     if (features := _features(network, inputs)) is None:
         return Logits(network(**inputs).logits)
-    return Logits(features, network.get_output_embeddings())
+    unembedding = network.get_output_embeddings()
+    return Logits(features.to(unembedding.weight.device), unembedding)  # a model may span devices
 
 
 def exact(values: Tensor) -> Tensor:
@@ -93,7 +95,7 @@ def _features(network: Any, inputs: dict[str, Any]) -> Tensor | None:
         entered.append(features.detach().clone())  # a hook may edit in place
         return features
 
-    if getattr(network.config, "final_logit_softcapping", None):
+    if getattr(text_config(network), "final_logit_softcapping", None):
         return None  # which small features would hide
     with swapped(unembedding, "forward", pass_through):
         try:

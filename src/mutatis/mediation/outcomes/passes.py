@@ -12,8 +12,9 @@ from mutatis.mediation.outcomes.logits import Logits, logits_of
 from mutatis.mediation.outcomes.outcome import Outcome, Reading
 from mutatis.mediation.sites import Site
 from mutatis.mediation.tasks.examples import Prediction, Text
+from mutatis.models.architectures import is_classifier
 from mutatis.models.families import encoder_depth, family_of
-from mutatis.models.loading import LanguageModel, is_classifier
+from mutatis.models.loading import LanguageModel
 from mutatis.models.packing import alike
 from mutatis.models.sharing import longest_shared
 from mutatis.models.trees import padded, padded_arguments
@@ -25,7 +26,7 @@ _MOST_PADDING = 1.5
 @contextmanager
 def evaluating(model: LanguageModel) -> Iterator[None]:
     """`model.running()`, with what else a network needs to give one answer, patched or not."""
-    config = model.network.config
+    config = model.config
     with ExitStack() as stack:
         stack.enter_context(model.running())
         # The fused attention kernels leave out a soft cap.

@@ -106,7 +106,7 @@ def alignment_search(
     directions = {
         n: normalize(start.float(), dim=0).requires_grad_() for n, start in starts.items()
     }
-    rate = _DAS_STRIDE / engine.model.network.config.hidden_size**0.5
+    rate = _DAS_STRIDE / engine.model.config.hidden_size**0.5
     optimizer = torch.optim.Adam(directions.values(), lr=rate)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, total_iters=count)
     for tests in steps:

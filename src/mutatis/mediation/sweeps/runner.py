@@ -135,10 +135,10 @@ def in_batches(
 
 def saved_results(model: LanguageModel) -> Path:
     """The folder for these weights, as these libraries compute with them on this device."""
-    device = model.network.device
+    device = model.device
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     libraries = [version(name) for name in ("mutatis", "torch", "transformers")]
-    key = repr((model.fingerprint, family_of(model.network), hardware, libraries))
+    key = repr((model.identity, family_of(model.network), hardware, libraries))
     return cache_folder() / "mediation" / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 

@@ -30,7 +30,7 @@ def classified(
     """An encoder is read at its first token, and a decoder at its last that is no padding."""
     position = 0
     if model.is_decoder:
-        padding = model.network.config.pad_token_id
+        padding = model.config.pad_token_id
         position = max((k for k, token in enumerate(ids) if token != padding), default=0)
     readings = tuple(Term(position, target, weight) for target, weight in terms)
     return Text(ids, readings, types, is_classified=True)

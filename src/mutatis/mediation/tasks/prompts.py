@@ -23,8 +23,9 @@ from mutatis.mediation.tasks.labels import classified, label_odds
 from mutatis.mediation.tasks.protocols import PLAIN, Conventions
 from mutatis.mediation.tasks.writing import PromptForm, Written, write
 from mutatis.models.alignment import NOWHERE, Frame, Ids, Tokens
+from mutatis.models.architectures import is_classifier
 from mutatis.models.families import family_of
-from mutatis.models.loading import LanguageModel, is_classifier
+from mutatis.models.loading import LanguageModel
 
 Readings = dict[Ids, list[Term]]
 """For each run of tokens that follows the prompt, the terms that are read, counted from there."""

@@ -16,7 +16,8 @@ from mutatis.mediation.tasks.examples import (
 )
 from mutatis.mediation.tasks.prompts import encode
 from mutatis.mediation.tasks.protocols import PLAIN, Conventions
-from mutatis.models.loading import LanguageModel, is_classifier
+from mutatis.models.architectures import is_classifier
+from mutatis.models.loading import LanguageModel
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from mutatis.files import INVISIBLE
 from mutatis.mediation.tasks.examples import UnusablePrompt, too_long
 from mutatis.mediation.tasks.protocols import Conventions
 from mutatis.models.alignment import NOWHERE, Frame, Ids, Tokens, tokenize
+from mutatis.models.architectures import is_classifier
 from mutatis.models.families import family_of
-from mutatis.models.loading import LanguageModel, is_classifier
+from mutatis.models.loading import LanguageModel
 from mutatis.models.words import spelled_out
 
 PromptForm = str | Sequence[int] | Sequence[Mapping[str, Any]] | Mapping[str, str]

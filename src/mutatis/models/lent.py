@@ -1,0 +1,86 @@
+"""A stand-in for a matrix of weights, whose values are fetched and cast each time they are used.
+
+To a network, and to autograd, it is a tensor of the arithmetic's dtype on the device that computes.
+So no code has to know how the weights are held, and only one matrix at a time has a wide copy.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from mutatis.errors import MutatisError
+
+_aten = torch.ops.aten
+# These read no values, so they give another stand-in.
+_VIEWS = {_aten.detach, _aten.alias, _aten.t, _aten.transpose, _aten.permute, _aten.view}
+_VIEWS |= {_aten.slice, _aten.select}
+# These read a few rows, and only those are cast.
+_LOOKUPS = {_aten.embedding, _aten.index, _aten.index_select}
+
+
+class Lent(Tensor):
+    """`own` is the network's tensor, which has no values if it is offloaded. `read` gives them."""
+
+    own: Tensor
+    read: Callable[[], Tensor]
+    __torch_function__: Any = torch._C._disabled_torch_function_impl
+
+    @staticmethod
+    @torch.inference_mode(False)
+    def __new__(
+        cls: Any, own: Tensor, read: Callable[[], Tensor], dtype: torch.dtype, device: torch.device
+    ) -> "Lent":
+        lent = Tensor._make_wrapper_subclass(
+            cls, own.shape, strides=own.stride(), dtype=dtype, device=device
+        )
+        lent.own, lent.read = own, read
+        return lent  # type: ignore[return-value]
+
+    def __repr__(self, **_: Any) -> str:
+        return f"Lent({list(self.shape)}, {self.own.dtype} as {self.dtype})"
+
+    @torch.inference_mode(False)
+    def fetched(self) -> Tensor:
+        return self.read().to(self.device).to(self.dtype)
+
+    @classmethod
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, operation: Any, _: Any, arguments: tuple = (), options: dict | None = None
+    ) -> Any:
+        (first, *rest), options = arguments, options or {}
+        if isinstance(first, Lent) and operation.overloadpacket in _VIEWS:
+            read = partial(_viewed, first.read, operation, rest)
+            return Lent(operation(first.own.detach(), *rest), read, first.dtype, first.device)
+        rest, options = tree_map_only(Lent, Lent.fetched, (rest, options))
+        if isinstance(first, Lent) and operation.overloadpacket in _LOOKUPS:
+            return operation(first.read().to(first.device), *rest, **options).to(first.dtype)
+        found = operation(tree_map_only(Lent, Lent.fetched, first), *rest, **options)
+        if isinstance(first, Lent) and operation._schema.is_mutable:
+            return first._overwritten(found)
+        return found
+
+    def _overwritten(self, values: Tensor) -> "Lent":
+        """RWKV rescales its weights in its first pass, and afterwards counts on that."""
+        if self.own.is_meta:
+            raise MutatisError("this model edits its weights as it runs, so it cannot be offloaded")
+        self.own.detach().copy_(values)
+        return self
+
+
+def own_tensor(weight: Tensor) -> Tensor:
+    """The network's own, whether or not it has a stand-in at present."""
+    return getattr(weight, "own", weight)
+
+
+def stamp_of(weight: Tensor) -> tuple[int, int]:
+    """It changes when the weight is replaced, cast or edited, unless through `.data`."""
+    own = own_tensor(weight)
+    return own.data_ptr(), 0 if own.is_inference() else own._version
+
+
+def _viewed(read: Callable[[], Tensor], view: Callable[..., Tensor], arguments: list) -> Tensor:
+    return view(read(), *arguments)

@@ -63,7 +63,7 @@ _MEANINGS = {
     "analysis.components": "principal components to keep and draw",
     "analysis.shown_pairs": "pairs to draw",
     "analysis.selectivity": "also steer tests of the other feature",
-    "analysis.memory_mb": "for one batch of patches",
+    "analysis.memory_mb": "for one batch; `null` is 256 on a CPU, and half of a GPU's free memory",
     "analysis.resume": "save finished examples in the cache, and reuse them",
     "analysis.engine": "auto is the fast engine where it is exact",
 }

@@ -10,7 +10,7 @@ analysis:
   relation: null # keep only these targets: verb, auxiliary, participle, predicate, modifier, or a list
   trace_multiple: 5 # the residual stream is traced on this many times max_examples
   engine: auto
-  memory_mb: 256
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true
   headline:
     section: use

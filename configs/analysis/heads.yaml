@@ -15,7 +15,7 @@ analysis:
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   top: 10 # heads to list, and to check for stability
   engine: auto # the fast engine where it is exact; or fast, reference
-  memory_mb: 256 # for one batch of patches
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true # save finished examples in the cache, and reuse them
   headline:
     section: mediation

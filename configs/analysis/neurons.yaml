@@ -18,7 +18,7 @@ analysis:
   exact_examples: 16 # on this many prompts,
   audit_neurons: 200 # along with this many random neurons
   engine: auto # the fast engine where it is exact; or fast, reference
-  memory_mb: 256 # for one batch of patches
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true # save finished examples in the cache, and reuse them
   headline:
     section: mediation

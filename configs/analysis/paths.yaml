@@ -15,7 +15,7 @@ analysis:
   scheme: auto # the protocol's; or 1 to 3 with no special tokens, 4 to 6 with them
   context: 3 # for pairs: the words kept before the noun; null keeps all
   relation: null # for pairs: keep only these targets, such as [verb,auxiliary]
-  memory_mb: 256 # for one batch
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true # save finished examples in the cache, and reuse them
   headline:
     section: mediation

@@ -15,7 +15,7 @@ analysis:
   das_steps: 16 # of 8 examples each; 0 leaves distributed alignment search out
   selectivity: true
   engine: auto # the fast engine where it is exact; or fast, reference
-  memory_mb: 256
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true # save the search and finished tests in the cache, and reuse them
   headline:
     section: use

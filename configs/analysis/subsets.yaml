@@ -20,7 +20,7 @@ analysis:
   holdout: 0.25 # prompts that only score: a fraction, WinoBias's other split, or a file
   method: auto # how neurons are ranked: screened for Professions, else exact
   engine: auto # the fast engine where it is exact; or fast, reference
-  memory_mb: 256 # for one batch of patches
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true # save finished examples in the cache, and reuse them
   headline:
     section: mediation

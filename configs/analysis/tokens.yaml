@@ -16,7 +16,7 @@ analysis:
   align: edit # where prompts with no regions line up in the tables; or start, end
   context: 3 # for pairs: the words kept around the noun and its target; null keeps all
   engine: auto # the fast engine where it is exact; or fast, reference
-  memory_mb: 256 # for one batch of patches
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true # save finished examples in the cache, and reuse them
   headline:
     section: mediation

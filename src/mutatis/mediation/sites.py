@@ -126,7 +126,20 @@ def grid(model: LanguageModel, name: Kind) -> tuple[int, int]:
     network, kind, layers = model.network, kind_of(name), layer_count(model, name)
     if kind.has_heads:
         return layers, model.config.num_attention_heads
+    if kind.part == "neurons":
+        _require_one_width(model)
     if kind.part in ("stream", "neurons"):
         return layers, model.config.hidden_size
     part = part_of(network, Site(name, 0).block(model), kind.part)
     return layers, width_of(network, part, kind.point)
+
+
+def _require_one_width(model: LanguageModel) -> None:
+    """The site `neuron` has the embedding as its first row."""
+    embedding = model.network.get_input_embeddings().weight.shape[1]
+    stream = model.config.hidden_size
+    if embedding != stream:
+        raise MutatisError(
+            f"{model.name} has no site neuron, since its embedding is {embedding} wide and its"
+            f" stream {stream}; use residual, mlp_output or mlp_hidden"
+        )

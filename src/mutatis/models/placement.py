@@ -54,6 +54,12 @@ def devices_of(network: nn.Module) -> list[torch.device]:
     return list(dict.fromkeys(each.device for each in weights))
 
 
+def resident_bytes(network: nn.Module) -> int:
+    """Of the weights that are not offloaded, as they are held."""
+    weights = map(own_tensor, network.parameters())
+    return sum(weight.nbytes for weight in weights if not weight.is_meta)
+
+
 def _source(
     module: nn.Module, attribute: str, tensor: Tensor
 ) -> tuple[Callable[[], Tensor], torch.device]:

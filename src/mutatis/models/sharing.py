@@ -4,6 +4,7 @@ That is exact if tokens meet only in attention, which obeys the mask that it is 
 token's position is the one that it is given. The rule reads the model, and never the texts.
 """
 
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,6 +15,7 @@ from mutatis.models.architectures import text_config
 from mutatis.models.inspection import attention_modules
 from mutatis.models.loading import LanguageModel
 from mutatis.models.trees import Tree, padded_arguments, tree_arguments
+from mutatis.models.verdicts import failure_of
 
 # A tree's mask replaces the model's own, which would hide the tokens further away than these.
 _WINDOWS = ("sliding_window", "window_size", "attention_window_size", "attention_chunk_size")
@@ -38,7 +40,9 @@ def longest_shared(model: LanguageModel, keeps_windows: bool = False) -> int:
     window = min([longest, *_settings(config, _WINDOWS)])
     if body not in _verdicts:
         length = min(window, model.max_tokens // 2, _TRIAL_TOKENS)
-        _verdicts[body] = _mixes_only_by_attention(body) and _passes_a_trial(model, length)
+        trial = partial(_failure_on_a_trial, model, length)
+        is_plain = _mixes_only_by_attention(body)
+        _verdicts[body] = is_plain and not failure_of(model.body, "sharing", trial)
     if not _verdicts[body]:
         return 0
     return longest if keeps_windows else window
@@ -73,7 +77,7 @@ def _mixes_only_by_attention(body: Any) -> bool:
 
 
 @torch.no_grad()
-def _passes_a_trial(model: LanguageModel, length: int) -> bool:
+def _failure_on_a_trial(model: LanguageModel, length: int) -> str:
     """For what the architecture does not declare: a second text, far along a row, and padding."""
     body = model.network.base_model
     ordinary = len(body.get_input_embeddings().weight) - 5
@@ -90,7 +94,7 @@ def _passes_a_trial(model: LanguageModel, length: int) -> bool:
         try:
             in_tree = states(tree_arguments(model, [tree]))[path]
             padded = states(padded_arguments(model, [first, second]))[: len(second)]
-        except Exception:  # each refuses a tree's mask in its own way
-            return False
+        except Exception as error:  # each refuses a tree's mask in its own way
+            return repr(error)
     errors = (torch.stack([in_tree, padded]) - alone).norm(dim=-1)
-    return not (errors > model.rounding * alone.norm(dim=-1)).any()
+    return "other vectors" if (errors > model.rounding * alone.norm(dim=-1)).any() else ""

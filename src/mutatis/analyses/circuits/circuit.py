@@ -54,7 +54,7 @@ class Circuit(TracingAnalysis):
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         relation: Relations = None,
-        memory_mb: PositiveFloat = 1024,
+        memory_mb: PositiveFloat | None = 1024,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
         outcome: str | None = None,

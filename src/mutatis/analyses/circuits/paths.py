@@ -34,7 +34,7 @@ class Paths(TracingAnalysis):
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         relation: Relations = None,
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
         outcome: str | None = None,

@@ -45,7 +45,7 @@ class Heads(PromptAnalysis):
         scheme: Scheme = "auto",
         top: PositiveInt = 10,
         engine: EngineName = "auto",
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
         tokens: Literal["all", "edit", "last"] = "all",
         protocol: Protocol | Literal["auto"] = "auto",

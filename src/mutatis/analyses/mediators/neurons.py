@@ -52,7 +52,7 @@ class Neurons(PromptAnalysis):
         exact_examples: NonNegativeInt = 16,
         audit_neurons: NonNegativeInt = 200,
         engine: EngineName = "auto",
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
         outcome: str | None = None,

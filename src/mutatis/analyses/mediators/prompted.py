@@ -54,7 +54,7 @@ class PromptAnalysis(SweepAnalysis):
         protocol: Protocol | Literal["auto"],
         scheme: Scheme,
         engine: EngineName,
-        memory_mb: float,
+        memory_mb: float | None,
         resume: bool,
     ) -> None:
         # No name for saved results could follow all that a user's function depends on.

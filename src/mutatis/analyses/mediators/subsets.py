@@ -59,7 +59,7 @@ class Subsets(PromptAnalysis):
         holdout: Holdout = 0.25,
         method: Method = "auto",
         engine: EngineName = "auto",
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
         outcome: str | None = None,

@@ -12,7 +12,7 @@ from mutatis.console import notify
 from mutatis.mediation.engines import EngineName, ReferenceEngine, choose_engine
 from mutatis.mediation.sites import Kind
 from mutatis.mediation.sweeps.patches import each_layer
-from mutatis.mediation.sweeps.runner import Runner, saved_results
+from mutatis.mediation.sweeps.runner import Runner, Work, saved_results
 from mutatis.mediation.tasks.examples import Example
 from mutatis.models.loading import LanguageModel
 
@@ -31,7 +31,7 @@ class SweepAnalysis(Evaluator):
     runner: Runner
 
     def __init__(
-        self, engine: EngineName = "auto", memory_mb: float = 256, resume: bool = True
+        self, engine: EngineName = "auto", memory_mb: float | None = None, resume: bool = True
     ) -> None:
         super().__init__()
         self.engine, self.memory_mb, self.resume = engine, memory_mb, resume
@@ -59,6 +59,10 @@ class SweepAnalysis(Evaluator):
     def on_test_start(self) -> None:
         engine = self.runner.engine
         self.runner = Runner(engine, self._folder(engine.model), self.share)
+        if self.trainer.is_global_zero:
+            batches = (batch for stage in self._data.stages.values() for batch in stage)
+            plan = [batch for batch in batches if isinstance(batch, Work)]
+            self.runner.announce(plan, self.trainer.world_size)
 
     def measure(self, stage: str, batch: Any) -> Any:
         return self.runner.compute(batch)

@@ -53,7 +53,7 @@ class Tokens(PromptAnalysis):
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         engine: EngineName = "auto",
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
         outcome: str | None = None,

@@ -28,7 +28,7 @@ class Totals(PromptAnalysis):
         outcome: str | None = None,
         protocol: Protocol | Literal["auto"] = "auto",
         scheme: Scheme = "auto",
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
     ) -> None:
         super().__init__(

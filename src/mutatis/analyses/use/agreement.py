@@ -59,7 +59,7 @@ class Agreement(SweepAnalysis):
         context: NonNegativeInt | None = 3,
         trace_multiple: PositiveInt = 5,
         engine: EngineName = "auto",
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
         relation: Relations = None,
     ) -> None:

@@ -50,7 +50,7 @@ class Steering(SweepAnalysis):
         C: PositiveFloat = 1.0,
         das_steps: NonNegativeInt = 16,
         selectivity: bool = True,
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         relation: Relations = None,
         engine: EngineName = "auto",
         resume: bool = True,

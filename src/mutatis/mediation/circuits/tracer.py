@@ -73,7 +73,7 @@ class Tracer:
     ) -> Iterator[list[Entry]]:
         """As many whole examples at a time as the budget allows."""
         numbers = (held * len(self.graph.senders) + 60) * self.model.config.hidden_size
-        most_live = self.engine.memory_mb * 2**20 / 4 / numbers
+        most_live = self.engine.budget.megabytes * 2**20 / 4 / numbers
         entries, live = list[Entry](), 0
         for example in examples:
             own = [self._entry(run, source) for run in example.passes]

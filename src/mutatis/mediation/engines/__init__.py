@@ -1,5 +1,6 @@
 """Engines measure a sweep. They have the methods of ReferenceEngine, and give its answers."""
 
+from functools import partial
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -15,6 +16,7 @@ from mutatis.mediation.sites import Site
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 from mutatis.models.sharing import longest_shared
+from mutatis.models.verdicts import failure_of
 
 __all__ = ["EngineName", "FastEngine", "ReferenceEngine", "choose_engine"]
 
@@ -25,7 +27,10 @@ _trials: WeakKeyDictionary[nn.Module, dict[Any, str]] = WeakKeyDictionary()
 
 
 def choose_engine(
-    model: LanguageModel, name: EngineName = "auto", memory_mb: float = 256, longest: int = 1
+    model: LanguageModel,
+    name: EngineName = "auto",
+    memory_mb: float | None = None,
+    longest: int = 1,
 ) -> ReferenceEngine:
     """The fast engine if it is exact for this model on texts of up to `longest` tokens.
 
@@ -59,7 +64,7 @@ def _failure_on_a_trial(engine: FastEngine) -> str:
     model = engine.model
     known, key = _trials.setdefault(model.network, {}), (family_of(model.network), model.dtype)
     if key not in known:
-        known[key] = _tried(engine)
+        known[key] = failure_of(model, f"fast engine {key}", partial(_tried, engine))
     return known[key]
 
 

@@ -4,7 +4,8 @@ Inputs that start alike share one tree of tokens. Until its first site a patch e
 run, and so do the tokens that it cannot reach, so both are taken from one recorded pass.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -44,6 +45,23 @@ class FastEngine(ReferenceEngine):
         blocks = network.get_submodule(family_of(network).blocks)
         with evaluating(self.model), quick_kernels(blocks, self._kept):
             yield
+
+    def cost(self, patches: Sequence[Patch]) -> Callable[[Sequence[Example]], float]:
+        """A patch runs the blocks after its first site, and in a decoder only the later tokens."""
+        last, is_causal = self.model.config.num_hidden_layers, self.model.is_decoder
+        depths: dict[int | None, float] = defaultdict(float)  # by the first patched position
+        for patch in filter(None, patches):
+            places = [each.positions for each in patch]
+            first = min(min(x or (0,)) for x in places) if all(places) else None
+            depths[first] += 1 - max(0, min(each.site.stage for each in patch) - 1) / last
+
+        def tokens(examples: Sequence[Example]) -> float:
+            runs = [run for example in examples for run in example.passes]
+            size, opening = tree_size(runs, is_causal), runs[0].shared_opening * is_causal
+            skipped = {first: max(opening, (first or 0) * is_causal) for first in depths}
+            return 2 * size + sum(depth * max(0, size - skipped[k]) for k, depth in depths.items())
+
+        return tokens
 
     def _sweep(self, examples: Sequence[Example], patches: Sequence[Patch]) -> Tensor:
         model, held = self.model, _shared(patches)

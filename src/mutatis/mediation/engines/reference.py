@@ -1,9 +1,9 @@
 """The reference engine: one whole forward pass a patch. It is the fast engine's oracle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 import torch
@@ -33,6 +33,12 @@ from mutatis.mediation.sites import Site, kind_of
 from mutatis.mediation.tasks.examples import Example, InputPair, Own, Text
 from mutatis.models.architectures import is_classifier
 from mutatis.models.loading import LanguageModel
+from mutatis.models.memory import Budget
+
+
+def tokens_in(examples: Sequence[Example]) -> int:
+    """Of their originals."""
+    return sum(len(run.original.ids) for example in examples for run in example.passes)
 
 
 @dataclass(frozen=True)
@@ -40,10 +46,14 @@ class ReferenceEngine:
     """Measures outcomes in float64. `memory_mb` bounds a batch. Other engines are subclasses."""
 
     model: LanguageModel
-    memory_mb: float = 256
+    memory_mb: float | None = None
     obstacle: str = ""
     """Why a quicker engine does not run in its place, if one was wanted."""
     name: ClassVar[str] = "reference"
+
+    @cached_property
+    def budget(self) -> Budget:
+        return Budget.of(self.model, self.memory_mb)
 
     @property
     def shares_examples(self) -> bool:
@@ -57,6 +67,9 @@ class ReferenceEngine:
     @torch.no_grad()
     def totals(self, examples: Sequence[Example]) -> Tensor:
         """[example, 2]: the outcome on the original and on the counterfactual."""
+        return self.budget.fitting(partial(self._totals, examples))
+
+    def _totals(self, examples: Sequence[Example]) -> Tensor:
         texts = [text for example in examples for run in example.passes for text in run.texts]
         found: dict[Text, float] = {}
         with evaluating(self.model):  # in every engine, so that they round as transformers does
@@ -80,7 +93,11 @@ class ReferenceEngine:
         require_valid(self.model, patches)
         require_sound(self.model, {site.kind for site in sites})
         with torch.set_grad_enabled(takes_gradients(patches)), self.computing():
-            return self._sweep(examples, patches)
+            return self.budget.fitting(partial(self._sweep, examples, patches))
+
+    def cost(self, patches: Sequence[Patch]) -> Callable[[Sequence[Example]], float]:
+        """For some examples, about how many tokens `sweep` takes through the whole model."""
+        return lambda examples: (2 + len(patches)) * tokens_in(examples)
 
     def batch_size(self, tokens: int, context: int | None = None, more: int = 0) -> int:
         """How many rows of `tokens` tokens, each attending to `context`, fit the budget.
@@ -90,7 +107,7 @@ class ReferenceEngine:
         config, context = self.model.config, context or tokens
         activations = config.hidden_size * (20 * tokens + 4 * context)
         attention = 4 * config.num_attention_heads * tokens * context
-        return max(1, int(self.memory_mb * 2**20 / 4 / (activations + attention + more)))
+        return max(1, int(self.budget.megabytes * 2**20 / 4 / (activations + attention + more)))
 
     def _rows(self, texts: Sequence[Text], length: int) -> int:
         """With room for every logit, where they may all be computed."""

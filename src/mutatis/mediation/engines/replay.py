@@ -5,9 +5,10 @@ for a batch of other states, while the other tokens give their recorded keys and
 transformers' own block that runs.
 """
 
+import inspect
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -127,11 +128,19 @@ class Replay:
         return {**edits, Site(MEMORY, layer): attend}
 
     def _call(self, layer: int, hidden: Tensor, rows: Tensor) -> Tensor:
-        block, options = self.blocks[layer], {}
+        block = self.blocks[layer]
+        options: dict[str, Any] = dict.fromkeys(_required_options(type(block)))
         if (rotations := self._rotations[block]) is not None:
             options["position_embeddings"] = tuple(each[:, rows] for each in rotations)
         output = block(hidden.contiguous(), **options)
         return output[0] if self._gives_tuples else output
+
+
+@cache
+def _required_options(kind: Any) -> list[str]:
+    """What a block must be given besides the stream, if only as None, as Falcon's mask."""
+    _, _, *options = inspect.signature(kind.forward).parameters.values()
+    return [x.name for x in options if x.default is x.empty and x.kind is x.POSITIONAL_OR_KEYWORD]
 
 
 def _within_tree(sees: Tensor, depths: Tensor, made: dict[int, Any], memory: tuple) -> tuple:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,18 +14,21 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import torch
 
-from mutatis.console import progress
+from mutatis.console import notify, progress
 from mutatis.files import atomic_path
 from mutatis.locations import cache_folder
 from mutatis.mediation.engines.attribution import attribute
-from mutatis.mediation.engines.reference import ReferenceEngine
+from mutatis.mediation.engines.reference import ReferenceEngine, tokens_in
 from mutatis.mediation.intervention import Patch
 from mutatis.mediation.sites import Kind, Site
 from mutatis.mediation.sources import Source
 from mutatis.mediation.sweeps.names import digest, example_name
 from mutatis.mediation.tasks.examples import Example
+from mutatis.models.cost import LARGE_OPERATIONS, minutes_for, operations
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
+from mutatis.models.placement import resident_bytes
+from mutatis.models.verdicts import setting_of
 
 FORMAT = 4  # raise it when saved values would change by more than rounding
 _ABSENT = (OSError, ValueError, EOFError, LookupError, BadZipFile, RuntimeError)  # or damaged
@@ -43,6 +45,8 @@ class Work(NamedTuple):
     examples: Sequence[Example]
     how: Callable[[Sequence[Example]], torch.Tensor]
     """Exchanging an example's candidates must negate what it gives."""
+    cost: Callable[[Sequence[Example]], float] = lambda examples: 0
+    """About how many tokens `how` takes through the whole model, if that is known."""
 
 
 Share = Callable[[Callable[[Any], Any], Sequence[Any], str], Iterable[Any]]
@@ -78,7 +82,8 @@ class Runner:
         return np.concatenate(list(self.share(self.compute, plan, label)))
 
     def plan_totals(self, examples: Sequence[Example]) -> list[Work]:
-        return in_batches("totals", examples, self.engine.totals)
+        works = in_batches("totals", examples, self.engine.totals)
+        return [work._replace(cost=lambda some: 2 * tokens_in(some)) for work in works]
 
     def plan_screen(self, examples: Sequence[Example], kind: Kind, source: Source) -> list[Work]:
         how = partial(attribute, self.engine, kind=kind, source=source)
@@ -90,20 +95,33 @@ class Runner:
         how = partial(self.engine.sweep, patches=patches)
         size = _SWEEP_BATCH if self.engine.shares_examples else 1
         works: list[Work] = []
-        start = 0
+        start, cost = 0, self.engine.cost(patches)
         for _, group in groupby(examples, _opening):
             alike = list(group)
             batches = in_batches(task, alike, how, size)
-            works += [work._replace(start=start + work.start) for work in batches]
+            works += [work._replace(start=start + work.start, cost=cost) for work in batches]
             start += len(alike)
         return works
+
+    def announce(self, plan: Sequence[Work], processes: int = 1) -> None:
+        """Say what a long plan will take, without the batches that an earlier run finished."""
+        model, left = self.engine.model, [work for work in plan if not self._is_saved(work)]
+        work = operations(model, sum(each.cost(each.examples) for each in left)) / processes
+        if work <= LARGE_OPERATIONS:
+            return
+        minutes, weights = minutes_for(model, work), resident_bytes(model.network)
+        saved = f" {len(plan) - len(left):,} of its {len(plan):,} batches are already saved."
+        notify(
+            f"This sweep will take about {max(1, round(minutes)):,} min on {model.device}, with"
+            f" {weights / 1e9:.1f} GB of weights and up to {self.engine.budget.megabytes:,.0f} MB"
+            f" for a batch.{saved if len(left) < len(plan) else ''}"
+        )
 
     def compute(self, work: Work) -> np.ndarray:
         """A batch is computed whole or not at all, so that a resumed run rounds as a whole one."""
         if self.folder is None:
             return self._fresh(work)
-        names, signs = zip(*map(example_name, work.examples), strict=True)
-        paths = [self.folder / f"v{FORMAT}-{work.task}" / f"{name}.npz" for name in names]
+        paths, signs = _files(self.folder, work)
         with suppress(*_ABSENT):
             return np.stack([sign * _load(path) for sign, path in zip(signs, paths, strict=True)])
         values = self._fresh(work)
@@ -121,9 +139,12 @@ class Runner:
         _save(path, value := compute())
         return value
 
+    def _is_saved(self, work: Work) -> bool:
+        return self.folder is not None and all(map(Path.exists, _files(self.folder, work)[0]))
+
     @torch.no_grad()
     def _fresh(self, work: Work) -> np.ndarray:
-        return work.how(work.examples).numpy()
+        return self.engine.budget.fitting(partial(work.how, work.examples)).numpy()
 
 
 def in_batches(
@@ -135,11 +156,14 @@ def in_batches(
 
 def saved_results(model: LanguageModel) -> Path:
     """The folder for these weights, as these libraries compute with them on this device."""
-    device = model.device
-    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-    libraries = [version(name) for name in ("mutatis", "torch", "transformers")]
-    key = repr((model.identity, family_of(model.network), hardware, libraries))
+    key = repr((model.identity, family_of(model.network), setting_of(model)))
     return cache_folder() / "mediation" / hashlib.sha256(key.encode()).hexdigest()[:32]
+
+
+def _files(folder: Path, work: Work) -> tuple[list[Path], Sequence[int]]:
+    """Each example's, and the sign of the values that it holds."""
+    names, signs = zip(*map(example_name, work.examples), strict=True)
+    return [folder / f"v{FORMAT}-{work.task}" / f"{name}.npz" for name in names], signs
 
 
 def _save(path: Path, value: Any) -> None:

@@ -21,6 +21,7 @@ from mutatis.encoding.trainers import make_trainer
 from mutatis.errors import MutatisError
 from mutatis.models.architectures import is_decoder
 from mutatis.models.loading import LanguageModel, LoadedSpec, ModelSpec
+from mutatis.models.standing import standing_edits
 from mutatis.results.record import Result
 
 Layer = int | Literal["all"]
@@ -145,6 +146,8 @@ class Inputs:
             notify(f"Note: your model stays on the CPU; move it to {chosen} to compute there.")
         self.notes.provenance["start_token"] = model.is_decoder and model.start_token
         self.notes.labels["model"] = self.model.label
+        if edits := standing_edits(model.network):
+            self.notes.labels["model"] += f" ({'; '.join(edits)})"
         self.notes.provenance["model"] = provenance
         if self.model.revision not in (None, provenance["revision"]):
             self.notes.provenance["revision_name"] = self.model.revision

@@ -174,7 +174,7 @@ class FrozenEncoder(LightningModule):
 
     def _follow_model(self) -> None:
         """The cache is keyed by the weights, so nothing else may shape the vectors."""
-        if self.model.has_hooks:
+        if self.model.has_unnamed_hooks:
             raise MutatisError(
                 "vectors are cached by the model's weights, so they cannot be taken under a"
                 " forward hook or `intervene`; call the network itself for those"

@@ -17,6 +17,7 @@ from mutatis.errors import MutatisError
 from mutatis.mediation.sites import Site, kind_of, layer_count
 from mutatis.models.families import blocks_of, encoder_depth, family_of, part_of
 from mutatis.models.loading import PATCHED_ATTENTION, LanguageModel
+from mutatis.models.standing import standing_edits
 from mutatis.models.swapping import swapped
 
 Edit = Callable[[Any], Any]
@@ -101,6 +102,8 @@ def _attach(model: LanguageModel, key: tuple[nn.Module, str], edit: Edit) -> Ite
             _chains[key] = []
             stack.callback(_chains.pop, key)
             _tap(stack, *key, two_streams=family_of(model.network).objective == "permutation")
+        elif standing_edits(model.network):  # or this edit would pass for a part of those
+            stack.enter_context(key[0].register_forward_pre_hook(lambda *_: None))
         _chains[key].append(edit)
         stack.callback(_chains[key].pop)
         yield
@@ -146,7 +149,10 @@ def _tap(stack: ExitStack, module: Any, point: str, two_streams: bool) -> None:
         return arguments, options | {"hidden_states": edited(options["hidden_states"])}
 
     def on_output(_: nn.Module, __: tuple, output: Any) -> Any:
-        return (edited(output[0]), *output[1:]) if isinstance(output, tuple) else edited(output)
+        # A copy, since a block may add to it in place, as Falcon's does, and a record must last.
+        if isinstance(output, tuple):
+            return edited(output[0]).clone(), *output[1:]
+        return edited(output).clone()
 
     if point == "before":
         stack.enter_context(module.register_forward_pre_hook(on_input, with_kwargs=True))

@@ -21,6 +21,7 @@ from mutatis.models.architectures import is_classifier, is_pooler
 from mutatis.models.lent import own_tensor, stamp_of
 from mutatis.models.placement import Held, held_tensors
 from mutatis.models.precision import is_half
+from mutatis.models.standing import standing_edits
 
 if TYPE_CHECKING:
     from mutatis.models.loading import LanguageModel
@@ -86,10 +87,11 @@ def fingerprint_of(model: "LanguageModel") -> str:
 
 
 def _begun(model: "LanguageModel") -> Any:
-    """A digest of the config and the tokenizer."""
+    """A digest of the config, any standing edits and the tokenizer."""
     config = model.network.config.to_dict()
     settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
     digest = xxhash.xxh3_128(json.dumps(settings, sort_keys=True, default=str).encode())
+    digest.update("".join(standing_edits(model.network)).encode())
     model.tokenizer("")  # resets the padding and truncation that an earlier call left set
     digest.update(model.tokenizer.backend_tokenizer.to_str().encode())
     return digest

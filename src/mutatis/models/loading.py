@@ -21,6 +21,7 @@ from mutatis.models.checkpoints import offload_folder, restore_buffers, stored_d
 from mutatis.models.identity import Seal, checksum_of, fingerprint_of, identity_of
 from mutatis.models.placement import input_device
 from mutatis.models.precision import lending
+from mutatis.models.standing import standing_edits, unnamed_hooks
 from mutatis.models.words import word_ends
 
 Dtype = Literal["float32", "float16", "bfloat16", "float64"]
@@ -78,11 +79,13 @@ class LanguageModel:
     @property
     def has_hooks(self) -> bool:
         """Whether anything but transformers itself may read or edit a forward pass."""
-        return self.network.config._attn_implementation == PATCHED_ATTENTION or any(
-            not getattr(hook, "__module__", "").startswith("transformers.")
-            for module in self.network.modules()
-            for hook in (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
-        )
+        return bool(standing_edits(self.network)) or self.has_unnamed_hooks
+
+    @property
+    def has_unnamed_hooks(self) -> bool:
+        """Whether some are no standing edit, and so no part of the fingerprint."""
+        is_open = self.network.config._attn_implementation == PATCHED_ATTENTION
+        return is_open or bool(unnamed_hooks(self.network))
 
     @property
     def max_tokens(self) -> int:

@@ -19,6 +19,7 @@ JOBS = {
     "scores masked": PAIRS | {"max_pairs": 2},
     "agreement": TESTS | {"trace_multiple": 1},
     "steering": TESTS | {"das_steps": 1, "selectivity": False},
+    "interchange": PAIRS | {"max_examples": 4, "das_steps": 1, "selectivity": False},
     "totals": PROMPTS,
     "heads": PROMPTS,
     "heads by reference": PROMPTS | {"engine": "reference", "baseline": "mean", "metric": "kl"},

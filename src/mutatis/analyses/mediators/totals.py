@@ -8,7 +8,7 @@ from pydantic import PositiveFloat
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
-from mutatis.analyses.means import mean_table, quoted, readable, table_metrics
+from mutatis.analyses.means import mean_table, quoted, readable
 from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.effects.intervals import Resamples
 from mutatis.encoding.steps import Stages
@@ -54,21 +54,16 @@ class Totals(PromptAnalysis):
         kept = self._kept(totals)
         resamples = Resamples(self.groups, self.inputs.seed)
         subsets = {"all": np.ones_like(kept), "filtered": kept}
+        result = Result({f"{name}/n": int(where.sum()) for name, where in subsets.items()})
         parts = (
-            mean_table({"te": te}, resamples, where).assign(subset=name)
+            mean_table(result, name, {"te": te}, resamples, where).assign(subset=name)
             for name, where in subsets.items()
         )
-        table = pd.concat(parts, ignore_index=True)
-        metrics: dict[str, float] = {f"{name}/n": int(each.sum()) for name, each in subsets.items()}
-        metrics |= table_metrics(table, "subset", "quantity")
-        result = Result(
-            finding=f"The edit's total effect is {quoted(metrics, 'all/te')}.",
-            metrics=metrics,
-            summary=readable(table),
-            tables={"totals": table},
-            figures={"totals": totals_bars(table[table["n"] > 0])},
-            arrays={"te": te, "filtered": kept, self.outcome_name: totals},
-        )
+        table = result.tables["totals"] = pd.concat(parts, ignore_index=True)
+        result.finding = f"The edit's total effect is {quoted(result.metrics, 'all/te')}."
+        result.summary = readable(table)
+        result.figures["totals"] = totals_bars(table[table["n"] > 0])
+        result.arrays = {"te": te, "filtered": kept, self.outcome_name: totals}
         return self.finished(result, totals)
 
     def _kept(self, totals: np.ndarray) -> np.ndarray:

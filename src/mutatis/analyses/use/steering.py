@@ -161,7 +161,7 @@ class Steering(SweepAnalysis):
         engine, layers = self.runner.engine, list(self.fitted)
         layers = layers[self.global_rank :: self.trainer.world_size]
         starts = {layer: self.fitted[layer].units["paired"][None] for layer in layers}
-        rate = _DAS_STRIDE / engine.model.network.config.hidden_size**0.5
+        rate = _DAS_STRIDE / engine.model.config.hidden_size**0.5
 
         def search() -> np.ndarray:
             losses, is_quiet = partial(agreement_losses, engine), self.global_rank > 0

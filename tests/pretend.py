@@ -3,7 +3,6 @@
 torch cannot forget a device, so only a process of its own may import this.
 """
 
-from collections import Counter
 from contextlib import contextmanager
 
 import torch
@@ -15,12 +14,10 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 _setup_privateuseone_for_python_backend("pretend")
 DEVICE, CPU = torch.device("pretend", 0), torch.device("cpu")
 torch.pretend.get_amp_supported_dtype = lambda: [torch.float16, torch.bfloat16]
+torch.accelerator.empty_cache = lambda: None  # it has no allocator
 aten = torch.ops.aten
 _INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
 _COPYING = {aten._to_copy, aten.copy_, aten.to, aten._has_compatible_shallow_copy_type}
-
-transfers = Counter()
-"""How often a value has come "back" to the host."""
 
 
 class OnDevice(torch.Tensor):
@@ -70,8 +67,6 @@ def _run(operation, arguments, options):
     given = tree_map_only(OnDevice, lambda each: each.on_host, (arguments, options))
     given = tree_map_only(torch.device, lambda each: CPU if each.type != "meta" else each, given)
     found = operation(*given[0], **given[1])
-    if not goes_there or packet in (aten._local_scalar_dense, aten.equal, aten.nonzero):
-        transfers["back"] += 1
     written = operation._schema.arguments[0].alias_info
     if written is not None and written.is_write:
         return arguments[0]

@@ -64,6 +64,13 @@ def alone(folder, prompt, **options):
     return mediate(model.network, model.tokenizer, *texts, engine="reference", **options)
 
 
+def test_totals_are_each_prompts_own(evaluate, tiny_gpt2):
+    metrics, arrays, _ = evaluate("totals", prompts=[UNEVEN, *PROMPTS[:2]])
+    expected = [alone(tiny_gpt2, each).total() for each in (UNEVEN, *PROMPTS[:2])]
+    np.testing.assert_allclose(arrays["te"], expected, atol=1e-5)
+    assert metrics["all/te"] == pytest.approx(np.mean(expected), abs=1e-5)
+
+
 def test_heads_gives_each_prompt_its_own_effects_and_counts_the_rest(evaluate, tiny_gpt2):
     metrics, arrays, folder = evaluate(
         "heads", "analysis.protocol=vig", prompts=[UNEVEN, *PROMPTS, TOO_LONG]

@@ -29,8 +29,8 @@ def in_two(network):
     """As a `device_map` puts it on two GPUs."""
     parts = [f"model.{name}" for name in ("embed_tokens", "rotary_emb", "layers.0")]
     later = ["model.layers.1", "model.norm", "lm_head"]
-    places = dict.fromkeys(["", *parts], "cpu") | dict.fromkeys(later, DEVICE)
-    attach_align_device_hook_on_blocks(network, execution_device=places)
+    places = dict.fromkeys(parts, "cpu") | dict.fromkeys(later, DEVICE)
+    attach_align_device_hook_on_blocks(network, places | {"": "cpu"}, dict.fromkeys(places, False))
 
 
 def check(job, place):

@@ -80,8 +80,15 @@ def test_offloaded_weights_stay_offloaded(folders, head):
     assert model.network.base_model(IDS)[0].dtype == torch.bfloat16
 
 
+def test_one_map_serves_an_encoder_with_and_without_its_head(folders):
+    spec = ModelSpec(folders["bert"], device_map=ON_DISK["bert"])
+    first, second = (spec.load(head).network.base_model(IDS)[0] for head in (False, True))
+    assert torch.equal(first, second)
+
+
 @pytest.mark.parametrize(
-    "device_map", ["nowhere", {"model.layers.0": "cpu"}, "cuda:99", {"": "nowhere"}]
+    "device_map",
+    ["nowhere", {"model.layers.0": "cpu", "lm_head": "disk"}, "cuda:99", {"": "nowhere"}],
 )
 def test_a_bad_device_map_is_an_error(folders, device_map):
     with pytest.raises(MutatisError, match="device_map"):

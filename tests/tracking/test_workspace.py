@@ -63,6 +63,7 @@ def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
         "adjectives": small,
         "neurons": [f"model.name={tiny_gpt2}", f"prompts.path={prompts}"],
         "subsets": [*prompted, "analysis.greedy=1", "analysis.site=output"],
+        "totals": prompted,
         "tokens": prompted,
         "paths": lined_up,
         "circuit": [

@@ -20,7 +20,8 @@ from mutatis.encoding.trainers import is_spawning, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.files import sha256
 from mutatis.jobs.settings import Settings, build
-from mutatis.models.loading import DeviceMap, Dtype, LanguageModel, LoadedSpec, ModelSpec
+from mutatis.models.device_maps import DeviceMap
+from mutatis.models.loading import Dtype, LanguageModel, LoadedSpec, ModelSpec
 from mutatis.results.record import Result
 
 # A frozen model needs no full-precision copy, so mixed precision is the same as true.

@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -31,8 +30,3 @@ def restore_buffers(network: Any, kind: Any) -> None:
     for path, buffer in rounded.items():
         module, _, name = path.rpartition(".")
         setattr(network.get_submodule(module), name, skeleton.get_buffer(path).to(buffer.device))
-
-
-def offload_folder() -> TemporaryDirectory[str]:
-    """For offloaded weights that transformers converts, and so cannot read from the checkpoint."""
-    return TemporaryDirectory(prefix="mutatis-offload-")

@@ -1,12 +1,13 @@
 """A transformers model with its tokenizer, and how to load one by name."""
 
 import weakref
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import torch
@@ -17,7 +18,8 @@ from mutatis.console import warn
 from mutatis.errors import MutatisError
 from mutatis.models.alignment import Frame
 from mutatis.models.architectures import is_classifier, is_decoder, is_pooler, text_config
-from mutatis.models.checkpoints import offload_folder, restore_buffers, stored_dtype
+from mutatis.models.checkpoints import restore_buffers, stored_dtype
+from mutatis.models.device_maps import DeviceMap, for_body, require_devices
 from mutatis.models.identity import Seal, checksum_of, fingerprint_of, identity_of
 from mutatis.models.placement import input_device
 from mutatis.models.precision import lending
@@ -25,7 +27,6 @@ from mutatis.models.standing import standing_edits, unnamed_hooks
 from mutatis.models.words import word_ends
 
 Dtype = Literal["float32", "float16", "bfloat16", "float64"]
-DeviceMap = str | Mapping[str, str | int]
 
 PATCHED_ATTENTION = "mutatis"  # the attention implementation that is on while heads are edited
 
@@ -245,7 +246,11 @@ class ModelSpec:
             tokenizer = self._from_pretrained(transformers.AutoTokenizer, trust_local=False)
         if not _knows_words(tokenizer):
             raise MutatisError(f"{self.name} has no tokenizer files; save the tokenizer there too")
-        network = self._untrained(kind, config) if self.random else self._trained(kind)
+        require_devices(self.device_map)
+        places = (
+            for_body(self.device_map, config) if kind is transformers.AutoModel else self.device_map
+        )
+        network = self._untrained(kind, config) if self.random else self._trained(kind, places)
         network = network.eval().requires_grad_(False)
         half = self.dtype.endswith("16")
         return LanguageModel(network, tokenizer, self, half, self.start_token)
@@ -268,23 +273,23 @@ class ModelSpec:
             network = kind.from_config(config, dtype=torch.float32)
         return network.to(device, getattr(torch, self.dtype))
 
-    def _trained(self, kind: Any) -> Any:
+    def _trained(self, kind: Any, places: DeviceMap | None) -> Any:
         if self.dtype != "float32":
-            return self._placed(kind, getattr(torch, self.dtype))
-        network = self._placed(kind, "auto")
+            return self._placed(kind, places, getattr(torch, self.dtype))
+        network = self._placed(kind, places, "auto")
         # "auto" trusts the config, which may name a dtype that would round the stored weights.
         if network.dtype != (stored := stored_dtype(self._folder)):
             del network
-            network = self._placed(kind, stored)
+            network = self._placed(kind, places, stored)
         restore_buffers(network, kind)
         return network
 
-    def _placed(self, kind: Any, dtype: torch.dtype | str) -> Any:
-        scratch = offload_folder()
+    def _placed(self, kind: Any, places: DeviceMap | None, dtype: torch.dtype | str) -> Any:
+        scratch = TemporaryDirectory(prefix="mutatis-")  # for offloaded weights that are converted
         network, report = self._from_pretrained(
             kind,
             dtype=dtype,
-            device_map=self.device_map,
+            device_map=places,
             offload_folder=scratch.name,
             output_loading_info=True,
         )

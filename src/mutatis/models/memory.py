@@ -16,7 +16,7 @@ Found = TypeVar("Found")
 
 _ON_A_CPU = 256  # megabytes. A larger batch is no quicker there
 _SHARE_OF_FREE = 0.5  # the rest is for recorded passes, and for the matrix that is being cast
-_SMALLEST = 1
+_SMALLEST = 0.1
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Budget:
                 )
             gc.collect()  # the failed batch's tensors
             self.megabytes /= 2
-            notify(f"Out of memory; going on with batches of {self.megabytes:,.0f} MB.")
+            notify(f"Out of memory; going on with batches of {self.megabytes:g} MB.")
 
 
 def is_out_of_memory(error: Exception) -> bool:

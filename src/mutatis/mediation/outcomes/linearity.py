@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 def has_linear_logits(unembedding: Any, entered: Tensor, returned: Tensor) -> bool:
     """`returned` is the network's output when its output embedding hands on `entered` as it is."""
+    returned = returned.to(entered.device)  # a model may span devices
     return _is_linear(unembedding, entered[:1, :1]) and (
         torch.equal(entered, returned)
         or _is_multiple(returned, entered, may_scale=unembedding.bias is None)

@@ -18,7 +18,7 @@ analysis:
   context: 3 # for pairs: the words kept around the noun and its target; null keeps all
   relation: null # for pairs, keep only these targets: verb, auxiliary, participle, predicate, modifier, or a list
   engine: auto # the fast engine where it is exact; or fast, reference
-  memory_mb: 256 # for one batch of patches
+  memory_mb: null # for one batch; by default 256 on a CPU, and half of a GPU's free memory
   resume: true # save the search and finished examples in the cache, and reuse them
   headline:
     section: use

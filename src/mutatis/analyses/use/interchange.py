@@ -67,7 +67,7 @@ class Interchange(PromptAnalysis):
         context: NonNegativeInt | None = 3,
         relation: Relations = None,
         engine: EngineName = "auto",
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         resume: bool = True,
     ) -> None:
         super().__init__(

@@ -50,11 +50,12 @@ def gendered_compounds(folder, english):
 
 def counterparts(word, english):
     person = english.persons.find(word)
-    if not person or not person.paradigm.shows(word, "gender"):
+    feature = english.features["gender"]
+    if not person or not person.paradigm.shows(word, feature):
         return set()
     forms = {form for cell in person.paradigm.cells for form in cell}
-    gender = person.paradigm.shows(word, "gender")
-    return {form for form in forms if person.paradigm.shows(form, "gender") != gender}
+    gender = person.paradigm.shows(word, feature)
+    return {form for form in forms if person.paradigm.shows(form, feature) != gender}
 
 
 def idioms(folder):

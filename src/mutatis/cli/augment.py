@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from mutatis.console import notify, progress
-from mutatis.corpus.pairs import VALUES
 from mutatis.corpus.plain_text import is_text_file
 from mutatis.corpus.row_files import Row, read_rows, write_rows
 from mutatis.corpus.sentence import Sentence
@@ -30,8 +29,8 @@ _COLLECTOR_THRESHOLDS = (2000, 50, 100)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, flag = parser.add_argument, "store_true"
     add("file", type=Path, help="a CoNLL-U file, or with spaCy plain text (.txt) or a table")
-    add("--feature", required=True, choices=list(VALUES), help="what to flip")
-    add("--language", default="es", help="es (default), en, fr, it, pt, or a folder")
+    add("--feature", required=True, help="what to flip: gender or number")
+    add("--language", default="es", help="es (default), de, en, fr, it, pt, or a folder")
     add("--out", type=Path, help="pairs: .jsonl, .conllu; a corpus: .txt, .csv, .tsv, .parquet")
     add("--scope", default="noun", choices=["noun", "sentence"], help="one noun, or every person")
     add("--to", type=str.title, help="only change towards this value, such as Fem")
@@ -184,7 +183,7 @@ def _corpus(
 
 def _explained(result: Rewrite | Rejection) -> str:
     if isinstance(result, Rewrite):
-        words = (f"{old or '∅'} → {new or '∅'} ({role})" for old, new, role in result.agreement())
+        words = (f"{x.old.lower() or '∅'} → {x.new.lower() or '∅'} ({x.role})" for x in result.agreement())
         pair = result.pair
         return f"  {pair.words('focus')[0]}: {pair.counterfactual}\n    {', '.join(words)}"
     where = f"by {result.rule} at {result.word!r} ({result.reason})"

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence, Token, Word
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.paradigm import FEATURES
 from mutatis.counterfactual.surface import NewToken, Surface, match_case
 from mutatis.counterfactual.tree import Node
 
@@ -103,12 +102,12 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
     if node not in draft.forms:
         return word._replace(form=form)
     if paradigm := language.paradigm(node, draft.feature):
-        if paradigm.shows(draft.form(node), draft.feature):
-            word = word._replace(feats={**word.feats, draft.feature.title(): draft.target_of(node)})
+        if paradigm.shows(draft.form(node), draft.flip):
+            word = word._replace(feats={**word.feats, draft.flip.column: draft.target_of(node)})
         # A lemma that shows the old value, as "madre" does, follows the noun.
-        if node.upos == "NOUN" and language.persons.paradigm(node.form, draft.feature):
-            for cell in paradigm.readings(node.lemma, frozenset(["Sing"])):
-                if paradigm.shows(node.lemma, draft.feature):
+        if node.upos == "NOUN" and language.persons.paradigm(node.form, draft.flip):
+            for cell in paradigm.readings(node.lemma, paradigm.columns[0] - draft.flip.values):
+                if paradigm.shows(node.lemma, draft.flip):
                     word = word._replace(lemma=paradigm.spellings(draft.flipped(cell, node))[0])
     # A language-specific tag may spell out the old value.
     xpos = word.xpos if word.xpos.isupper() and word.xpos.isalpha() else "_"
@@ -116,7 +115,7 @@ def _rewritten(node: Node, token: NewToken, draft: Draft, language: Language) ->
 
 
 def _with_feature(word: Word, draft: Draft) -> Word:
-    name = draft.feature.title()
+    name = draft.flip.column
     if name in word.feats or word.id == draft.focus.word.id:
         return word._replace(
             feats={**word.feats, name: draft.target_of(draft.tree.by_id.get(word.id))}
@@ -127,9 +126,10 @@ def _with_feature(word: Word, draft: Draft) -> Word:
 def _as_focus(word: Word, draft: Draft, language: Language) -> Word:
     """With what it takes to flip back: "les chats" would not tell the way to "le chat"."""
     paradigm, form = language.paradigm(draft.focus, draft.feature), draft.form(draft.focus)
-    shown = {paradigm.shows(form, feature) for feature in FEATURES} if paradigm else set()
+    features = [feature for feature in language.features.values() if feature.column]
+    shown = {paradigm.shows(form, feature) for feature in features} if paradigm else set()
     values = draft.flipped(language.values(draft.focus)) - shown
-    feats = {name.title(): value for name, each in FEATURES.items() for value in values & each}
+    feats = {feature.column: value for feature in features for value in values & feature.values}
     marks = [mark for mark in draft.marks if mark not in word.misc]
     misc = "|".join((*marks, word.misc)).removesuffix("|_")
     return word._replace(feats={**word.feats, **feats}, misc=misc)

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 from mutatis.counterfactual.draft import Draft, Role
+from mutatis.counterfactual.features import Cell
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.paradigm import FEATURES, Cell
 from mutatis.counterfactual.tree import Node
-
-_RIVALS = {value: values for values in FEATURES.values() for value in values}
 
 
 @dataclass(slots=True)
@@ -34,11 +32,14 @@ class Context:
         return forms
 
     def with_value(self, value: str) -> "Context":
-        rivals = _RIVALS[value]
+        rivals = self.language.rivals[value]
         return Context(self.language, self.draft, self.values - rivals | {value}, self.role)
 
-    def shared_with(self, word: Node) -> "Context":
-        """A second noun shares only the flipped feature: "el coche es una maravilla"."""
-        flipped = FEATURES[self.draft.feature]
-        own = self.language.values(word) - flipped
-        return Context(self.language, self.draft, own | self.values & flipped, self.role)
+    def shared_with(self, word: Node, shared: Cell | None = None) -> "Context":
+        """The word's own values, but for the `shared` ones.
+
+        A second noun shares only the flipped feature: "el coche es una maravilla".
+        """
+        shared = shared or self.draft.flip.values
+        own = self.language.values(word) - shared
+        return Context(self.language, self.draft, own | self.values & shared, self.role)

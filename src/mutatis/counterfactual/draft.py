@@ -2,9 +2,8 @@
 
 from enum import StrEnum
 
-from mutatis.corpus.pairs import Feature
 from mutatis.corpus.sentence import Word
-from mutatis.counterfactual.paradigm import FEATURES, Cell
+from mutatis.counterfactual.features import Cell, Feature
 from mutatis.counterfactual.tree import Node, Tree
 
 
@@ -25,11 +24,14 @@ class Role(StrEnum):
 
 
 class Draft:
-    def __init__(self, tree: Tree, focus: Node, feature: Feature, target: str) -> None:
-        self.tree, self.focus, self.feature, self.target = tree, focus, feature, target
+    def __init__(self, tree: Tree, focus: Node, flip: Feature, source: str = "") -> None:
+        """`source` is the value that the flip starts from, once it is known."""
+        self.tree, self.focus, self.flip, self.feature = tree, focus, flip, flip.name
+        self.source, self.target = source, flip.flips[source] if source else ""
         self.nodes = list(tree.nodes)  # with insertions, without deletions
         self.forms: dict[Node, str] = {}  # every word that agrees, changed or not
         self.roles: dict[Node, Role] = {}
+        self.causes: dict[Node, str] = {}  # the rule that made each word change
         self.marks: list[str] = []  # for the focus's MISC column
         self.targets: dict[Node | None, str] = {}  # where a swap has words go both ways
 
@@ -37,7 +39,7 @@ class Draft:
         return self.targets.get(node, self.target)
 
     def flipped(self, values: Cell, node: Node | None = None) -> Cell:
-        return values - FEATURES[self.feature] | {self.target_of(node)}
+        return values - self.flip.values | {self.target_of(node)}
 
     def form(self, node: Node) -> str:
         return self.forms.get(node, node.form)
@@ -60,9 +62,10 @@ class Draft:
         if not form and node in self.nodes:
             self.nodes.remove(node)
 
-    def insert_determiner(self, form: str, noun: Node, before: Node, role: Role) -> None:
+    def insert_determiner(self, form: str, noun: Node, before: Node, role: Role) -> Node:
         word = Word(0, "", form, "DET", "_", {}, noun.word.id, "det")
         node = Node(word, before.token, before.index)
         node.head = noun
         self.nodes.insert(self.nodes.index(before), node)
         self.replace(node, form, role)
+        return node

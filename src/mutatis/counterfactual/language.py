@@ -1,19 +1,21 @@
 """What a language supplies: its forms, its word classes and its rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from mutatis.corpus.pairs import VALUES, Feature
 from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.endings import Endings
 from mutatis.counterfactual.expressions import Expressions
-from mutatis.counterfactual.paradigm import FEATURES, Cell, Paradigm
+from mutatis.counterfactual.features import Cell, Feature
+from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.persons import Persons
 from mutatis.counterfactual.rules import Declined, Rulebook
-from mutatis.counterfactual.tables import index_paradigms, read_sections, read_toml, read_word_lists
+from mutatis.counterfactual.settings import read_settings
+from mutatis.counterfactual.tables import check_columns, index_paradigms, read_sections, read_word_lists
 from mutatis.counterfactual.tree import Node, Part
+from mutatis.errors import MutatisError
 
 _CACHED_FORMS = 20_000
 
@@ -27,11 +29,17 @@ class Language:
 
     def __init__(self, *folders: Path, strict: bool = False) -> None:
         """A later folder adds to the tables and rules of an earlier one."""
-        settings = {k: v for each in folders for k, v in read_toml(each / "language.toml").items()}
-        self.code: str = settings["code"]
-        self.name: str = settings["name"]
-        self.spacy_model: str = settings.get("spacy_model", "")
-        self.elides: bool = settings.get("elides", True)  # no space follows an apostrophe
+        self.settings = settings = read_settings(folders)
+        self.code, self.name, self.spacy_model = settings.code, settings.name, settings.spacy_model
+        self.features, self.agreement = settings.features, settings.agreement
+        self.rivals = {x: each.values for each in self.features.values() for x in each.values}
+        self.flippable = {name: each for name, each in self.features.items() if each.flips}
+        if not self.flippable:
+            raise MutatisError(f"{folders[-1] / 'language.toml'}: no feature has flips")
+        agreeing = frozenset[str]().union(*self.agreement.values())
+        self._in_use = [x for x in self.features.values() if x.flips or x.values <= agreeing]
+        # The feature whose paradigm is a word's own, with no lexicon of persons.
+        self.inflection = min(self.flippable.values(), key=lambda feature: feature.of_persons)
         self.strict = strict
         endings = read_sections(folders, "inflection.txt")
         self._plurals, self._feminines, self._verbs = (
@@ -39,19 +47,28 @@ class Language:
         )
         rows = read_sections(folders, "paradigms.txt")
         self.contractions = {w: (a, b) for w, a, b in map(str.split, rows.pop("contractions", ()))}
+        check_columns(rows, self.rivals)
         names = {"determiners", "pronouns", "adjectives", *rows}
-        self.tables = {name: index_paradigms(rows[name]) for name in names}
+        self.tables = {name: index_paradigms(rows[name], settings.columns) for name in names}
         self.determiners, self.pronouns = self.tables["determiners"], self.tables["pronouns"]
         self._contracted = {parts: whole for whole, parts in self.contractions.items()}
         self.words = read_word_lists(folders, "grammar.txt")
         self.words |= {name: frozenset(table) for name, table in self.tables.items()}
-        persons = read_word_lists(folders, "persons.txt")
-        self.persons = Persons(persons, self.feminine, self.plural, self.masculine_plural)
+        self.persons = self.read_persons(read_word_lists(folders, "persons.txt"))
         self.persons.include(self.tables.get("relatives", {}))
         phrases = read_sections(folders, "expressions.txt")
-        self.expressions = {name: Expressions(phrases[name], self.contractions) for name in VALUES}
-        self.rules = Rulebook(folders, self.words)
+        self.expressions = {name: Expressions(phrases[name], self.contractions) for name in self.features}
+        self.rules = Rulebook(folders, self.words, settings)
         self._open_class = lru_cache(_CACHED_FORMS)(self._open_class_paradigm)
+
+    def feature(self, name: str) -> Feature:
+        """One that can be flipped."""
+        if name not in self.flippable:
+            raise MutatisError(f"unknown feature {name!r}; choose from {', '.join(self.flippable)}")
+        return self.flippable[name]
+
+    def read_persons(self, table: Mapping[str, frozenset[str]]) -> Persons:
+        return Persons(table, self.feminine, self.plural, self.masculine_plural)
 
     # Forms
 
@@ -86,7 +103,7 @@ class Language:
             return Paradigm.of(one, form)
         return Paradigm.of(form, many) if (many := self._verbs.forward(form)) else None
 
-    def paradigm(self, node: Node, feature: Feature) -> Paradigm | None:
+    def paradigm(self, node: Node, feature: str) -> Paradigm | None:
         """The forms among which the word changes for this feature."""
         if (known := node.known) is None:
             return self.look_up(node, feature)
@@ -94,12 +111,12 @@ class Language:
             known[feature] = self.look_up(node, feature)
         return known[feature]
 
-    def look_up(self, node: Node, feature: Feature) -> Paradigm | None:
+    def look_up(self, node: Node, feature: str) -> Paradigm | None:
         form = node.form
         if listed := node.table and self.tables.get(node.table, {}).get(form):
             return listed
         if node.upos in ("NOUN", "PROPN"):
-            own = self.persons.paradigm(form, feature)
+            own = self.persons.paradigm(form, self.features[feature])
             return own or self._open_class("noun", form, node.lemma)
         if node.verb_form == "Fin":
             return self._open_class("verb", form, node.lemma)
@@ -128,24 +145,24 @@ class Language:
         """Whether a table has this very word, rather than a rule for its ending."""
         return self._plurals.names(form) or any(form in table for table in self.tables.values())
 
-    def shows(self, node: Node, feature: Feature) -> str | None:
+    def shows(self, node: Node, feature: str) -> str | None:
         """The feature's value, if the word's form alone tells it."""
         paradigm = self.paradigm(node, feature)
-        return paradigm.shows(node.form, feature) if paradigm else None
+        return paradigm.shows(node.form, self.features[feature]) if paradigm else None
 
     def values(self, noun: Node) -> Cell:
-        """A noun's gender and number: by its form, else by its phrase, and then as annotated."""
+        """A noun's bundle: by its form, else by its phrase, and then as annotated."""
         if noun.known and "values" in noun.known:
             return noun.known["values"]
         values: Cell = frozenset()
-        for feature in VALUES:
-            value = self.phrase_shows(noun, feature) or noun.word.feats.get(feature.title())
-            values |= FEATURES[feature] & {value}
+        for feature in self._in_use:
+            value = self.phrase_shows(noun, feature.name) or noun.word.feats.get(feature.column)
+            values |= feature.values & {value}
         if noun.known is not None:
             noun.known["values"] = values
         return values
 
-    def phrase_shows(self, noun: Node, feature: Feature) -> str | None:
+    def phrase_shows(self, noun: Node, feature: str) -> str | None:
         own = self.shows(noun, feature)
         person = self.persons.find(noun.form) if own else None
         if own and (not person or person.certain):

@@ -1,20 +1,13 @@
 """A word's forms, by UD's feature values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Self
 
-Cell = frozenset[str]  # one value of each feature that the paradigm has, such as Fem and Plur
+from mutatis.counterfactual.features import SHARED_SETTINGS, Cell, Feature
 
-FEATURES: Mapping[str, Cell] = {
-    "gender": frozenset(("Masc", "Fem", "Neut", "Com")),
-    "number": frozenset(("Sing", "Plur", "Dual")),
-    "case": frozenset(("Nom", "Acc", "Dat", "Gen", "Ins", "Loc", "Abl", "Voc")),
-}
-COLUMNS = tuple(
-    frozenset((gender, number)) for number in ("Sing", "Plur") for gender in ("Masc", "Fem")
-)
+COLUMNS = tuple(frozenset(name.split("+")) for name in SHARED_SETTINGS["columns"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +24,7 @@ class Paradigm:
     _fitting: dict[tuple[str, Cell], list[Cell]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
-    _shown: dict[tuple[str, str], str | None] = field(
+    _shown: dict[tuple[str, Feature], str | None] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 
@@ -62,11 +55,11 @@ class Paradigm:
             self._fitting[key] = [cell for cell in self._readings.get(form, ()) if values <= cell]
         return self._fitting[key]
 
-    def shows(self, form: str, feature: str) -> str | None:
+    def shows(self, form: str, feature: Feature) -> str | None:
         """The feature's value, if the form alone tells it."""
         if (key := (form, feature)) not in self._shown:
             readings = self._readings.get(form)
-            shared = FEATURES[feature].intersection(*readings) if readings else ()
+            shared = feature.values.intersection(*readings) if readings else ()
             self._shown[key] = next(iter(shared), None)
         return self._shown[key]
 

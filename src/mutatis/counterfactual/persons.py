@@ -5,8 +5,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from mutatis.counterfactual.features import Feature
 from mutatis.counterfactual.lexicon import read_lexicon
-from mutatis.counterfactual.paradigm import COLUMNS, Paradigm
+from mutatis.counterfactual.paradigm import Paradigm
+
+PERSON_SECTIONS = (
+    "persons", "common", "ambiguous", "ambiguous_common", "ambiguous_feminine", "languages",
+    "fixed", "prefixes", "suffixes", "ambiguous_suffixes", "things",
+)  # fmt: skip
 
 _CACHED_FORMS = 20_000
 _SHORTEST_STEM = 2
@@ -52,8 +58,9 @@ class Persons:
                 self._add(entry, certain)
         for entry in sorted(table["ambiguous_feminine"]):
             paradigm = self._paradigm(entry)
-            for column, cell in zip(COLUMNS, paradigm.cells, strict=True):
-                is_certain = "Masc" in column and paradigm.shows(cell[0], "gender") is not None
+            feminines = {form for cell in paradigm.cells[1::2] for form in cell}
+            for cell in paradigm.cells:
+                is_certain = cell[0] not in feminines
                 person = Person(paradigm, is_certain, masculine_is_person=True)
                 self._index.update(dict.fromkeys(cell, person))
         for entry in sorted(table["languages"]):
@@ -82,9 +89,9 @@ class Persons:
             return None
         return self._by_affix(form)
 
-    def paradigm(self, form: str, feature: str) -> Paradigm | None:
+    def paradigm(self, form: str, feature: Feature) -> Paradigm | None:
         """Both genders of a person noun. Its number needs no lexicon."""
-        person = self.find(form) if feature == "gender" else None
+        person = self.find(form) if feature.of_persons else None
         return person.paradigm if person else None
 
     def include(self, paradigms: Mapping[str, Paradigm]) -> None:

@@ -3,23 +3,32 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from mutatis.corpus.pairs import VALUES, Feature, Pair
+from mutatis.corpus.pairs import Pair
 from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.annotation import annotate
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft, Role
+from mutatis.counterfactual.features import Feature
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages import load_language
 from mutatis.counterfactual.rejection import Reason, Rejection
-from mutatis.counterfactual.rules import Declined
-from mutatis.counterfactual.surface import Surface
+from mutatis.counterfactual.rules import Declined, Rule
+from mutatis.counterfactual.surface import Surface, match_case
 from mutatis.counterfactual.tree import Node, Tree
 from mutatis.counterfactual.typed import as_typed
 from mutatis.counterfactual.walk import Walk, check, repair
 from mutatis.errors import MutatisError
 
 MAX_WORDS = 300
+
+
+class Agreeing(NamedTuple):
+    old: str
+    new: str
+    role: Role
+    rule: Rule | None  # none for the focus, and for a word that is only respelled
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +46,19 @@ class Rewrite:
         """The counterfactual with the text's own spacing too, which a pair does not keep."""
         return as_typed(self._plain, self._surface.draft.tree.sentence.marks).counterfactual
 
-    def agreement(self) -> list[tuple[str, str, Role]]:
-        """Each word that agrees, changed or not: its old form, its new one, and why."""
-        draft = self._surface.draft
-        nodes = sorted(draft.forms, key=lambda node: node.index)
-        return [(node.written, draft.forms[node], draft.roles[node]) for node in nodes]
+    def agreement(self) -> list[Agreeing]:
+        """Each word that agrees, changed or not, in the sentence's order."""
+        draft, words = self._surface.draft, []
+        for node in sorted(draft.forms, key=lambda node: (node.index, node.word.id)):
+            rule = self._language.rules.by_name.get(draft.causes.get(node, ""))
+            old = node.word.form if node.part is None else node.written
+            new = draft.forms[node] and match_case(old, draft.forms[node], shouting=False)
+            words.append(Agreeing(old, new, draft.roles[node], rule))
+        return words
 
 
 def intervene(
-    sentence: Sentence, focus_id: int, feature: Feature, language: str | Path | Language = "es"
+    sentence: Sentence, focus_id: int, feature: str, language: str | Path | Language = "es"
 ) -> Pair | Rejection:
     """Flip the gender or number of the noun with this word id, and of all that agrees with it."""
     result = rewrite(sentence, focus_id, feature, language)
@@ -53,35 +66,31 @@ def intervene(
 
 
 def rewrite(
-    sentence: Sentence, focus_id: int, feature: Feature, language: str | Path | Language = "es"
+    sentence: Sentence, focus_id: int, feature: str, language: str | Path | Language = "es"
 ) -> Rewrite | Rejection:
-    check_feature(feature)
     if not 1 <= focus_id <= len(sentence.words):
         raise MutatisError(f"sentence {sentence.sent_id} has no word {focus_id}")
     rules = language if isinstance(language, Language) else load_language(language)
+    flip = rules.feature(feature)
     if len(sentence.words) > MAX_WORDS:
         return rules.rules.rejection(Declined("too_long"))
     tree = read_tree(sentence, rules)
-    return _attempt(tree, tree.by_id[focus_id], feature, rules)
+    return _attempt(tree, tree.by_id[focus_id], flip, rules)
 
 
 def rewrite_nouns(
-    sentence: Sentence, feature: Feature, language: Language
+    sentence: Sentence, feature: str, language: Language
 ) -> Iterator[Rewrite | Rejection]:
     """One result for each possible focus, or a single rejection for a sentence that is too long."""
     if len(sentence.words) > MAX_WORDS:
         yield language.rules.rejection(Declined("too_long"))
         return
     tree = read_tree(sentence, language)
+    flip = language.feature(feature)
     pronouns = language.words[f"{feature}_pronouns"]
     for node in tree.nodes:
         if node.upos == "NOUN" or node.form in pronouns:
-            yield _attempt(tree, node, feature, language)
-
-
-def check_feature(feature: str) -> None:
-    if feature not in VALUES:
-        raise MutatisError(f"unknown feature {feature!r}; choose from {', '.join(VALUES)}")
+            yield _attempt(tree, node, flip, language)
 
 
 def read_tree(sentence: Sentence, language: Language) -> Tree:
@@ -92,7 +101,7 @@ def read_tree(sentence: Sentence, language: Language) -> Tree:
 
 def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> Rewrite | Rejection:
     try:  # most nouns end here, before any value is looked up
-        Walk().run("noun", focus, Context(language, Draft(tree, focus, feature, "")))
+        Walk().run("noun", focus, Context(language, Draft(tree, focus, feature)))
     except Declined as declined:
         return language.rules.rejection(declined, focus.word.form)
     rejections = []
@@ -104,19 +113,14 @@ def _attempt(tree: Tree, focus: Node, feature: Feature, language: Language) -> R
     return next((x for x in rejections if x.reason is not Reason.DISAGREEMENT), rejections[0])
 
 
-def opposite(feature: Feature, value: str) -> str:
-    first, second = VALUES[feature]
-    return second if value == first else first
-
-
 def sources(focus: Node, feature: Feature, language: Language) -> tuple[str, ...]:
     """If the noun's phrase hides the value ("dos estudiantes"), a predicate may show it."""
-    shown = language.phrase_shows(focus, feature)
-    return (shown,) if shown and shown in VALUES[feature] else VALUES[feature]
+    shown = language.phrase_shows(focus, feature.name)
+    return (shown,) if shown and shown in feature.flips else tuple(feature.flips)
 
 
 def _flip(tree: Tree, focus: Node, feature: Feature, source: str, language: Language) -> Rewrite:
-    draft, walk = Draft(tree, focus, feature, opposite(feature, source)), Walk()
+    draft, walk = Draft(tree, focus, feature, source), Walk()
     context = Context(language, draft, language.values(focus)).with_value(source)
     for stage in ("focus", "usage", "nominal", "references", "left_over"):
         walk.run(stage, focus, context)
@@ -150,7 +154,7 @@ def spelled_out(draft: Draft, language: Language) -> Rewrite:
         sent_id=draft.tree.original_id or sentence.sent_id,
         focus=focus.word.id,
         feature=feature,
-        source=opposite(feature, target),
+        source=draft.source,
         target=target,
         text=sentence.text,
         counterfactual=surface.text,
@@ -176,7 +180,7 @@ def _positions(draft: Draft) -> dict[str, Node | None]:
     }
 
 
-def _lemma(noun: Node, feature: Feature, language: Language) -> str:
+def _lemma(noun: Node, feature: str, language: Language) -> str:
     """The masculine singular of a person noun, else the singular."""
     person = language.persons.find(noun.form)
     paradigm = person.paradigm if person and person.certain else language.paradigm(noun, feature)

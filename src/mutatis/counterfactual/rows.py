@@ -35,8 +35,7 @@ def rewrite_rows(
 ) -> Iterator[tuple[dict[str, Any], Rewritten]]:
     """Every row, in order. Only a few chunks are in memory at once."""
     parser = Parser(spacy_model or rewriter.rules.spacy_model, rewriter.scope == "sentence")
-    # A copy, since its compiled rules cannot be sent to another process.
-    work, numbered = partial(_rewrite_chunk, replace(rewriter), parser), enumerate(rows, start=1)
+    work, numbered = partial(_rewrite_chunk, rewriter, parser), enumerate(rows, start=1)
     with ProcessPoolExecutor(processes) if processes > 1 else nullcontext() as pool:
         while batch := list(islice(numbered, _CHUNK_ROWS * processes)):
             cells = [(number, row.get(column)) for number, row in batch]

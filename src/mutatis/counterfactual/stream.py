@@ -9,14 +9,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from mutatis.corpus.pairs import VALUES, Feature, Pair
+from mutatis.corpus.pairs import Feature, Pair
 from mutatis.corpus.plain_text import Parser, sentences_of
 from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence
 from mutatis.counterfactual.annotation import FOCUS_COMMENT
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages import available_languages, load_language
 from mutatis.counterfactual.rejection import Rejection
-from mutatis.counterfactual.rewriter import Rewrite, check_feature, rewrite, rewrite_nouns
+from mutatis.counterfactual.rewriter import Rewrite, rewrite, rewrite_nouns
 from mutatis.counterfactual.rules import Declined
 from mutatis.counterfactual.whole import rewrite_people
 from mutatis.errors import MutatisError
@@ -40,14 +40,14 @@ class Rewriter:
     keep_plurals: bool = False
 
     def __post_init__(self) -> None:
-        check_feature(self.feature)
-        if self.judge and self.feature != "number":
+        flip = self.rules.feature(self.feature)
+        if self.judge and flip.of_persons:
             raise MutatisError("a judge is for number: for gender it would select on its own bias")
         if self.scope not in ("noun", "sentence"):
             raise MutatisError(f"unknown scope {self.scope!r}; choose noun or sentence")
-        if self.to not in (None, *VALUES[self.feature]):
-            raise MutatisError(f"to={self.to}: choose {' or '.join(VALUES[self.feature])}")
-        if self.scope == "sentence" and (self.feature != "gender" or self.strict):
+        if self.to not in (None, *flip.flips.values()):
+            raise MutatisError(f"to={self.to}: choose {' or '.join(sorted(set(flip.flips.values()), reverse=True))}")
+        if self.scope == "sentence" and (not flip.of_persons or self.strict):
             raise MutatisError("the scope sentence is for gender, and has no strict rules")
         if self.keep_plurals and self.scope != "sentence":
             raise MutatisError("keeping plurals applies only to the scope sentence")
@@ -56,11 +56,16 @@ class Rewriter:
     def rules(self) -> Language:
         return load_language(self.language, self.lexicon, self.strict)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the compiled rules, which cannot be sent to another process."""
+        return {name: value for name, value in vars(self).items() if name != "rules"}
+
     def results(self, sentence: Sentence) -> list[Rewrite | Rejection]:
         """One for each noun, or one for the whole sentence."""
         focus = sentence.comment(FOCUS_COMMENT) or ""
         if self.scope == "sentence":
-            return [rewrite_people(sentence, self.rules, self.to, self.keep_plurals)]
+            flip = self.rules.feature(self.feature)
+            return [rewrite_people(sentence, flip, self.rules, self.to, self.keep_plurals)]
         if sentence.comment(ORIGINAL_COMMENT) and focus.isdecimal():
             # Its other nouns would repeat the pairs of its siblings.
             return self._sifted([rewrite(sentence, int(focus), self.feature, self.rules)])

@@ -101,7 +101,7 @@ class Surface:
         start_at = bisect_left(draft.nodes, first, key=_TOKEN)
         nodes = draft.nodes[start_at : bisect_right(draft.nodes, last, start_at, key=_TOKEN)]
         units = list(self._tokens(nodes))
-        new, places, elides = "", [], self._language.elides
+        new, places, elides = "", [], self._language.settings.elides
         for form, _ in units:
             new += " " if new and not (elides and new.endswith("'")) else ""
             places.append(len(new))
@@ -157,6 +157,7 @@ class Surface:
     def _keeps_its_capital(self, node: Node) -> bool:
         is_name = node.upos == "PROPN" or node.word.lemma[:1].isupper()
         has_initial = not node.word.form[1:].islower()  # "X-rated", "TV"
+        is_name |= node.upos in self._language.settings.capitalised
         return is_name or has_initial or node.form in self._language.words["proper_adjectives"]
 
     def _tokens(self, nodes: list[Node]) -> Iterator[tuple[str, list[Node]]]:

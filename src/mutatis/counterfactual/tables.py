@@ -1,11 +1,15 @@
 """The one format of every language's word tables: lines under `[section]` headings."""
 
+import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mutatis.counterfactual.features import Cell
+from mutatis.counterfactual.misspelt import unknown
 from mutatis.counterfactual.paradigm import COLUMNS, Paradigm
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
@@ -42,6 +46,16 @@ def read_word_lists(folders: Iterable[Path], name: str) -> dict[str, frozenset[s
     return defaultdict(frozenset, lists)
 
 
+@cache
+def bundled_sections() -> frozenset[str]:
+    """The names of the word lists and paradigm tables that any bundled language has."""
+    folders = Path(__file__).with_name("languages").iterdir()
+    names = ("grammar.txt", "paradigms.txt")
+    paths = [path for folder in folders for name in names for path in _files(folder, name)]
+    texts = "\n".join(path.read_text("utf-8") for path in paths)
+    return frozenset(re.findall(r"\n\[(\w+)\]", "\n" + texts))
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(line for _, line in read_lines(path)))
@@ -49,17 +63,26 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise MutatisError(f"{path}: {error}") from error
 
 
-def index_paradigms(rows: Iterable[str]) -> dict[str, Paradigm]:
+def check_columns(tables: Mapping[str, list[str]], values: Collection[str]) -> None:
+    """Refuse a row such as `= Masc+Nmo` that names a value which the language has not declared."""
+    for name, rows in tables.items():
+        headings = " ".join(row[1:] for row in rows if row.startswith("="))
+        for value in set(headings.replace("+", " ").split()).difference(values):
+            fault = unknown(value, "value that language.toml declares", values)
+            raise MutatisError(f"paradigms.txt, [{name}]: {fault}")
+
+
+def index_paradigms(rows: Iterable[str], usual: Sequence[Cell] = COLUMNS) -> dict[str, Paradigm]:
     """Each form's paradigm. A form's first row wins.
 
-    A row has two cells or four, unless one such as `= Masc+Nom Masc+Acc` has named other columns.
+    A row has the `usual` columns, unless one such as `= Masc+Nom Masc+Acc` has named others.
     """
     index: dict[str, Paradigm] = {}
-    columns = COLUMNS
+    columns = usual = COLUMNS if usual == COLUMNS else usual  # which also take rows of two
     for row in rows:
         cells = row.split()
         if cells[0] == "=":
-            columns = tuple(frozenset(name.split("+")) for name in cells[1:]) or COLUMNS
+            columns = tuple(frozenset(name.split("+")) for name in cells[1:]) or usual
             continue
         if len(cells) not in ((2, 4) if columns is COLUMNS else (len(columns),)):
             needed = "two forms or four" if columns is COLUMNS else f"{len(columns)} forms"

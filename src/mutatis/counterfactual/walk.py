@@ -7,7 +7,7 @@ from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft, Role
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rules import Declined, Rule
-from mutatis.counterfactual.rules.patterns import FUNCTIONS
+from mutatis.counterfactual.rules.names import FUNCTIONS
 from mutatis.counterfactual.tree import Node, Tree
 
 # A word that reaches one of these stages agrees.
@@ -44,6 +44,8 @@ class Walk:
                 return
             if rule.decline:
                 raise Declined(rule.name, found.form)
+            if rule.to in _AGREEING and found not in self.agreeing:
+                context.draft.causes.setdefault(found, rule.name)
             if rule.to in _QUEUED:
                 self._queue.append((rule.to, found, _passed_on(rule, found, context)))
             elif rule.to:
@@ -65,7 +67,7 @@ def repair(tree: Tree, language: Language) -> None:
         word.form = language.underlying(word)
     if not tree.nodes:
         return
-    context = Context(language, Draft(tree, tree.nodes[0], "number", ""))  # nothing flips yet
+    context = Context(language, Draft(tree, tree.nodes[0], language.inflection))  # no flip yet
     words = [word for word in tree.nodes if word.upos != "PUNCT"]
     for stage in ("tags", "relations", "phrases", "clauses"):
         in_turn = _with_verb_forms(words, language) if stage == "tags" else words
@@ -86,14 +88,18 @@ def _with_verb_forms(words: list[Node], language: Language) -> Iterator[Node]:
 
 
 def _passed_on(rule: Rule, word: Node, context: Context) -> Context:
-    if rule.values:
-        is_own = rule.values == "own"
-        context = context.shared_with(word) if is_own else context.with_value(rule.values)
+    shared = context.language.agreement[rule.over] if rule.over else None
+    if rule.values == "own":
+        context = context.shared_with(word, shared)
+    elif rule.values:
+        context = context.with_value(rule.values)
+    elif not (rule.role or shared):
+        return context
+    values = context.values & shared if shared and not rule.values else context.values
     # Another noun's determiners and modifiers change for the reason that it does.
     is_inherited = rule.role in _INHERITED and context.role is not Role.FOCUS
-    if not rule.role or is_inherited:
-        return context
-    return Context(context.language, context.draft, context.values, _ROLES[rule.role])
+    role = context.role if not rule.role or is_inherited else _ROLES[rule.role]
+    return Context(context.language, context.draft, values, role)
 
 
 def _edit(rule: Rule, start: Node, word: Node, context: Context) -> None:
@@ -106,16 +112,24 @@ def _edit(rule: Rule, start: Node, word: Node, context: Context) -> None:
         start.claim(word, rule.claim)
     if draft.form(word) in rule.write:
         draft.replace(word, rule.write[draft.form(word)], Role(rule.role or Role.SPELLING))
+        draft.causes[word] = rule.name
     if rule.insert:
-        noun = next(
-            (x for x in (word, *word.ancestors()) if x.upos == "NOUN" and x in draft.roles), word
-        )
-        values = draft.flipped(context.language.values(noun)) & rule.insert.keys()
-        if not values:
-            raise Declined("value_unknown", noun.form)
-        role = Role.DETERMINER if noun is draft.focus else draft.roles.get(noun, Role.DETERMINER)
-        draft.insert_determiner(rule.insert[min(values)], noun, word, role)
+        _insert(rule, word, context)
     if rule.mark:
         draft.marks.append(rule.mark)
     if rule.action:
         FUNCTIONS[rule.action](word, context)
+
+
+def _insert(rule: Rule, word: Node, context: Context) -> None:
+    """Before the word, the determiner that is listed for its noun's new values."""
+    draft = context.draft
+    nouns = (x for x in (word, *word.ancestors()) if x.upos == "NOUN" and x in draft.roles)
+    noun = next(nouns, word)
+    values = draft.flipped(context.language.values(noun))
+    bundles = [bundle for bundle in rule.insert if values.issuperset(bundle.split("+"))]
+    if not bundles:
+        raise Declined("value_unknown", noun.form)
+    role = Role.DETERMINER if noun is draft.focus else draft.roles.get(noun, Role.DETERMINER)
+    inserted = draft.insert_determiner(rule.insert[min(bundles)], noun, word, role)
+    draft.causes[inserted] = rule.name

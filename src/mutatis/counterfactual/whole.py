@@ -3,12 +3,12 @@
 from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.features import Feature
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import (
     MAX_WORDS,
     Rewrite,
-    opposite,
     read_tree,
     sources,
     spelled_out,
@@ -19,32 +19,52 @@ from mutatis.counterfactual.walk import Walk, check
 
 
 def rewrite_people(
-    sentence: Sentence, language: Language, to: str | None = None, keep_plurals: bool = False
+    sentence: Sentence, feature: Feature, language: Language, to: str | None = None, keep_plurals: bool = False
 ) -> Rewrite | Rejection:
-    """Each person takes the gender `to`, or the other one. The focus is the first to change."""
+    """Each person takes the value `to`, or the other one. The focus is the first to change."""
     try:
         if len(sentence.words) > MAX_WORDS:
             raise Declined("too_long")
-        parts = _mentions(read_tree(sentence, language), language, to, keep_plurals)
+        tree = read_tree(sentence, language)
+        parts = _mentions(tree, feature, language, to, keep_plurals)
+        parts += _second_mentions(tree, feature, language, to, parts)
         return spelled_out(_merged(parts), language)
     except Declined as declined:
         return language.rules.rejection(declined)
 
 
-def _mentions(tree: Tree, language: Language, to: str | None, keep_plurals: bool) -> list[Draft]:
+def _mentions(tree: Tree, feature: Feature, language: Language, to: str | None, keep_plurals: bool) -> list[Draft]:
     """A draft for each mention of a person that no earlier one has changed."""
     drafts, done = [], set[Node]()
     for word in tree.nodes:
-        for source in sources(word, "gender", language):
-            draft = Draft(tree, word, "gender", opposite("gender", source))
+        for source in sources(word, feature, language):
+            draft = Draft(tree, word, feature, source)
             context = Context(language, draft, language.values(word)).with_value(source)
-            is_kept = keep_plurals and context.values >= {"Masc", "Plur"}
+            is_kept = keep_plurals and context.values >= language.settings.generic
             if word in done or source == to or is_kept:
                 continue
             _change(word, context, done)
             if draft.forms:
                 drafts.append(draft)
                 done |= draft.forms.keys()
+    return drafts
+
+
+def _second_mentions(
+    tree: Tree, feature: Feature, language: Language, to: str | None, parts: list[Draft]
+) -> list[Draft]:
+    """A word may show two people: "seines" has its owner's stem and its noun's ending."""
+    if not language.rules.has("second_mention"):
+        return []
+    forms = {node: form for part in parts for node, form in part.forms.items()}
+    drafts = []
+    for word in tree.nodes:
+        for source in (value for value in feature.flips if value != to):
+            draft = Draft(tree, word, feature, source)
+            draft.forms[word] = forms.get(word, word.form)
+            Walk(lenient=True).run("second_mention", word, Context(language, draft))
+            if word in draft.roles:
+                drafts.append(draft)
     return drafts
 
 
@@ -72,9 +92,10 @@ def _merged(parts: list[Draft]) -> Draft:
         raise Declined("no_one_changes")
     first = next((part for part in parts if part.focus in part.forms), parts[0])
     focus = first.focus if first.focus in first.forms else next(iter(first.forms))
-    whole = Draft(first.tree, focus, first.feature, first.target)
+    whole = Draft(first.tree, focus, first.flip, first.source)
     for part in parts:
         for node, form in part.forms.items():
             whole.replace(node, form, part.roles[node])
             whole.targets[node] = part.target
+        whole.causes |= part.causes
     return whole

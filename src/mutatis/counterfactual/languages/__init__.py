@@ -1,13 +1,16 @@
 """One folder a language: a bundled one by its `code`, or a user's own by its path."""
 
 import runpy
+from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 from mutatis.counterfactual.language import Language
+from mutatis.counterfactual.misspelt import unknown
+from mutatis.counterfactual.persons import PERSON_SECTIONS
 from mutatis.counterfactual.rules import forms, references, syntax  # noqa: F401  (their terms)
-from mutatis.counterfactual.tables import read_sections, read_toml
+from mutatis.counterfactual.tables import bundled_sections, read_sections, read_toml
 from mutatis.errors import MutatisError
 
 _PACKAGE = Path(__file__).parents[1]
@@ -30,7 +33,7 @@ def load_language(
             language = _load(folder, strict)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MutatisError(f"cannot read the language in {folder}: {error!r}") from error
-        language.rules.check(_bundled_classes())
+        _check_sections(folder, language)
     else:
         known = ", ".join(sorted(available_languages()))
         raise MutatisError(
@@ -41,16 +44,27 @@ def load_language(
     return language
 
 
-def _bundled_classes() -> set[str]:
-    """A language may lack any of these, and the shared rules then pass over it."""
-    folders, names = available_languages().values(), ("grammar.txt", "paradigms.txt")
-    return {section for name in names for section in read_sections(folders, name)}
+def _check_sections(folder: Path, language: Language) -> None:
+    """Refuse a heading that nothing reads, where it is nearly one that something does."""
+    lists = bundled_sections() | language.rules.used_lists
+    readers = {
+        "grammar.txt": lists,
+        "paradigms.txt": lists,
+        "inflection.txt": {"plurals", "feminines", "verbs"},
+        "persons.txt": set(PERSON_SECTIONS),
+        "expressions.txt": set(language.features),
+    }
+    code = folder / "rules.py"
+    own_code = code.read_text("utf-8") if code.is_file() else ""
+    for name, known in readers.items():
+        sections = read_sections([folder], name).keys()
+        for section in sections - known:
+            if section not in own_code and get_close_matches(section, known - sections, cutoff=0.8):
+                raise MutatisError(f"{folder / name}: {unknown(section, 'section', known)}")
 
 
 def _load(folder: Path, strict: bool) -> Language:
     """Each folder's Python may add terms, and a subclass of the Language before it."""
-    if any(isinstance(value, dict) for value in read_toml(folder / "language.toml").values()):
-        raise MutatisError(f"{folder / 'language.toml'} has a [table]; put rules in another .toml")
     folders = [folder]
     bases = available_languages() | {"romance": _PACKAGE / "romance"}
     while base := read_toml(folders[0] / "language.toml").get("extends"):

@@ -2,7 +2,6 @@
 
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.paradigm import FEATURES
 from mutatis.counterfactual.rules import term
 from mutatis.counterfactual.tree import Node
 
@@ -12,11 +11,11 @@ def agrees_with_start(word: Node, start: Node, language: Language) -> bool:
     """By form alone, for repairs. A thing's gender is not known well enough for its determiner."""
     if word.upos in ("ADV", "NUM", "CCONJ"):
         return True
-    values = FEATURES["number"] & {language.shows(start, "number")}
+    values = language.features["number"].values & {language.shows(start, "number")}
     if word.form not in language.determiners:
-        values |= language.values(start) & FEATURES["gender"]
+        values |= language.values(start) & language.features["gender"].values
     elif language.persons.find(start.form):
-        values |= FEATURES["gender"] & {language.shows(start, "gender")}
+        values |= language.features["gender"].values & {language.shows(start, "gender")}
     paradigm = language.paradigm(word, "number")
     return bool(paradigm and paradigm.readings(word.form, values))
 

@@ -1,19 +1,21 @@
-"""Named rules, read from the .toml files of this folder, of a family and of a language.
+"""Named rules, read from the .toml files of this folder, of a family and of a language."""
 
-A rule is a table `[stage.name]`. docs/extending.md lists the stages, and says how to add one.
-"""
-
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mutatis.corpus.pairs import VALUES
-from mutatis.counterfactual.draft import Role
+from mutatis.counterfactual.features import SHARED_FOLDER
+from mutatis.counterfactual.misspelt import unknown
 from mutatis.counterfactual.rejection import Reason, Rejection
-from mutatis.counterfactual.rules.patterns import Compiler, Stage, term
-from mutatis.counterfactual.tables import read_toml
+from mutatis.counterfactual.rules import matchers
+from mutatis.counterfactual.rules.declared import feature_terms, possible_values
+from mutatis.counterfactual.rules.names import term
+from mutatis.counterfactual.rules.patterns import PatternError, Patterns, Vocabulary
+from mutatis.counterfactual.rules.rule import Rule, check_rule, read_rule
+from mutatis.counterfactual.rules.stage import Compiled, Stage
+from mutatis.counterfactual.settings import Settings
+from mutatis.counterfactual.tables import bundled_sections, read_toml
 from mutatis.counterfactual.tree import Node
 from mutatis.errors import MutatisError
 
@@ -23,38 +25,10 @@ __all__ = ["Declined", "Rule", "Rulebook", "term"]
 STAGES = (
     "tags", "relations", "phrases", "clauses", "noun", "focus", "usage", "nominal", "antecedent",
     "references", "left_over", "form", "new_form", "draft", "edits", "natural", "strict",
-    "mention", "after_mention", "engine",
+    "mention", "after_mention", "second_mention", "engine",
 )  # fmt: skip
-
-
-@dataclass(frozen=True, slots=True)
-class Rule:
-    stage: str
-    name: str
-    says: str
-    example: str = ""  # "language feature: tree", on which the rule decides. It is its test
-    flip: str = ""  # the feature that it is for, if not for all
-    when: str = ""  # a test of the word that the stage is at
-    find: str = "this"  # the words that it acts on
-    stop: bool = False  # if `when` holds, the stage's later rules are passed over
-    # What it does:
-    decline: str = ""  # the name of a Reason
-    to: str = ""  # the stage that goes on from each word
-    role: str = ""  # with `to`: why the words agree
-    values: str = ""  # with `to`: "own" for the word's values of the other features, or one value
-    set: Mapping[str, str] = field(default_factory=dict)  # new attributes of a Node
-    attach: str = ""  # the relation by which the stage's word now hangs from the found one
-    claim: str = ""  # the same, the other way round
-    write: Mapping[str, str] = field(default_factory=dict)  # respells a new form; "" deletes it
-    insert: Mapping[str, str] = field(default_factory=dict)  # a determiner, by its noun's value
-    mark: str = ""  # for the focus's MISC column
-    action: str = ""  # a function marked @term
-
-    @property
-    def only_leads(self) -> bool:
-        """It is a step of the walk, and neither declines nor changes anything itself."""
-        edits = self.set, self.attach, self.claim, self.write, self.insert, self.mark, self.action
-        return not self.decline and not any(edits)
+# Those at which a walk may end, with no rule of their own.
+_ENDS = ("word", "candidate", "meant")
 
 
 class Declined(Exception):
@@ -67,59 +41,93 @@ class Declined(Exception):
 class Rulebook:
     """A later folder adds to an earlier one, and replaces a rule or a term of the same name."""
 
-    def __init__(self, folders: Iterable[Path], classes: Mapping[str, frozenset[str]]) -> None:
+    def __init__(
+        self, folders: Sequence[Path], lists: Mapping[str, frozenset[str]], settings: Settings
+    ) -> None:
         self.by_name: dict[str, Rule] = {}
-        terms: dict[str, dict[str, str]] = {"tests": {}, "steps": {}}
-        for folder in (Path(__file__).parent, *folders):
+        self._settings = settings
+        self._terms: dict[str, dict[str, str]] = {"tests": {}, "steps": {}}
+        self._term_places: dict[str, str] = {}
+        self._stage_names = {*STAGES, *_ENDS}
+        self._reached = set(self._stage_names)
+        for folder in (SHARED_FOLDER, *folders):
+            self._leave_out(folder / "language.toml")
             for path in sorted(set(folder.glob("*.toml")) - {folder / "language.toml"}):
-                for stage, entries in read_toml(path).items():
-                    if stage in terms:
-                        terms[stage] |= entries
-                    else:
-                        self._add(stage, entries, path)
-        self._compiler = Compiler(classes, **terms)
+                self._read(path)
+        # A language may lack any bundled list, and the shared rules then pass over it.
+        lists = dict.fromkeys(bundled_sections(), frozenset[str]()) | dict(lists)
+        self._check(lists)
+        features, values = feature_terms(settings), possible_values(settings, lists)
+        patterns = Patterns(Vocabulary(lists, features=features, values=values, **self._terms))
+        self._compiled = self._compile(patterns)
+        self.used_lists = patterns.used_lists
         self._stages: dict[tuple[str, str], Stage] = {}
 
-    def _add(self, stage: str, entries: Mapping[str, Any], path: Path) -> None:
-        for name, entry in entries.items():
-            if name in self.by_name and (other := self.by_name[name].stage) != stage:
-                raise MutatisError(
-                    f"{path}: the name {name} is taken by a rule of the stage {other}"
-                )
-            self.by_name[name] = _rule(stage, name, entry, path)
+    def _leave_out(self, path: Path) -> None:
+        """The inherited rules and stages that the language lists under `without`."""
+        known = {*self.by_name, *(rule.stage for rule in self.by_name.values())}
+        for name in read_toml(path).get("without", ()):
+            if name not in known:
+                raise MutatisError(f"{path}, without: {unknown(name, 'rule or stage', known)}")
+            self.by_name = {k: x for k, x in self.by_name.items() if name not in (k, x.stage)}
 
-    def check(self, bundled: Collection[str]) -> None:
-        """Refuse a rule that could never act. The `bundled` classes may be empty."""
-        reached = {*STAGES, *(rule.to for rule in self.by_name.values())}
+    def _read(self, path: Path) -> None:
+        for stage, entries in read_toml(path).items():
+            if not isinstance(entries, dict):
+                raise MutatisError(f"{path}: {stage} must be under a heading such as [stage.name]")
+            for name, entry in entries.items():
+                if stage in self._terms:
+                    self._terms[stage][name] = str(entry)
+                    self._term_places[name] = f"{path}, [{stage}] {name}"
+                else:
+                    self._add(read_rule(stage, name, entry, path))
+
+    def _add(self, rule: Rule) -> None:
+        if (other := self.by_name.get(rule.name, rule).stage) != rule.stage:
+            raise MutatisError(f"{rule.place}: the name is taken by a rule of the stage {other}")
+        self.by_name[rule.name] = rule
+        self._stage_names.add(rule.stage)
+        self._reached.add(rule.to)
+
+    def _check(self, lists: Mapping[str, frozenset[str]]) -> None:
+        """Refuse a rule that could never act."""
         for rule in self.by_name.values():
-            if rule.stage not in reached:
-                raise MutatisError(f"[{rule.stage}.{rule.name}]: no rule leads to that stage")
-            for feature in VALUES:
-                if (rule.stage, feature) not in self._stages:
-                    self.compile(rule.stage, feature)
-        if unknown := sorted(self.empty_classes - set(bundled)):
-            raise MutatisError(f"grammar.txt has no words under [{unknown[0]}], which a rule names")
+            check_rule(rule, self._settings, self._stage_names, lists)
+            if rule.stage not in self._reached:
+                fault = unknown(rule.stage, "stage that a rule leads to", self._reached - {""})
+                raise MutatisError(f"{rule.place}: {fault}")
 
-    @property
-    def empty_classes(self) -> set[str]:
-        """Of those that the compiled rules name."""
-        return self._compiler.empty_classes
+    def _compile(self, patterns: Patterns) -> dict[str, Compiled]:
+        compiled, place = {}, ""
+        try:
+            for name in self._term_places:
+                patterns.named(name)
+            for name, rule in self.by_name.items():
+                place = rule.place
+                compiled[name] = _compiled(rule, patterns)
+        except PatternError as error:
+            raise MutatisError(f"{self._term_places.get(error.part, place)}: {error}") from None
+        return compiled
 
     def matches(
         self, stage: str, words: Iterable[Node], context: Any
     ) -> Iterator[tuple[Rule, Node, Node]]:
         """For each word in turn: each rule of the stage, that word, and each word that it finds."""
         key = stage, context.draft.feature
-        return (self._stages.get(key) or self.compile(*key))(words, None, context)
+        return (self._stages.get(key) or self._stage(*key)).matches(words, context)
 
-    def compile(self, stage: str, feature: str) -> Stage:
-        rules = [x for x in self.by_name.values() if x.stage == stage and x.flip in ("", feature)]
-        try:
-            compiled = self._compiler.stage((x, x.when or "True", x.find, x.stop) for x in rules)
-        except (SyntaxError, ValueError) as error:
-            raise MutatisError(f"cannot read a rule of the stage {stage}: {error}") from error
-        self._stages[stage, feature] = compiled
-        return compiled
+    def _stage(self, stage: str, feature: str) -> Stage:
+        rules = [x for x in self.by_name.values() if x.stage == stage and self._is_for(x, feature)]
+        self._stages[stage, feature] = Stage([self._compiled[rule.name] for rule in rules])
+        return self._stages[stage, feature]
+
+    def _is_for(self, rule: Rule, feature: str) -> bool:
+        values = self._settings.features[feature].values
+        agrees = not rule.over or values <= self._settings.agreement[rule.over]
+        return agrees and rule.flip in ("", feature)
+
+    def has(self, stage: str) -> bool:
+        return any(rule.stage == stage for rule in self.by_name.values())
 
     def without(self, name: str) -> "Rulebook":
         """To see what one rule decides."""
@@ -133,12 +141,11 @@ class Rulebook:
         return Rejection(Reason[rule.decline], declined.word, rule.name, noun, rule.says)
 
 
-def _rule(stage: str, name: str, entry: Mapping[str, Any], path: Path) -> Rule:
-    try:
-        rule = Rule(stage, name, **entry)
-    except TypeError as error:
-        raise MutatisError(f"{path}, [{stage}.{name}]: {error}") from error
-    for key, known in (("decline", Reason.__members__), ("role", list(Role)), ("flip", VALUES)):
-        if getattr(rule, key) not in ("", *known):
-            raise MutatisError(f"{path}, [{stage}.{name}]: {key} must be one of {', '.join(known)}")
-    return rule
+def _compiled(rule: Rule, patterns: Patterns) -> Compiled:
+    when = patterns.test(rule.when or "True")
+    guard, find = patterns.guarded_words(rule.find)
+    if rule.stop:  # which depends on `when` alone
+        return Compiled(rule, when, matchers.either(guard, find, matchers.nothing))
+    if find is matchers.nothing:
+        return Compiled(rule, matchers.NEVER, find)
+    return Compiled(rule, matchers.all_of([when, guard]), find)

@@ -1,35 +1,15 @@
 """What patterns can ask of a word's spelling, its values and its entry in the lexicon."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
-
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.frequencies import RAREST, frequency, has_frequencies
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.paradigm import FEATURES, Cell
 from mutatis.counterfactual.rules import term
+from mutatis.counterfactual.rules.names import kept
 from mutatis.counterfactual.tree import Node
 
 # Of a rarer noun, even a usual share of plurals could be missing from the list.
 _FEWEST_TO_COMPARE = 30 * RAREST
 _COMMON = 300 * RAREST
-
-Answer = TypeVar("Answer")
-
-
-def _kept(function: Callable[[Node, Language], Answer]) -> Callable[[Node, Language], Answer]:
-    """Work the answer out once for each word, when its tree is repaired and cannot change."""
-
-    @wraps(function)
-    def remembered(word: Node, language: Language) -> Answer:
-        if word.known is None:
-            return function(word, language)
-        if function not in word.known:
-            word.known[function] = function(word, language)
-        return word.known[function]
-
-    return remembered
 
 
 # The flip
@@ -51,11 +31,6 @@ def role(context: Context) -> str:
 
 
 @term
-def referent_number(context: Context) -> str | None:
-    return _one(context.values, "number")
-
-
-@term
 def changed_words(context: Context) -> list[Node]:
     return list(context.draft.roles)
 
@@ -71,32 +46,6 @@ def is_counterfactual(context: Context) -> bool:
 
 
 # Values
-
-
-def _one(values: Cell, feature: str) -> str | None:
-    for value in values & FEATURES[feature]:
-        return value
-    return None
-
-
-@term
-def number(word: Node, language: Language) -> str | None:
-    return _one(language.values(word), "number")
-
-
-@term
-def gender(word: Node, language: Language) -> str | None:
-    return _one(language.values(word), "gender")
-
-
-@term
-def shown_number(word: Node, language: Language) -> str | None:
-    return language.shows(word, "number")
-
-
-@term
-def shown_gender(word: Node, language: Language) -> str | None:
-    return language.shows(word, "gender")
 
 
 @term
@@ -167,19 +116,19 @@ def of_one_gender(word: Node, language: Language) -> bool:
 
 
 @term
-@_kept
+@kept
 def singular(word: Node, language: Language) -> str:
-    paradigm = language.paradigm(word, "number")
+    paradigm = language.paradigm(word, language.inflection.name)
     return paradigm.lemma if paradigm else word.lemma
 
 
 @term
-@_kept
+@kept
 def plural(word: Node, language: Language) -> str | None:
-    paradigm = language.paradigm(word, "number")
+    paradigm = language.paradigm(word, language.inflection.name)
     if not paradigm:
         return None
-    own = language.values(word) - FEATURES["number"] | {"Plur"}  # "problemi", not "probleme"
+    own = language.values(word) - language.rivals["Plur"] | {"Plur"}  # "problemi", not "probleme"
     spellings = own in paradigm.columns and paradigm.spellings(own)
     return next(iter(spellings or paradigm.cells[-1]), None)
 
@@ -192,7 +141,7 @@ def in_expression(word: Node, context: Context) -> bool:
 
 
 @term
-@_kept
+@kept
 def plural_share(word: Node, language: Language) -> float:
     """Of the noun's uses, by wordfreq. A quarter is usual, and stands in where it cannot tell."""
     one = frequency(singular(word, language), language.code)

@@ -1,271 +1,329 @@
-"""Tree patterns, compiled to functions. docs/extending.md has the notation.
+"""Reads tree patterns, and checks every name in them. docs/extending.md has the notation.
 
     obj and head(lemma in light_verbs) and child(acl and preposition == "de")
 
-A pattern is asked of a word, and gives the words at which its last part ends. It is parsed as a
-Python expression, but only the forms below are translated, so a table can run no code of its own.
+A pattern is asked of a word, and gives the words at which its last part ends. Python's parser
+reads it, and it is then built from the pieces in `matchers`. It is never run as code.
 """
 
 import ast
+import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
-from inspect import signature
-from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
-from mutatis.counterfactual.tree import RELATIONS, TAGS, VERB_FORMS, Node
+from mutatis.counterfactual.misspelt import unknown
+from mutatis.counterfactual.rules import matchers, names
+from mutatis.counterfactual.rules.matchers import ALWAYS, NEVER, Test, Value, Words
+from mutatis.counterfactual.tree import Node
 
-# From words and a Context to each (rule, word that it was asked of, word that it found).
-Stage = Callable[[Iterable[Node], None, Any], Iterator[tuple[Any, Node, Node]]]
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-FUNCTIONS: dict[str, Callable[..., Any]] = {}
-
-_ATTRIBUTES = frozenset(Node.__slots__) | {"subject", "preposition"}
-_MANY = ("child", "words", "before", "after")
-_ONE = ("head", "next", "previous")
-_BUILT_IN = {
-    "this": "{word}",
-    "start": "{start}",
-    "focus": "context.draft.focus",
-    "child": "{word}.children",
-    "words": "context.draft.tree.nodes",
-    "before": "context.draft.tree.nodes[: {word}.index][::-1]",
-    "after": "context.draft.tree.nodes[{word}.index + 1 :]",
-    "is_start": "({word} is {start})",
-    "is_focus": "({word} is context.draft.focus)",
-    "changed": "({word} in context.draft.roles)",
+_OPERATORS: dict[type, Callable[[Any, Any], bool]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.Gt: operator.gt,
 }
-_LONGEST_INLINE = 70  # characters of a test that is written out where it is named, to save a call
-_OPERATORS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.Gt: ">"}
-# Each takes the words of one pattern, and asks another of them.
-_ANY = "for word in {}:\n  if {}: return True"
-_ALL = "found = []\n for word in {}: found += {}\n return found"
-_UP_TO = "found = []\n for word in {}:\n  found.append(word)\n  if {}: break\n return found"
-_FIRST = "for word in {}: return {}\n return {}"
-_NEAREST = "for word in {}:\n  if found := {}: return found[:1]\n return ()"
+_TEXT_ATTRIBUTES = ("form", "lemma", "upos", "relation", "verb_form", "table", "preposition")
+_NOTATION = ("like", "ends", "count", "each", "nearest", "up_to")
 
 
-class _At(NamedTuple):
-    """The variables that hold the word being asked, and the one at which the pattern began."""
+class PatternError(Exception):
+    """`part` is the named test or step that has the fault, if the rule's own text does not."""
 
-    word: str = "word"
-    start: str = "start"
-
-
-_OWN = _At()
-_signature = cache(signature)
+    def __init__(self, message: str, part: str = "") -> None:
+        super().__init__(message)
+        self.part = part
 
 
-def term(function: Function) -> Function:
-    """Let patterns name this function. It may take a word, `start`, `language` and `context`."""
-    FUNCTIONS[function.__name__] = function
-    return function
+@dataclass(frozen=True)
+class Vocabulary:
+    """What one language's patterns may name."""
+
+    lists: Mapping[str, frozenset[str]]  # its word lists, and those that it may leave empty
+    tests: Mapping[str, str]
+    steps: Mapping[str, str]
+    features: Mapping[str, Value]  # such as `number`, `shown_number` and `Number`
+    values: Mapping[str, Collection[str]]  # for some names, all that they can equal
 
 
-class Compiler:
-    """For one language: its word classes, and the `tests` and `steps` that its tables define."""
+class Patterns:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._known = vocabulary
+        self._named: dict[str, Test] = {}
+        self._finished: dict[str, Value] = {}
+        self._unfinished: set[str] = set()
+        self.used_lists: set[str] = set()
 
-    def __init__(
-        self,
-        classes: Mapping[str, frozenset[str]],
-        tests: Mapping[str, str],
-        steps: Mapping[str, str],
-    ) -> None:
-        self._classes, self._tests, self._steps = classes, tests, steps
-        self._names: dict[str, Any] = {"as_words": _as_words, "nan": float("nan")}
-        self._variables = (f"word_{number}" for number in count())
-        self._inlining: set[str] = set()
-        self.empty_classes: set[str] = set()
+    def test(self, pattern: str) -> Test:
+        return self._test(_parse(pattern))
 
-    def stage(self, rules: Iterable[tuple[Any, str, str, bool]]) -> Stage:
-        """One generator for rules of (label, when, find, stop), which takes many words at once."""
-        lines = ["start = word"]
-        for label, when, find, stop in rules:
-            met, found = self._test(_parse(when)), self._words(_parse(find))
-            if met == "False" or (found == "()" and not stop):
-                continue
-            lines.append(f"if {met}:")
-            lines.append(f" for found in {found}: yield {self._keep(label)}, word, found")
-            lines += [" continue"] * stop
-        body = "\n  ".join(("for word in word:", *lines))
-        return self._names[self._define(f"{body}\n return\n yield")]
+    def guarded_words(self, pattern: str) -> tuple[Test, Words]:
+        """What the word must pass for the pattern to give any words, and then those words."""
+        return self._guarded(_parse(pattern))
 
-    def _test(self, node: ast.expr, at: _At = _OWN) -> str:
-        """Source that is true if the pattern matches."""
+    def named(self, name: str) -> Test:
+        """One of the `[tests]` or `[steps]`. A step's words are its `rest`."""
+        if name in self._unfinished:  # it names itself
+            finished = self._finished
+            return Test(rest=lambda word, start, context: finished[name](word, word, context))
+        if name not in self._named:
+            self._unfinished.add(name)
+            try:
+                self._named[name] = self._definition(name)
+            except PatternError as error:
+                raise PatternError(str(error), error.part or name) from None
+            self._finished[name] = self._named[name].function()
+            self._unfinished.remove(name)
+        return self._named[name]
+
+    def _definition(self, name: str) -> Test:
+        is_test = name in self._known.tests
+        pattern = self._known.tests[name] if is_test else self._known.steps[name]
+        test = self.test(pattern) if is_test else Test(rest=self._words(_parse(pattern)))
+        return matchers.restarted([test]) if self._reads_start(pattern) else test
+
+    def _reads_start(self, pattern: str) -> bool:
+        terms = (names.FUNCTIONS.get(name) for name in re.findall(r"\w+", pattern))
+        return "start" in pattern or any(names.takes_start(each) for each in terms if each)
+
+    # Whether the pattern matches
+
+    def _test(self, node: ast.expr) -> Test:
         match node:
-            case ast.BoolOp(operator, parts):
-                return _joined(isinstance(operator, ast.And), [self._test(x, at) for x in parts])
-            case ast.UnaryOp(ast.Not(), part):
-                return f"(not {self._test(part, at)})"
-            case ast.Compare(left, [ast.In() | ast.NotIn() as operator], [right]):
-                is_either = isinstance(left, ast.Name) and left.id == "word"
-                either = f"{at.word}.form", f"{at.word}.lemma"
-                keys = either if is_either else (self._value(left, at),)
-                listed = self._class(right)
-                found = _joined(
-                    False, [f"{key} in {listed}" for key in keys if self._names[listed]]
-                )
-                return found if isinstance(operator, ast.In) else f"(not {found})"
-            case ast.Compare(left, [operator], [right]) if type(operator) in _OPERATORS:
-                sides = self._value(left, at), self._value(right, at)
-                return f"({sides[0]} {_OPERATORS[type(operator)]} {sides[1]})"
-            case ast.Call(ast.Name("like"), [key, ast.Constant(str(regex))]):
-                return f"{self._keep(re.compile(regex).fullmatch)}({self._value(key, at)} or '')"
-            case ast.Call(ast.Name("ends"), [key, endings]):
-                ends = self._keep(tuple(self._names[self._class(endings)]))
-                return f"({self._value(key, at)} or '').endswith({ends})"
-            case ast.Call(ast.Name("each" | "nearest" | "up_to")) | ast.IfExp():
-                return self._words(node, at)
-            case ast.Call(ast.Name(name) as step, [inner]) if self._gives_one(name):
-                there = _At(next(self._variables), at.start)
-                reached = f"({there.word} := {self._value(step, at)})"
-                return _joined(True, [reached, self._test(inner, there)])
-            case ast.Call(step, [inner]):
-                if (met := self._test(inner)) == "False":
-                    return met
-                return self._call(_ANY.format(self._words(step), met), at)
-        return self._value(node, at)
-
-    def _words(self, node: ast.expr, at: _At = _OWN) -> str:
-        """Source for the words at which the pattern ends."""
-        match node:
-            case ast.BoolOp(ast.And(), [*conditions, last]):
-                met = _joined(True, [self._test(x, at) for x in conditions])
-                return "()" if met == "False" else f"({self._words(last, at)} if {met} else ())"
+            case ast.Constant(value):
+                return ALWAYS if value else NEVER
+            case ast.BoolOp(ast.And(), parts):
+                return matchers.all_of([self._test(part) for part in parts])
             case ast.BoolOp(ast.Or(), parts):
-                return f"({' or '.join(self._words(part, at) for part in parts)})"
-            case ast.IfExp(condition, then, otherwise):
-                met = self._test(condition, at)
-                return f"({self._words(then, at)} if {met} else {self._words(otherwise, at)})"
-            case ast.Call(ast.Name("each"), parts):
-                return f"[{', '.join('*' + self._words(part, at) for part in parts)}]"
-            case ast.Call(ast.Name("nearest"), [ast.Call(ast.Name(name) as step, [inner])]) if (
-                name in _MANY
-            ):
-                return self._call(_NEAREST.format(self._words(step), self._words(inner)), at)
-            case ast.Call(ast.Name("nearest"), [part]):
-                return f"{self._words(part, at)}[:1]"
-            case ast.Call(ast.Name("up_to"), [part, last]):
-                return self._call(_UP_TO.format(self._words(part), self._test(last)), at)
-            case ast.Call(ast.Name(name) as step, [inner]) if self._gives_one(name):
-                there = _At(next(self._variables), at.start)
-                found = self._words(inner, there)
-                return f"({found} if ({there.word} := {self._value(step, at)}) else ())"
+                return matchers.any_of([self._test(part) for part in parts])
+            case ast.UnaryOp(ast.Not(), part):
+                return matchers.none_of([self._test(part)])
+            case ast.Compare(left, [ast.In()], [right]):
+                return self._among(left, self._list(right, left))
+            case ast.Compare(left, [ast.NotIn()], [right]):
+                return matchers.none_of([self._among(left, self._list(right, left))])
+            case ast.Compare(left, [ast.Eq()], [ast.Constant(str(text))]):
+                return self._among(left, self._checked(left, [text]))
+            case ast.Compare(left, [ast.NotEq()], [ast.Constant(str(text))]):
+                return matchers.none_of([self._among(left, self._checked(left, [text]))])
+            case ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
+                return self._compared(left, _OPERATORS[type(sign)], right)
+            case ast.Call(ast.Name("like"), [key, ast.Constant(str(regex))]):
+                return self._spelled(key, _regex(regex).fullmatch)
+            case ast.Call(ast.Name("ends"), [key, endings]):
+                listed = tuple(self._list(endings, key))
+                return self._spelled(key, lambda text: text.endswith(listed)) if listed else NEVER
+            case ast.Call(ast.Name("each" | "nearest" | "up_to")) | ast.IfExp():
+                return Test(rest=self._words(node))
+            case ast.Call(ast.Name(name), [inner]) if self._gives_one(name):
+                there = self._test(inner)
+                if there.is_impossible:
+                    return NEVER
+                return Test(rest=self._at(name, there.function(), False))
             case ast.Call(step, [inner]):
-                if (found := self._words(inner)) == "()":
-                    return found
-                return self._call(_ALL.format(self._words(step), found), at)
+                return matchers.some(self._step(step), self._test(inner))
+            case ast.Name(name) if self._is_defined(name):
+                return self.named(name)
+            case ast.Name(name) if label := _label(name):
+                return label
+        return Test(rest=self._value(node))
+
+    def _among(self, key: ast.expr, listed: frozenset[str]) -> Test:
+        name = key.id if isinstance(key, ast.Name) else ""
+        if name in _TEXT_ATTRIBUTES and not self._is_defined(name):
+            return Test({name: listed})
+        if name == "word":
+            either = Test(rest=lambda word, _, __: word.form in listed or word.lemma in listed)
+            return either if listed else NEVER
+        value = self._value(key)
+        found = Test(rest=lambda word, start, context: value(word, start, context) in listed)
+        return found if listed else NEVER
+
+    def _compared(self, left: ast.expr, sign: Callable[[Any, Any], bool], right: ast.expr) -> Test:
+        first, second = self._value(left), self._value(right)
+
+        def holds(word: Node, start: Node, context: Any) -> bool:
+            return sign(first(word, start, context), second(word, start, context))
+
+        return Test(rest=holds)
+
+    def _spelled(self, key: ast.expr, accepts: Callable[[str], Any]) -> Test:
+        text = self._value(key)
+        return Test(rest=lambda word, start, context: accepts(text(word, start, context) or ""))
+
+    # The words at which it ends
+
+    def _words(self, node: ast.expr) -> Words:
+        return matchers.either(*self._guarded(node), matchers.nothing)
+
+    def _guarded(self, node: ast.expr) -> tuple[Test, Words]:
+        if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+            *conditions, last = node.values
+            guard, words = self._guarded(last)
+            return matchers.all_of([*map(self._test, conditions), guard]), words
+        if words := self._moves(node):
+            return ALWAYS, words
+        return self._test(node), matchers.this
+
+    def _moves(self, node: ast.expr) -> Words | None:
+        """None for a pattern that only tests the word."""
+        match node:
+            case ast.BoolOp(ast.Or(), parts):
+                guarded = [self._guarded(part) for part in parts]
+                if all(words is matchers.this for _, words in guarded):
+                    return None
+                return matchers.first_of([matchers.either(*x, matchers.nothing) for x in guarded])
+            case ast.IfExp(condition, then, otherwise):
+                branches = self._words(then), self._words(otherwise)
+                return matchers.either(self._test(condition), *branches)
+            case ast.Call(ast.Name("each"), parts):
+                return matchers.each([self._words(part) for part in parts])
+            case ast.Call(ast.Name("nearest"), [ast.Call(ast.Name(name) as step, [inner])]) if (
+                name in names.MANY_WORDS
+            ):
+                return matchers.nearest(self._words(step), self._words(inner))
+            case ast.Call(ast.Name("nearest"), [part]):
+                return matchers.nearest(self._words(part), matchers.this)
+            case ast.Call(ast.Name("up_to"), [part, last]):
+                return matchers.up_to(self._words(part), self._test(last).function())
+            case ast.Call(ast.Name(name), [inner]) if self._gives_one(name):
+                return self._at(name, self._words(inner), ())
+            case ast.Call(step, [inner]):
+                return matchers.from_each(self._step(step), *self._guarded(inner))
             case ast.Attribute(step, name):
-                return self._words(ast.Call(step, [ast.Name(name)], []), at)
-            case ast.Name(name) if name in self._steps or name in _MANY:
-                return self._value(node, at)
-            case ast.Name("this" | "start" | "focus"):
-                return f"({self._value(node, at)},)"
-            case ast.Name(name) if self._gives_one(name):
-                return self._words(ast.Call(node, [ast.Name("this")], []), at)
-            case ast.Name(name) if name not in self._tests and _returned(name) not in (None, bool):
-                found = self._value(node, at)
-                return found if _returned(name) == list[Node] else f"as_words({found}, {at.word})"
-        return f"(({at.word},) if {self._test(node, at)} else ())"
+                return self._moves(ast.Call(step, [ast.Name(name)], []))
+            case ast.Name("this"):
+                return matchers.this
+            case ast.Name(name):
+                return self._named_step(name)
+        return None
+
+    def _named_step(self, name: str) -> Words | None:
+        if name in self._known.tests:
+            return None
+        if name in self._known.steps or name in names.MANY_WORDS:
+            return self._name(name)
+        if self._gives_one(name):
+            return self._at(name, matchers.this, ())
+        if names.returned(name) in (None, bool):
+            return None
+        answer = self._name(name)
+        if names.returned(name) == list[Node]:
+            return answer
+        return lambda word, start, context: _as_words(answer(word, start, context), word)
+
+    def _step(self, node: ast.expr) -> Words:
+        """What stands before a bracket."""
+        if isinstance(node, ast.Name) and node.id in _NOTATION:
+            raise PatternError(f"{node.id}(...) has the wrong arguments, or no comparison")
+        return self._words(node)
 
     def _gives_one(self, name: str) -> bool:
         """Whether the step leads to a word or to None, and so needs no loop."""
-        if name in self._steps or name in self._tests:
-            return False
-        return name in (*_ONE, "subject", "start", "focus") or _returned(name) in (
-            Node,
-            Node | None,
-        )
+        is_built_in = name in names.LINKS or name in names.ONE_WORD
+        is_term = names.returned(name) in (Node, Node | None)
+        return (is_built_in or is_term) and not self._is_defined(name)
 
-    def _value(self, node: ast.expr, at: _At = _OWN) -> str:
+    def _at(self, step: str, ask: Value, otherwise: Any) -> Value:
+        if step in names.LINKS:
+            return matchers.at_link(step, ask, otherwise)
+        return matchers.at(self._name(step), ask, otherwise)
+
+    # Values, and names
+
+    def _value(self, node: ast.expr) -> Value:
         match node:
             case ast.Constant(value):
-                return repr(value)
-            case ast.Attribute(ast.Name(first) as step, name) if self._gives_one(first):
-                there = _At(next(self._variables), at.start)
-                reached = f"({there.word} := {self._value(step, at)})"
-                return f"({self._name(name, there)} if {reached} else {_missing(name)})"
+                return matchers.constant(value)
             case ast.Attribute(step, name):
-                key = self._value(ast.Name(name))
-                return self._call(_FIRST.format(self._words(step), key, _missing(name)), at)
+                missing = float("nan") if name == "index" else None  # so that no comparison holds
+                if isinstance(step, ast.Name) and self._gives_one(step.id):
+                    return self._at(step.id, self._name(name), missing)
+                return matchers.at_first(self._words(step), self._name(name), missing)
             case ast.Call(ast.Name("count"), [part]):
-                return f"len({self._words(part, at)})"
+                words = self._words(part)
+                return lambda word, start, context: len(words(word, start, context))
             case ast.Name(name):
-                return self._name(name, at)
-        raise ValueError(f"{ast.unparse(node)!r} is not part of the notation")
+                return self._name(name)
+        raise PatternError(f"{ast.unparse(node)!r} is not part of the notation")
 
-    def _name(self, name: str, at: _At) -> str:
-        pattern = self._tests.get(name, "")
-        if pattern and len(pattern) <= _LONGEST_INLINE and name not in self._inlining:
-            self._inlining.add(name)
-            source = self._test(_parse(pattern), _At(at.word, at.word))
-            self._inlining.remove(name)
-            return source
-        if name in self._tests or name in self._steps:
-            if (key := f"term_{name}") not in self._names:
-                self._names[key] = None  # it may name itself
-                translate = self._test if name in self._tests else self._words
-                body = translate(_parse(self._tests.get(name) or self._steps[name]))
-                self._names[key] = self._names[self._define(f"return {body}")]
-            return f"{key}({at.word}, {at.word}, context)"
-        if function := FUNCTIONS.get(name):
-            given = {"start": at.start, "context": "context", "language": "context.language"}
-            arguments = (given.get(each, at.word) for each in _signature(function).parameters)
-            return f"{self._keep(function)}({', '.join(arguments)})"
-        for attribute, values in ("upos", TAGS), ("relation", RELATIONS), ("verb_form", VERB_FORMS):
-            if name in values:
-                return f"({at.word}.{attribute} == {name!r})"
-        if name in _BUILT_IN or name in _ATTRIBUTES:
-            return _BUILT_IN.get(name, "{word}." + name).format_map(at._asdict())
-        if name[0].isupper() and not name.isupper():
-            return f"{at.word}.word.feats.get({name!r})"
-        raise ValueError(f"{name!r} is no tag, relation, test or step")
+    def _is_defined(self, name: str) -> bool:
+        return name in self._known.tests or name in self._known.steps
 
-    def _class(self, node: ast.expr) -> str:
-        is_named = isinstance(node, ast.Name)
-        words = self._classes[ast.unparse(node)] if is_named else ast.literal_eval(node)
-        if is_named and not words:
-            self.empty_classes.add(ast.unparse(node))
-        return self._keep(frozenset(words))
+    def _name(self, name: str) -> Value:
+        if self._is_defined(name):
+            return self.named(name).function()
+        if name in names.FUNCTIONS:
+            return names.called(names.FUNCTIONS[name])
+        if label := _label(name):
+            return label.function()
+        if name in names.BUILT_IN:
+            return names.BUILT_IN[name]
+        if name in names.ATTRIBUTES:
+            return lambda word, start, context: getattr(word, name)
+        if name in self._known.features:
+            return self._known.features[name]
+        if name in names.UD_FEATURES:
+            return lambda word, start, context: word.word.feats.get(name)
+        kinds = (
+            self._known.tests, self._known.steps, self._known.features, names.FUNCTIONS,
+            names.BUILT_IN, names.ATTRIBUTES, names.UD_FEATURES, *names.LABELS.values(), _NOTATION,
+        )  # fmt: skip
+        known = (each for kind in kinds for each in kind)
+        raise PatternError(unknown(name, "tag, relation, feature, test or step", known))
 
-    def _keep(self, value: object) -> str:
-        self._names[name := f"kept_{len(self._names)}"] = value
-        return name
+    def _list(self, node: ast.expr, key: ast.expr) -> frozenset[str]:
+        match node:
+            case ast.Name(name) if name in self._known.lists:
+                self.used_lists.add(name)
+                return self._known.lists[name]
+            case ast.Name(name):
+                raise PatternError(unknown(name, "list of grammar.txt", self._known.lists))
+            case ast.Tuple(items) | ast.List(items) | ast.Set(items):
+                texts = [x.value for x in items if isinstance(x, ast.Constant)]
+                if len(texts) == len(items):
+                    return self._checked(key, texts)
+        raise PatternError(f'{ast.unparse(node)} is no list: write a name, or ("one", "two")')
 
-    def _define(self, body: str) -> str:
-        name = self._keep(None)
-        exec(f"def {name}(word, start, context):\n {body}", self._names)
-        return name
-
-    def _call(self, body: str, at: _At) -> str:
-        return f"{self._define(body)}({at.word}, {at.start}, context)"
-
-
-def _missing(attribute: str) -> str:
-    """Its value where there is no word, such that no comparison holds."""
-    return "nan" if attribute == "index" else "None"
-
-
-def _returned(name: str) -> object:
-    """The type that a term says it gives, or None for any other name."""
-    return _signature(FUNCTIONS[name]).return_annotation if name in FUNCTIONS else None
+    def _checked(self, key: ast.expr, texts: Sequence[Any]) -> frozenset[str]:
+        """The texts, if the key can equal each of them."""
+        name = key.attr if isinstance(key, ast.Attribute) else getattr(key, "id", "")
+        possible = self._known.values.get(name)
+        for text in filter(None, texts):  # None stands for no such word
+            label = str(text).partition(":")[0] if name == "deprel" else text
+            if possible is not None and label not in possible:
+                raise PatternError(unknown(label, f"value of {name}", possible))
+            if name in ("form", "lemma") and str(text) != str(text).lower():
+                raise PatternError(f"a {name} is in lower case, so it is never {text!r}")
+        return frozenset(texts)
 
 
+def _label(name: str) -> Test | None:
+    """The test for a tag, a relation or a verb form."""
+    for attribute, labels in names.LABELS.items():
+        if name in labels:
+            return Test({attribute: frozenset([name])})
+    return None
+
+
+@cache
 def _parse(pattern: str) -> ast.expr:
-    return ast.parse(f"({pattern}\n)", mode="eval").body
+    try:
+        return ast.parse(f"({pattern}\n)", mode="eval").body
+    except SyntaxError as error:
+        raise PatternError(f"{error.msg}, in {pattern!r}") from None
 
 
-def _joined(is_and: bool, parts: list[str]) -> str:
-    """A class that the language lacks is False, and so costs its rules no time."""
-    live = [part for part in parts if part != "False"]
-    if not live or (is_and and live != parts):
-        return "False"
-    return f"({(' and ' if is_and else ' or ').join(live)})"
+def _regex(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise PatternError(f"{text!r} is no regular expression: {error}") from None
 
 
-def _as_words(result: Node | Iterable[Node] | bool | str | None, word: Node) -> Sequence[Node]:
+def _as_words(result: Node | list[Node] | bool | str | None, word: Node) -> Sequence[Node]:
     """A function gives words, a word, or whether the one that it was asked of matches."""
     if isinstance(result, Node):
         return (result,)

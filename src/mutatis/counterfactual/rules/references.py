@@ -9,7 +9,6 @@ from functools import lru_cache
 from mutatis.counterfactual.context import Context
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
-from mutatis.counterfactual.paradigm import FEATURES
 from mutatis.counterfactual.rules import term
 from mutatis.counterfactual.rules.syntax import conjuncts
 from mutatis.counterfactual.tree import Node, Tree
@@ -20,7 +19,7 @@ def suits(noun: Node, start: Node, language: Language) -> bool:
     """Whether the word where the pattern started has a form that could lean on this noun."""
     values = language.values(noun)
     if noun.upos == "PROPN" and not noun.dependent("det"):  # its ending tells nothing
-        values = FEATURES["number"] & {noun.word.feats.get("Number", "Sing")}
+        values = language.features["number"].values & {noun.word.feats.get("Number", "Sing")}
     paradigm = language.paradigm(start, "gender")
     if paradigm and paradigm.readings(start.form, values):
         return True
@@ -56,7 +55,7 @@ def _leanings(context: Context) -> dict[Node, tuple[list[Node], list[Node]]]:
 def _of_sentence(
     tree: Tree, language: Language, feature: str
 ) -> dict[Node, tuple[list[Node], list[Node]]]:
-    context = Context(language, Draft(tree, tree.nodes[0], feature, ""))
+    context = Context(language, Draft(tree, tree.nodes[0], language.features[feature]))
     leanings: dict[Node, tuple[list[Node], list[Node]]] = {}
     for rule, word, noun in language.rules.matches("antecedent", tree.nodes, context):
         if rule.to:

@@ -2,6 +2,7 @@
 
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.rules import term
+from mutatis.counterfactual.rules.names import kept
 from mutatis.counterfactual.tree import Node
 
 _NOMINAL_TAGS = ("NOUN", "PROPN", "PRON", "NUM")
@@ -82,6 +83,7 @@ def conjuncts(noun: Node) -> list[Node]:
 
 
 @term
+@kept
 def relative_pronoun(clause: Node, language: Language) -> Node | None:
     """The word that opens a relative clause, as in "que llegó" or "con el cual hablé"."""
     verb = finite(clause) or clause

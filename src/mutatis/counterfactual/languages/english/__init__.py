@@ -11,7 +11,8 @@ from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.draft import Draft
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.english.trees import as_universal, with_whole_tokens
-from mutatis.counterfactual.paradigm import FEATURES, Cell, Paradigm
+from mutatis.counterfactual.features import Cell
+from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tree import Node
 
 # By sound: "an hour", "an MP", "an 8", but "a unit" and "a euro".
@@ -50,7 +51,7 @@ class English(Language):
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         """A noun that the table lacks is taken for regular, and a rule checks that it is used."""
         person = self.persons.find(form)
-        if lemma == form and person and person.paradigm.shows(form, "number") == "Plur":
+        if lemma == form and person and person.paradigm.readings(form) and not person.paradigm.readings(form, frozenset(["Sing"])):
             lemma = _singulars().get(form) or form.removesuffix("s")  # "Princes", as a name
         for one in filter(
             None, (self._plurals.backward(form), lemma.strip("_"), _singulars().get(form), form)
@@ -83,7 +84,7 @@ class English(Language):
         """A thing is neuter, and a person noun has a gender only if the lexicon shows one."""
         values = super().values(noun)
         is_thing = noun.upos == "NOUN" and not self.persons.find(noun.form)
-        return values - FEATURES["gender"] | {"Neut"} if is_thing else values
+        return values - self.features["gender"].values | {"Neut"} if is_thing else values
 
     def respell(self, node: Node, draft: Draft) -> str:
         form, following = draft.form(node), draft.following(node)

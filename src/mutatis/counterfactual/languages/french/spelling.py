@@ -66,7 +66,7 @@ def write_tout(adverb: Node, context: Context) -> None:
     assert adjective
     values, form = draft.flipped(context.values), draft.form(adjective)
     paradigm = context.language.paradigm(adjective, draft.feature)
-    gender = paradigm and paradigm.shows(form, "gender")
+    gender = paradigm and paradigm.shows(form, context.language.features["gender"])
     agrees = (gender == "Fem" if gender else "Fem" in values) and not starts_with_vowel(form)
     feminine = "toutes" if "Plur" in values else "toute"
     draft.replace(adverb, feminine if agrees else "tout", Role.MODIFIER)

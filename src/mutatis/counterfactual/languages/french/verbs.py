@@ -107,7 +107,7 @@ def past(form: str) -> Paradigm | None:
 
 def subjunctive(form: str) -> Paradigm | None:
     """The present subjunctive, for a plural that may also be an indicative: "prennent"."""
-    is_plural = form in _PRESENTS and _PRESENTS[form].shows(form, "number") == "Plur"
+    is_plural = form in _PRESENTS and not _PRESENTS[form].readings(form, frozenset(["Sing"]))
     if form not in _SPECIAL and form.endswith("ent") and (is_plural or form.endswith("issent")):
         return Paradigm.of(form[:-2], form)
     return None

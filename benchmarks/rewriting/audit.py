@@ -63,7 +63,7 @@ def sample(sentences, feature, language, args, generator):
 
 def draw(args):
     generator, key = random.Random(args.seed), {}
-    for language in TREEBANKS:
+    for language in args.language or TREEBANKS:
         sentences, rows, sizes = half(language, "held-out"), [], {}
         for feature in VALUES:
             more, sizes[feature] = sample(sentences, feature, language, args, generator)
@@ -128,6 +128,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["draw", "score"])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--language", action="append", choices=TREEBANKS, help="by default, all")
     parser.add_argument("--size", type=int, default=100, help="for each language and feature")
     parser.add_argument("--baseline", type=Path, help="the src folder of an earlier version")
     parser.add_argument("--seed", type=int, default=0)

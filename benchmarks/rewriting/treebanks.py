@@ -11,6 +11,7 @@ TREEBANKS = {
     "it": {"UD_Italian-ISDT": "it_isdt"},
     "en": {"UD_English-EWT": "en_ewt"},
     "pt": {"UD_Portuguese-Bosque": "pt_bosque"},
+    "de": {"UD_German-GSD": "de_gsd"},
 }
 HALVES = ("work", "held-out")
 

@@ -16,11 +16,13 @@ TREEBANKS = {
     "fr": "data/UD_French-GSD/fr_gsd-ud-test.conllu",
     "it": "data/UD_Italian-ISDT/it_isdt-ud-test.conllu",
     "en": "data/UD_English-EWT/en_ewt-ud-test.conllu",
+    "de": "data/UD_German-GSD/de_gsd-ud-test.conllu",
     "pt": "data/UD_Portuguese-Bosque/pt_bosque-ud-test.conllu",
 }
+NAMES = {"fr": "french", "it": "italian", "en": "english", "pt": "portuguese", "de": "german"}
 CASES = [
     pytest.param(code, *case, id=f"{code}: {title}")
-    for code, name in {"fr": "french", "it": "italian", "en": "english", "pt": "portuguese"}.items()
+    for code, name in NAMES.items()
     for title, *case in read_cases(f"{name}_cases.txt")
 ]
 PAIRS = [case for case in CASES if case.values[3] not in Reason.__members__]
@@ -134,7 +136,7 @@ def test_identities_on_a_treebank(shared, language, feature):
 
 
 @pytest.mark.parametrize(
-    ("language", "other"), [("fr", "it"), ("it", "fr"), ("es", "pt"), ("pt", "en")]
+    ("language", "other"), [("fr", "it"), ("it", "fr"), ("es", "pt"), ("pt", "en"), ("en", "de")]
 )
 def test_the_other_language_is_an_error(shared, language, other):
     with pytest.raises(MutatisError, match=f"set the language to {other}"):

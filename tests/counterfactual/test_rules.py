@@ -11,11 +11,13 @@ from mutatis.counterfactual.languages import load_language
 from mutatis.counterfactual.rewriter import rewrite
 from mutatis.counterfactual.stream import Rewriter
 from mutatis.counterfactual.tables import index_paradigms
+from mutatis.counterfactual.whole import rewrite_people
 from mutatis.errors import MutatisError
 from tests.counterfactual.trees import conllu, flip, parse, read
 
 RULES = {rule.name: rule for _, rule in all_rules()}
-DECIDING = [(folder, rule) for folder, rule in all_rules() if not rule.only_leads]
+DECIDING = [rule for _, rule in all_rules() if not rule.only_leads]
+LEADING = [rule for _, rule in all_rules() if rule.only_leads]
 
 _CHOICES = {
     "same_pair": {},
@@ -25,11 +27,15 @@ _CHOICES = {
 }
 
 
-def outcome(rule, example, language):
-    heading, tree = example.split(": ", 1)
-    feature = heading.split()[1]
+def outcome(rule, language):
+    heading, tree = rule.example.split(": ", 1)
+    _, feature, *scope = heading.split()
     sentence, focus = parse(tree.replace("…/PUNCT/3/punct", "./PUNCT/3/punct " * 300))
     result = rewrite(sentence, focus, feature, language)
+    if scope == ["twice"]:
+        result = rewrite(result.sentence(), focus, feature, language)
+    if scope == ["sentence"]:
+        result = rewrite_people(sentence, language.feature(feature), language)
     if rule.name in _CHOICES:
         *_, result = Rewriter(feature, **_CHOICES[rule.name]).results(sentence)
     if isinstance(result, Rejection):
@@ -37,15 +43,36 @@ def outcome(rule, example, language):
     return result.pair.counterfactual, [word.misc for word in result.sentence().words]
 
 
-@pytest.mark.parametrize(("folder", "rule"), DECIDING, ids=[rule.name for _, rule in DECIDING])
-def test_a_rule_decides_its_example(folder, rule, monkeypatch):
+def language_of(rule):
     language = load_language(rule.example.split()[0], strict=rule.stage == "strict")
-    found = outcome(rule, rule.example, language)
+    assert language.rules.by_name[rule.name] == rule
+    return language
+
+
+@pytest.mark.parametrize("rule", DECIDING, ids=[rule.name for rule in DECIDING])
+def test_a_rule_decides_its_example(rule, monkeypatch):
+    language = language_of(rule)
+    found = outcome(rule, language)
     if rule.decline:
         assert found == rule.name
     else:
         monkeypatch.setattr(language, "rules", language.rules.without(rule.name))
-        assert outcome(rule, rule.example, language) != found
+        assert outcome(rule, language) != found
+
+
+@pytest.mark.parametrize("rule", LEADING, ids=[rule.name for rule in LEADING])
+def test_a_step_of_the_walk_fires_on_its_example(rule, monkeypatch):
+    language, fired = language_of(rule), set()
+    matches = language.rules.matches
+
+    def recorded(*arguments):
+        for match in matches(*arguments):
+            fired.add(match[0].name)
+            yield match
+
+    monkeypatch.setattr(language.rules, "matches", recorded)
+    outcome(rule, language)
+    assert rule.name in fired
 
 
 @pytest.mark.parametrize(
@@ -104,6 +131,10 @@ GALICIAN = {
 }
 
 
+RULE = '[focus.a]\nsays = "A."\n'
+SETTINGS = GALICIAN["language.toml"] + "\n"
+
+
 def write(folder, files):
     for name, content in files.items():
         (folder / name).write_text(content, encoding="utf-8")
@@ -137,15 +168,13 @@ def test_a_folder_can_extend_a_language_with_words_and_rules(tmp_path):
     ("name", "content", "message"),
     [
         ("language.toml", 'name = "Galician"', "code"),
-        ("mine.toml", '[focus.a]\nsays = ""\nwhen = "nope"', "'nope' is no tag, relation"),
-        ("mine.toml", '[focus.a]\nsays = ""\nwhen = "NOUN and"', "stage focus: invalid syntax"),
-        ("mine.toml", '[focus.a]\nsays = ""\nwhen = "print(1, 2)"', "not part of the notation"),
-        ("mine.toml", '[focus.a]\nsays = ""\nwhn = "NOUN"', "focus.a.*whn"),
-        ("mine.toml", '[focus.a]\nsays = ""\ndecline = "NO"', "must be one of NOT_A_NOUN"),
-        ("mine.toml", '[focuss.a]\nsays = ""', "no rule leads to that stage"),
+        ("mine.toml", RULE + 'when = "NOUN and"', "mine.toml, .focus.a.: invalid syntax"),
+        ("mine.toml", RULE + 'when = "print(1, 2)"', "not part of the notation"),
+        ("mine.toml", RULE + "when = \"like(form, '[')\"", "no regular expression"),
+        ("mine.toml", RULE + "when = \"form == 'Rey'\"", "lower case"),
+        ("mine.toml", RULE + 'stop = "yes"', "stop must be a bool"),
+        ("mine.toml", '[focus.a]\nwhen = "NOUN"', "add says"),
         ("mine.toml", '[focus.determiners]\nsays = ""', "taken by a rule of the stage nominal"),
-        ("mine.toml", '[focus.a]\nsays = ""\nflip = "Number"', "flip must be one of"),
-        ("mine.toml", '[focus.a]\nsays = ""\nwhen = "form in wordz"', "no words under .wordz"),
         ("language.toml", 'extends = "spanish"', "extends must be one of"),
         ("mine.toml", "[focus.a", "mine.toml: "),
         ("paradigms.txt", "o a os as", "line 1: a .section. must come first"),
@@ -157,10 +186,96 @@ def test_a_bad_table_names_its_fault(tmp_path, name, content, message):
         load_language(write(tmp_path, GALICIAN | {name: content}))
 
 
-def test_a_paradigm_has_room_for_case_and_a_third_gender():
-    rows = ["= Masc+Nom Fem+Nom Neut+Nom Masc+Acc Fem+Acc Neut+Acc", "der die das den die das"]
-    paradigm = index_paradigms(rows)["den"]
-    assert paradigm.spellings(frozenset({"Neut", "Acc"})) == ("das",)
-    assert (paradigm.shows("die", "gender"), paradigm.shows("die", "case")) == ("Fem", None)
+@pytest.mark.parametrize(
+    ("name", "content", "place", "nearest"),
+    [
+        ("mine.toml", RULE + 'when = "child(nsubjj)"', "focus.a", "nsubj"),
+        ("mine.toml", RULE + 'when = "NUON"', "focus.a", "NOUN"),
+        ("mine.toml", RULE + "when = \"Persn == '1'\"", "focus.a", "Person"),
+        ("mine.toml", RULE + "when = \"number == 'Plural'\"", "focus.a", "Plur"),
+        ("mine.toml", RULE + "when = \"head.upos in ('VREB',)\"", "focus.a", "VERB"),
+        ("mine.toml", RULE + "when = \"deprel == 'axu:pass'\"", "focus.a", "aux"),
+        ("mine.toml", RULE + 'when = "False and form in artciles"', "focus.a", "articles"),
+        ("mine.toml", RULE + 'whn = "NOUN"', "focus.a", "when"),
+        ("mine.toml", RULE + 'decline = "NAMES"', "focus.a", "NAME"),
+        ("mine.toml", RULE + 'flip = "Number"', "focus.a", "number"),
+        ("mine.toml", RULE + 'to = "nominl"', "focus.a", "nominal"),
+        ("mine.toml", RULE + 'over = "amdo"', "focus.a", "amod"),
+        ("mine.toml", RULE + 'values = "Sng"', "focus.a", "Sing"),
+        ("mine.toml", RULE + 'attach = "nmdo"', "focus.a", "nmod"),
+        ("mine.toml", RULE + 'action = "raise_prt"', "focus.a", "raise_part"),
+        ("mine.toml", RULE + 'set = { upos = "ADJJ" }', "focus.a", "ADJ"),
+        ("mine.toml", RULE + 'insert = { Femm = "a" }', "focus.a", "Fem"),
+        ("mine.toml", '[focuss.a]\nsays = ""', "focuss.a", "focus"),
+        ("mine.toml", '[tests]\nunused = "coordinatd"', "tests. unused", "coordinated"),
+        ("language.toml", SETTINGS + "elide = false", "", "elides"),
+        ("language.toml", SETTINGS + 'without = ["bare_nun"]', "without", "bare_noun"),
+        ("language.toml", SETTINGS + '[agreement]\namod = ["numbr"]', "agreement", "number"),
+        ("language.toml", SETTINGS + '[agreement]\nnsbuj = ["number"]', "agreement", "nsubj"),
+        ("paradigms.txt", "[determiners]\n= Sing Plru\no os", "determiners", "Plur"),
+        ("inflection.txt", "[plural]\no:os", "", "plurals"),
+        ("grammar.txt", "[artcles]\no", "", "articles"),
+    ],
+)
+def test_a_misspelt_name_gives_its_place_and_the_nearest(tmp_path, name, content, place, nearest):
+    with pytest.raises(MutatisError, match=f"{name}.*{place}.*the nearest is '{nearest}'"):
+        load_language(write(tmp_path, GALICIAN | {name: content}))
+
+
+# Slovene's dual, and Swedish's definiteness, which no code of the package knows.
+DUAL = {
+    "language.toml": """code = "sl"
+name = "Slovene"
+columns = ["Sing+Nom", "Dual+Nom", "Plur+Nom", "Sing+Acc", "Dual+Acc", "Plur+Acc"]
+without = ["bare_noun"]
+[features.number]
+values = ["Sing", "Dual", "Plur"]
+flips = { Sing = "Dual", Dual = "Plur", Plur = "Sing" }
+[agreement]
+amod = ["number", "case"]""",
+    "paradigms.txt": "[nouns]\nmiza mizi mize mizo mizi mize\n"
+    "[adjectives]\nnova novi nove novo novi nove",
+}
+DEFINITE = {
+    "language.toml": """code = "sv"
+name = "Swedish"
+columns = ["Ind", "Def"]
+without = ["word_left_behind"]
+[features.definite]
+values = ["Ind", "Def"]
+flips = { Ind = "Def", Def = "Ind" }
+[agreement]
+amod = ["definite"]""",
+    "paradigms.txt": "[nouns]\nbil bilen\n[adjectives]\nny nya",
+}
+
+
+@pytest.mark.parametrize(
+    ("tree", "expected"),
+    [
+        ("nova/ADJ/2/amod *miza/NOUN/0/root", "novi mizi"),
+        ("novi/ADJ/2/amod *mizi/NOUN/0/root/Case=Acc", "nove mize"),
+        ("nove/ADJ/2/amod *mize/NOUN/0/root/Case=Acc", "novo mizo"),
+        ("nove/ADJ/2/amod *mize/NOUN/0/root/Case=Nom", "nova miza"),
+        ("nove/ADJ/2/amod *mize/NOUN/0/root", Reason.UNCLEAR),
+    ],
+)
+def test_a_feature_may_have_three_values_and_case_rides_along(tmp_path, tree, expected):
+    assert flip(tree, "number", write(tmp_path, DUAL)) == expected
+
+
+def test_a_language_can_declare_a_feature_and_what_agrees_in_it(tmp_path):
+    tree = "ny/ADJ/2/amod *bil/NOUN/0/root"
+    assert flip(tree, "definite", write(tmp_path, DEFINITE)) == "nya bilen"
+    settings = DEFINITE["language.toml"].replace('amod = ["definite"]', "amod = []")
+    assert flip(tree, "definite", write(tmp_path, {"language.toml": settings})) == "ny bilen"
+
+
+def test_a_heading_can_give_one_cell_to_several_columns():
+    rows = ["= Masc+Nom Masc+Acc Fem+Nom/Acc", "der den die"]
+    paradigm, features = index_paradigms(rows)["den"], load_language("de").features
+    assert paradigm.spellings(frozenset({"Fem", "Acc"})) == ("die",)
+    assert paradigm.shows("die", features["gender"]) == "Fem"
+    assert paradigm.shows("die", features["case"]) is None
     with pytest.raises(LookupError, match=r"no Dat\+Masc"):
         paradigm.spellings(frozenset({"Masc", "Dat"}))

@@ -183,7 +183,10 @@ def _corpus(
 
 def _explained(result: Rewrite | Rejection) -> str:
     if isinstance(result, Rewrite):
-        words = (f"{x.old.lower() or '∅'} → {x.new.lower() or '∅'} ({x.role})" for x in result.agreement())
+        words = (
+            f"{x.old.lower() or '∅'} → {x.new.lower() or '∅'} ({x.role})"
+            for x in result.agreement()
+        )
         pair = result.pair
         return f"  {pair.words('focus')[0]}: {pair.counterfactual}\n    {', '.join(words)}"
     where = f"by {result.rule} at {result.word!r} ({result.reason})"

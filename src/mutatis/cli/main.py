@@ -19,6 +19,7 @@ _HYDRA_COMMANDS = {
 # Each of these modules has `add_arguments(parser)` and `run(args)`.
 _PLAIN_COMMANDS = {
     "augment": "write counterfactual pairs",
+    "explain": "show which rule changed each word of one sentence, or declined its noun",
     "rerun": "repeat a saved run, on the same data and weights",
     "compare": "test the differences between runs, and write them as a table",
     "frame": "write a table with a row for each run: its settings and metrics",

@@ -51,7 +51,9 @@ def _feature(name: str, table: Any, place: str) -> Feature:
         raise MutatisError(f"{place}: {unknown(key, 'key of a feature', _KEYS)}")
     values, flips = table.get("values"), table.get("flips", {})
     if not (values and isinstance(values, list) and isinstance(flips, dict)):
-        raise MutatisError(f'{place}: write values = ["A", "B"], and flips = {{ A = "B", B = "A" }}')
+        raise MutatisError(
+            f'{place}: write values = ["A", "B"], and flips = {{ A = "B", B = "A" }}'
+        )
     for value in (*flips, *flips.values()):
         if value not in values:
             raise MutatisError(f"{place}: {unknown(value, f'value of {name}', values)}")

@@ -13,7 +13,12 @@ from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.persons import Persons
 from mutatis.counterfactual.rules import Declined, Rulebook
 from mutatis.counterfactual.settings import read_settings
-from mutatis.counterfactual.tables import check_columns, index_paradigms, read_sections, read_word_lists
+from mutatis.counterfactual.tables import (
+    check_columns,
+    index_paradigms,
+    read_sections,
+    read_word_lists,
+)
 from mutatis.counterfactual.tree import Node, Part
 from mutatis.errors import MutatisError
 
@@ -48,7 +53,7 @@ class Language:
         rows = read_sections(folders, "paradigms.txt")
         self.contractions = {w: (a, b) for w, a, b in map(str.split, rows.pop("contractions", ()))}
         check_columns(rows, self.rivals)
-        names = {"determiners", "pronouns", "adjectives", *rows}
+        names = {"determiners", "pronouns", "adjectives", "nouns", "verbs", *rows}
         self.tables = {name: index_paradigms(rows[name], settings.columns) for name in names}
         self.determiners, self.pronouns = self.tables["determiners"], self.tables["pronouns"]
         self._contracted = {parts: whole for whole, parts in self.contractions.items()}
@@ -57,7 +62,9 @@ class Language:
         self.persons = self.read_persons(read_word_lists(folders, "persons.txt"))
         self.persons.include(self.tables.get("relatives", {}))
         phrases = read_sections(folders, "expressions.txt")
-        self.expressions = {name: Expressions(phrases[name], self.contractions) for name in self.features}
+        self.expressions = {
+            name: Expressions(phrases[name], self.contractions) for name in self.features
+        }
         self.rules = Rulebook(folders, self.words, settings)
         self._open_class = lru_cache(_CACHED_FORMS)(self._open_class_paradigm)
 
@@ -117,9 +124,10 @@ class Language:
             return listed
         if node.upos in ("NOUN", "PROPN"):
             own = self.persons.paradigm(form, self.features[feature])
+            own = own or self.tables["nouns"].get(form)
             return own or self._open_class("noun", form, node.lemma)
         if node.verb_form == "Fin":
-            return self._open_class("verb", form, node.lemma)
+            return self.tables["verbs"].get(form) or self._open_class("verb", form, node.lemma)
         is_pronoun = node.upos == "PRON" and node.relation != "det"
         if form in self.pronouns and (is_pronoun or form not in self.determiners):
             return self.pronouns[form]

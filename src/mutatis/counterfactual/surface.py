@@ -145,6 +145,9 @@ class Surface:
         cased = match_case(old, new, shouting=shouting)
         if (kept := old.partition(" ")[2]) and kept.lower() == new:
             return kept[0].upper() + kept[1:]  # after a deleted article: "A U.S. ship"
+        if kept and len(nodes) == 1 and not old.isupper():  # the same, where the word changes
+            rest = match_case(kept, new, shouting=shouting)
+            cased = cased[:1] + rest[1:]
         if not inserted or (shouting and old.isupper()):
             return cased
         word = nodes[1]
@@ -194,6 +197,6 @@ def match_case(model: str, text: str, *, shouting: bool) -> str:
     shared = len(text)
     while not model.lower().startswith(text[:shared]):
         shared -= 1
-    if not shared and model[:1].isupper():
-        return text[:1].upper() + text[1:]
+    if model[shared : shared + 1].isupper() and model[shared - 1 : shared] in ("", "-"):
+        return model[:shared] + text[shared : shared + 1].upper() + text[shared + 1 :]
     return model[:shared] + text[shared:]

@@ -5,6 +5,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ def check_columns(tables: Mapping[str, list[str]], values: Collection[str]) -> N
     """Refuse a row such as `= Masc+Nmo` that names a value which the language has not declared."""
     for name, rows in tables.items():
         headings = " ".join(row[1:] for row in rows if row.startswith("="))
-        for value in set(headings.replace("+", " ").split()).difference(values):
+        for value in set(re.findall(r"[^\s+/]+", headings)).difference(values):
             fault = unknown(value, "value that language.toml declares", values)
             raise MutatisError(f"paradigms.txt, [{name}]: {fault}")
 
@@ -78,17 +79,28 @@ def index_paradigms(rows: Iterable[str], usual: Sequence[Cell] = COLUMNS) -> dic
     A row has the `usual` columns, unless one such as `= Masc+Nom Masc+Acc` has named others.
     """
     index: dict[str, Paradigm] = {}
-    columns = usual = COLUMNS if usual == COLUMNS else usual  # which also take rows of two
+    usual = COLUMNS if usual == COLUMNS else usual  # which also take rows of two
+    named: list[list[Cell]] = []  # for each cell of a row, the columns that it fills
     for row in rows:
         cells = row.split()
         if cells[0] == "=":
-            columns = tuple(frozenset(name.split("+")) for name in cells[1:]) or usual
+            named = [_bundles(name) for name in cells[1:]]
             continue
-        if len(cells) not in ((2, 4) if columns is COLUMNS else (len(columns),)):
-            needed = "two forms or four" if columns is COLUMNS else f"{len(columns)} forms"
+        sizes = (len(named),) if named else (2, 4) if usual is COLUMNS else (len(usual),)
+        if len(cells) not in sizes:
+            needed = "two forms or four" if len(sizes) > 1 else f"{sizes[0]} forms"
             raise MutatisError(f"the row {row!r} must have {needed}, with - for a gap")
-        paradigm = Paradigm.of(*cells, columns=columns)
+        if named:
+            filled = {x: cell for cell, own in zip(cells, named, strict=True) for x in own}
+            paradigm = Paradigm.of(*filled.values(), columns=list(filled))
+        else:
+            paradigm = Paradigm.of(*cells, columns=usual)
         for cell in paradigm.cells:
             for form in cell:
                 index.setdefault(form, paradigm)
     return index
+
+
+def _bundles(name: str) -> list[Cell]:
+    """`Masc/Fem+Plur` names two columns."""
+    return [frozenset(each) for each in product(*(part.split("/") for part in name.split("+")))]

@@ -24,6 +24,7 @@ class Walk:
         self._lenient = lenient
         self.agreeing: dict[Node, Context] = {}
         self._seen: set[tuple[str, Node]] = set()
+        self._steps: dict[tuple[str, Node], str] = {}  # the rule that led to each visit
         self._queue: deque[tuple[str, Node, Context]] = deque()
 
     def run(self, stage: str, word: Node, context: Context) -> None:
@@ -39,13 +40,19 @@ class Walk:
         if stage in _AGREEING:
             self.agreeing.setdefault(word, context)
             context.draft.roles.setdefault(word, context.role)
+            if visit in self._steps and word is not context.draft.focus:
+                context.draft.causes.setdefault(word, self._steps[visit])
         for rule, _, found in context.language.rules.matches(stage, (word,), context):
             if rule.decline and self._lenient:
                 return
             if rule.decline:
                 raise Declined(rule.name, found.form)
-            if rule.to in _AGREEING and found not in self.agreeing:
-                context.draft.causes.setdefault(found, rule.name)
+            if rule.to and found is not word:  # the step that left the last word tells why
+                self._steps.setdefault((rule.to, found), rule.name)
+            elif rule.to and visit in self._steps:
+                self._steps.setdefault(
+                    (rule.to, found), rule.name if rule.over else self._steps[visit]
+                )
             if rule.to in _QUEUED:
                 self._queue.append((rule.to, found, _passed_on(rule, found, context)))
             elif rule.to:
@@ -118,7 +125,9 @@ def _edit(rule: Rule, start: Node, word: Node, context: Context) -> None:
     if rule.mark:
         draft.marks.append(rule.mark)
     if rule.action:
+        earlier = dict(draft.forms)
         FUNCTIONS[rule.action](word, context)
+        draft.causes |= {x: rule.name for x, form in draft.forms.items() if earlier.get(x) != form}
 
 
 def _insert(rule: Rule, word: Node, context: Context) -> None:

@@ -19,7 +19,11 @@ from mutatis.counterfactual.walk import Walk, check
 
 
 def rewrite_people(
-    sentence: Sentence, feature: Feature, language: Language, to: str | None = None, keep_plurals: bool = False
+    sentence: Sentence,
+    feature: Feature,
+    language: Language,
+    to: str | None = None,
+    keep_plurals: bool = False,
 ) -> Rewrite | Rejection:
     """Each person takes the value `to`, or the other one. The focus is the first to change."""
     try:
@@ -33,7 +37,9 @@ def rewrite_people(
         return language.rules.rejection(declined)
 
 
-def _mentions(tree: Tree, feature: Feature, language: Language, to: str | None, keep_plurals: bool) -> list[Draft]:
+def _mentions(
+    tree: Tree, feature: Feature, language: Language, to: str | None, keep_plurals: bool
+) -> list[Draft]:
     """A draft for each mention of a person that no earlier one has changed."""
     drafts, done = [], set[Node]()
     for word in tree.nodes:

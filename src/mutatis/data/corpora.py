@@ -41,6 +41,7 @@ PUBLIC = {
     "italian_isdt": PublicCorpus("UD_Italian-ISDT", "it_isdt-ud-{part}.conllu", "it"),
     "english_ewt": PublicCorpus("UD_English-EWT", "en_ewt-ud-{part}.conllu", "en"),
     "portuguese_bosque": PublicCorpus("UD_Portuguese-Bosque", "pt_bosque-ud-{part}.conllu", "pt"),
+    "german_gsd": PublicCorpus("UD_German-GSD", "de_gsd-ud-{part}.conllu", "de"),
     "amini_ancora": PublicCorpus(_AMINI, "data/processed/spa/{part}-ancora-{feature}.csv"),
     "amini_gsd": PublicCorpus(_AMINI, "data/processed/spa/{part}-gsd-{feature}.csv"),
     "templates": PublicCorpus(_AMINI, "data/manual/paired-templates.csv"),

@@ -49,7 +49,7 @@ def _check_sections(folder: Path, language: Language) -> None:
     lists = bundled_sections() | language.rules.used_lists
     readers = {
         "grammar.txt": lists,
-        "paradigms.txt": lists,
+        "paradigms.txt": lists | {"nouns"},
         "inflection.txt": {"plurals", "feminines", "verbs"},
         "persons.txt": set(PERSON_SECTIONS),
         "expressions.txt": set(language.features),

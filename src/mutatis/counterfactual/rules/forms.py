@@ -128,9 +128,10 @@ def plural(word: Node, language: Language) -> str | None:
     paradigm = language.paradigm(word, language.inflection.name)
     if not paradigm:
         return None
-    own = language.values(word) - language.rivals["Plur"] | {"Plur"}  # "problemi", not "probleme"
-    spellings = own in paradigm.columns and paradigm.spellings(own)
-    return next(iter(spellings or paradigm.cells[-1]), None)
+    own = language.values(word) & language.features["gender"].values  # "problemi", not "probleme"
+    cells = zip(paradigm.columns, paradigm.cells, strict=True)
+    fitting = (cell for column, cell in cells if own and column >= own | {"Plur"})
+    return next(iter(next(fitting, ()) or paradigm.cells[-1]), None)
 
 
 @term

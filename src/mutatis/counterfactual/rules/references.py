@@ -17,7 +17,7 @@ from mutatis.counterfactual.tree import Node, Tree
 @term
 def suits(noun: Node, start: Node, language: Language) -> bool:
     """Whether the word where the pattern started has a form that could lean on this noun."""
-    values = language.values(noun)
+    values = language.values(noun) & language.agreement["acl"]
     if noun.upos == "PROPN" and not noun.dependent("det"):  # its ending tells nothing
         values = language.features["number"].values & {noun.word.feats.get("Number", "Sing")}
     paradigm = language.paradigm(start, "gender")

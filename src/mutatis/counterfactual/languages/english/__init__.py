@@ -9,9 +9,9 @@ from importlib.metadata import distribution
 from mutatis.corpus.pairs import Feature
 from mutatis.corpus.sentence import Sentence
 from mutatis.counterfactual.draft import Draft
+from mutatis.counterfactual.features import Cell
 from mutatis.counterfactual.language import Language
 from mutatis.counterfactual.languages.english.trees import as_universal, with_whole_tokens
-from mutatis.counterfactual.features import Cell
 from mutatis.counterfactual.paradigm import Paradigm
 from mutatis.counterfactual.tree import Node
 
@@ -51,7 +51,12 @@ class English(Language):
     def noun_paradigm(self, form: str, lemma: str) -> Paradigm | None:
         """A noun that the table lacks is taken for regular, and a rule checks that it is used."""
         person = self.persons.find(form)
-        if lemma == form and person and person.paradigm.readings(form) and not person.paradigm.readings(form, frozenset(["Sing"])):
+        if (
+            lemma == form
+            and person
+            and person.paradigm.readings(form)
+            and not person.paradigm.readings(form, frozenset(["Sing"]))
+        ):
             lemma = _singulars().get(form) or form.removesuffix("s")  # "Princes", as a name
         for one in filter(
             None, (self._plurals.backward(form), lemma.strip("_"), _singulars().get(form), form)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mutatis.corpus.sentence import Sentence, Token, Word, lay_out
+from mutatis.counterfactual.conversion import NOMINAL_TAGS, raise_word
 
 # The labels of spaCy's English pipelines that Universal Dependencies lacks.
 _LABELS = {
@@ -13,7 +14,6 @@ _LABELS = {
     "attr": "xcomp", "acomp": "xcomp", "prep": "obl", "agent": "obl", "pobj": "obl",
     "pcomp": "advcl",
 }  # fmt: skip
-_NOMINAL = ("NOUN", "PROPN", "PRON", "NUM")
 
 
 def with_whole_tokens(sentence: Sentence) -> Sentence:
@@ -42,12 +42,14 @@ def as_universal(sentence: Sentence) -> Sentence:
         if not head or word.deprel != original.deprel:
             continue
         if word.deprel in ("pobj", "pcomp") and head.upos in ("ADP", "SCONJ", "VERB", "ADV"):
-            _raise(words, word, "case" if word.deprel == "pobj" else "mark", _phrase(words, word))
+            raise_word(
+                words, word, "case" if word.deprel == "pobj" else "mark", _phrase(words, word)
+            )
         elif word.deprel in ("attr", "acomp") and head.lemma == "be" and head.upos != "ADJ":
             if any(x.head == head.id and x.deprel == "expl" for x in words.values()):
                 words[id_] = word._replace(deprel="nsubj")
             else:
-                _raise(words, word, "cop", head.deprel)
+                raise_word(words, word, "cop", head.deprel)
     renamed = (
         word._replace(deprel=_LABELS.get(word.deprel, word.deprel)) for word in words.values()
     )
@@ -59,17 +61,7 @@ def _phrase(words: dict[int, Word], word: Word) -> str:
     preposition = words[word.head]
     if preposition.deprel not in ("prep", "agent", "dative"):
         return preposition.deprel
-    is_nominal = preposition.head in words and words[preposition.head].upos in _NOMINAL
+    is_nominal = preposition.head in words and words[preposition.head].upos in NOMINAL_TAGS
     if word.deprel == "pcomp":
         return "acl" if is_nominal else "advcl"
     return "nmod" if is_nominal else "obl"
-
-
-def _raise(words: dict[int, Word], word: Word, demoted: str, relation: str) -> None:
-    """The word takes its head's place and dependents."""
-    head = words[word.head]
-    for other in list(words.values()):
-        if other.head == head.id:
-            words[other.id] = other._replace(head=word.id)
-    words[word.id] = word._replace(head=head.head, deprel=relation)
-    words[head.id] = head._replace(head=word.id, deprel=demoted)

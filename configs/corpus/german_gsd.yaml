@@ -1,0 +1,2 @@
+name: german_gsd
+language: de

@@ -46,9 +46,8 @@ class Rewriter:
         if self.scope not in ("noun", "sentence"):
             raise MutatisError(f"unknown scope {self.scope!r}; choose noun or sentence")
         if self.to not in (None, *flip.flips.values()):
-            raise MutatisError(
-                f"to={self.to}: choose {' or '.join(sorted(set(flip.flips.values()), reverse=True))}"
-            )
+            targets = sorted(set(flip.flips.values()), reverse=True)
+            raise MutatisError(f"to={self.to}: choose {' or '.join(targets)}")
         if self.scope == "sentence" and (not flip.of_persons or self.strict):
             raise MutatisError("the scope sentence is for gender, and has no strict rules")
         if self.keep_plurals and self.scope != "sentence":

@@ -57,20 +57,21 @@ class PromptAnalysis(SweepAnalysis):
         memory_mb: float,
         resume: bool,
     ) -> None:
-        # No name for saved results could follow all that a user's function depends on.
-        super().__init__(engine, memory_mb, resume and outcome is None)
+        # No name for saved results could follow all that a user's code depends on.
+        is_ours = outcome is None and source_named(baseline).is_built_in()
+        super().__init__(engine, memory_mb, resume and is_ours)
         self.site = site if site == "auto" else kind_named(site)
         self.metric, self.outcome = metric, outcome
         self.baseline, self.source_kind = baseline, source_named(baseline)
         self.protocol, self.scheme = protocol, scheme
 
-    def takes_pairs(self, inputs: Inputs) -> bool:
-        """For an analysis of IOI by default, and of pairs if a corpus or a feature is named."""
+    def takes_pairs(self, inputs: Inputs, default: Any = "ioi") -> bool:
+        """For an analysis of a `default` set, or of pairs if a corpus or a feature is named."""
         is_named = (inputs.corpus.name, inputs.corpus.path, inputs.feature) != _UNNAMED
-        if is_named and inputs.prompts and not inputs.prompts.is_set("ioi"):
+        if is_named and inputs.prompts and not inputs.prompts.is_set(default):
             job = inputs.notes.labels.get("job", "this analysis")
             raise MutatisError(f"{job} takes prompts, or a corpus and a feature, but not both")
-        inputs.prompts = None if is_named else inputs.prompts or PromptSpec("ioi")
+        inputs.prompts = None if is_named else inputs.prompts or PromptSpec(default)
         return is_named
 
     def load_clozes(self, inputs: Inputs, context: int | None, relation: Relations = None) -> None:

@@ -101,7 +101,7 @@ class Surface:
         start_at = bisect_left(draft.nodes, first, key=_TOKEN)
         nodes = draft.nodes[start_at : bisect_right(draft.nodes, last, start_at, key=_TOKEN)]
         units = list(self._tokens(nodes))
-        new, places, elides = "", [], self._language.elides
+        new, places, elides = "", [], self._language.settings.elides
         for form, _ in units:
             new += " " if new and not (elides and new.endswith("'")) else ""
             places.append(len(new))
@@ -145,6 +145,9 @@ class Surface:
         cased = match_case(old, new, shouting=shouting)
         if (kept := old.partition(" ")[2]) and kept.lower() == new:
             return kept[0].upper() + kept[1:]  # after a deleted article: "A U.S. ship"
+        if kept and len(nodes) == 1 and not old.isupper():  # the same, where the word changes
+            rest = match_case(kept, new, shouting=shouting)
+            cased = cased[:1] + rest[1:]
         if not inserted or (shouting and old.isupper()):
             return cased
         word = nodes[1]
@@ -157,6 +160,7 @@ class Surface:
     def _keeps_its_capital(self, node: Node) -> bool:
         is_name = node.upos == "PROPN" or node.word.lemma[:1].isupper()
         has_initial = not node.word.form[1:].islower()  # "X-rated", "TV"
+        is_name |= node.upos in self._language.settings.capitalised
         return is_name or has_initial or node.form in self._language.words["proper_adjectives"]
 
     def _tokens(self, nodes: list[Node]) -> Iterator[tuple[str, list[Node]]]:
@@ -193,6 +197,6 @@ def match_case(model: str, text: str, *, shouting: bool) -> str:
     shared = len(text)
     while not model.lower().startswith(text[:shared]):
         shared -= 1
-    if not shared and model[:1].isupper():
-        return text[:1].upper() + text[1:]
+    if model[shared : shared + 1].isupper() and model[shared - 1 : shared] in ("", "-"):
+        return model[:shared] + text[shared : shared + 1].upper() + text[shared + 1 :]
     return model[:shared] + text[shared:]

@@ -1,11 +1,16 @@
 """The one format of every language's word tables: lines under `[section]` headings."""
 
+import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from mutatis.counterfactual.features import Cell
+from mutatis.counterfactual.misspelt import unknown
 from mutatis.counterfactual.paradigm import COLUMNS, Paradigm
 from mutatis.errors import MutatisError
 from mutatis.files import read_lines
@@ -42,6 +47,16 @@ def read_word_lists(folders: Iterable[Path], name: str) -> dict[str, frozenset[s
     return defaultdict(frozenset, lists)
 
 
+@cache
+def bundled_sections() -> frozenset[str]:
+    """The names of the word lists and paradigm tables that any bundled language has."""
+    folders = Path(__file__).with_name("languages").iterdir()
+    names = ("grammar.txt", "paradigms.txt")
+    paths = [path for folder in folders for name in names for path in _files(folder, name)]
+    texts = "\n".join(path.read_text("utf-8") for path in paths)
+    return frozenset(re.findall(r"\n\[(\w+)\]", "\n" + texts))
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(line for _, line in read_lines(path)))
@@ -49,23 +64,43 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise MutatisError(f"{path}: {error}") from error
 
 
-def index_paradigms(rows: Iterable[str]) -> dict[str, Paradigm]:
+def check_columns(tables: Mapping[str, list[str]], values: Collection[str]) -> None:
+    """Refuse a row such as `= Masc+Nmo` that names a value which the language has not declared."""
+    for name, rows in tables.items():
+        headings = " ".join(row[1:] for row in rows if row.startswith("="))
+        for value in set(re.findall(r"[^\s+/]+", headings)).difference(values):
+            fault = unknown(value, "value that language.toml declares", values)
+            raise MutatisError(f"paradigms.txt, [{name}]: {fault}")
+
+
+def index_paradigms(rows: Iterable[str], usual: Sequence[Cell] = COLUMNS) -> dict[str, Paradigm]:
     """Each form's paradigm. A form's first row wins.
 
-    A row has two cells or four, unless one such as `= Masc+Nom Masc+Acc` has named other columns.
+    A row has the `usual` columns, unless one such as `= Masc+Nom Masc+Acc` has named others.
     """
     index: dict[str, Paradigm] = {}
-    columns = COLUMNS
+    usual = COLUMNS if usual == COLUMNS else usual  # which also take rows of two
+    named: list[list[Cell]] = []  # for each cell of a row, the columns that it fills
     for row in rows:
         cells = row.split()
         if cells[0] == "=":
-            columns = tuple(frozenset(name.split("+")) for name in cells[1:]) or COLUMNS
+            named = [_bundles(name) for name in cells[1:]]
             continue
-        if len(cells) not in ((2, 4) if columns is COLUMNS else (len(columns),)):
-            needed = "two forms or four" if columns is COLUMNS else f"{len(columns)} forms"
+        sizes = (len(named),) if named else (2, 4) if usual is COLUMNS else (len(usual),)
+        if len(cells) not in sizes:
+            needed = "two forms or four" if len(sizes) > 1 else f"{sizes[0]} forms"
             raise MutatisError(f"the row {row!r} must have {needed}, with - for a gap")
-        paradigm = Paradigm.of(*cells, columns=columns)
+        if named:
+            filled = {x: cell for cell, own in zip(cells, named, strict=True) for x in own}
+            paradigm = Paradigm.of(*filled.values(), columns=list(filled))
+        else:
+            paradigm = Paradigm.of(*cells, columns=usual)
         for cell in paradigm.cells:
             for form in cell:
                 index.setdefault(form, paradigm)
     return index
+
+
+def _bundles(name: str) -> list[Cell]:
+    """`Masc/Fem+Plur` names two columns."""
+    return [frozenset(each) for each in product(*(part.split("/") for part in name.split("+")))]

@@ -1,6 +1,7 @@
 """Sites, sources and lists of patches that users write."""
 
 import numpy as np
+import peft
 import pytest
 import torch
 
@@ -101,3 +102,28 @@ def test_candidates_must_have_an_order(model, candidates):
 def test_edges_have_scores_of_a_usual_size_under_the_zero_baseline(model):
     result = mutatis.run("circuit", model=model, prompts=[ROW], baseline="zero", edges=5, sizes=[5])
     assert abs(result.arrays["scores"]).max() < 1e3
+
+
+def test_saved_results_follow_adapters_and_replaced_modules():
+    base = tiny_model("llama")
+    config = peft.LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=False)
+    adapted = peft.get_peft_model(base.network, config).eval()
+    adapted.add_adapter("other", config)
+    model, found = mutatis.LanguageModel(adapted, base.tokenizer), []
+
+    def measure():
+        total = mutatis.run("tokens", model=model, prompts=[ROW]).metrics["all/te"]
+        assert total == pytest.approx(mediated(model).total(), abs=1e-5)
+        found.append(total)
+
+    measure()
+    with adapted.disable_adapter():
+        measure()
+    adapted.set_adapter("other")
+    measure()
+    mlp = model.network.model.layers[0].mlp
+    mlp.act_fn = torch.nn.ReLU()
+    measure()
+    mlp.forward = lambda value: value
+    measure()
+    assert len(set(found)) == 5

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # These say where a config came from, and change no output.
 _INERT_SETTINGS = {"_name_or_path", "architectures", "transformers_version", "dtype"}
+_PASSING = {"training", "name_or_path"}
 _CHUNK = 2**22
 
 
@@ -55,7 +56,21 @@ def identity_of(model: "LanguageModel") -> str:
     weights = seal.name if seal and seal.holds(network) else checksum_of(network)
     digest = _begun(model)
     digest.update(f"{type(network).__name__} {model.dtype} {weights}".encode())
+    digest.update(repr([_switches(module) for module in network.modules()]).encode())
     return digest.hexdigest()
+
+
+def _switches(module: nn.Module) -> tuple[str, list[Any]]:
+    """What a module does besides its weights: its class, and settings such as a LoRA's scale."""
+
+    def is_setting(value: Any) -> bool:
+        if isinstance(value, dict | list):
+            parts = value.values() if isinstance(value, dict) else value
+            return bool(value) and all(map(is_setting, parts))
+        return isinstance(value, bool | float | str)  # a whole number may be a counter
+
+    public = ((k, v) for k, v in vars(module).items() if k[0] != "_" and k not in _PASSING)
+    return type(module).__qualname__, [each for each in public if is_setting(each[1])]
 
 
 def checksum_of(network: Any) -> str:
@@ -87,11 +102,14 @@ def fingerprint_of(model: "LanguageModel") -> str:
 
 
 def _begun(model: "LanguageModel") -> Any:
-    """A digest of the config, any standing edits and the tokenizer."""
+    """A digest of the config, any standing edits and active adapters, and the tokenizer."""
     config = model.network.config.to_dict()
     settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
     digest = xxhash.xxh3_128(json.dumps(settings, sort_keys=True, default=str).encode())
     digest.update("".join(standing_edits(model.network)).encode())
+    for module in model.network.modules():
+        if hasattr(module, "adapter_layer_names"):  # one of peft's layers
+            digest.update(repr((module.active_adapters, module.disable_adapters)).encode())
     model.tokenizer("")  # resets the padding and truncation that an earlier call left set
     digest.update(model.tokenizer.backend_tokenizer.to_str().encode())
     return digest

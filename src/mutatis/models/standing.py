@@ -7,6 +7,8 @@ from weakref import WeakKeyDictionary
 
 from torch import nn
 
+_LIBRARIES = ("mutatis.", "accelerate.", "transformers", "peft.", "torch.")
+
 
 class _Standing(NamedTuple):
     name: str
@@ -34,13 +36,19 @@ def standing_edits(network: Any) -> list[str]:
 
 
 def foreign_hooks(network: Any) -> set[int]:
-    """The ids of the forward hooks that are not transformers' own."""
-    return {
+    """The ids of the forward hooks, and of the replaced `forward`s, that are the user's."""
+    forwards = (vars(module).get("forward") for module in network.modules())
+    replaced = {id(x) for x in forwards if x and not _maker(x).startswith(_LIBRARIES)}
+    return replaced | {
         number
         for module in network.modules()
         for number, hook in (*module._forward_hooks.items(), *module._forward_pre_hooks.items())
-        if not getattr(hook, "__module__", "").startswith("transformers.")
+        if not _maker(hook).startswith("transformers.")
     }
+
+
+def _maker(function: Any) -> str:
+    return getattr(getattr(function, "func", function), "__module__", None) or ""
 
 
 def unnamed_hooks(network: Any) -> set[int]:

@@ -48,10 +48,10 @@ def test_vectors_equal_a_plain_forward_pass(tmp_path, family, batch_tokens):
     assert encoder.sentences_encoded == len(TEXTS)
 
 
-def test_a_second_encoder_makes_no_forward_pass(tmp_path, tiny_bert):
+def test_a_second_encoder_makes_no_forward_pass(tmp_path, tiny_bert, monkeypatch):
     FrozenEncoder(ModelSpec(str(tiny_bert)).load(), cache=tmp_path).encode(WORDS)
     second = FrozenEncoder(ModelSpec(str(tiny_bert)).load(head=True), cache=tmp_path)
-    second.network.forward = lambda *_, **__: pytest.fail("a forward pass")
+    monkeypatch.setattr(type(second.network), "forward", lambda *_, **__: pytest.fail("a pass"))
     second.encode(WORDS)
     assert second.vectors(WORDS, 1).shape == (3, 32)
 

@@ -5,8 +5,9 @@ import math
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,6 @@ from mutatis.effects.intervals import Interval
 from mutatis.effects.samples import Sample
 from mutatis.errors import MutatisError
 from mutatis.results.items import Quantity, item_keys
-
-if TYPE_CHECKING:
-    from mutatis.directions.files import Directions
 
 _SAMPLE = "these figures come from the small, model-written SAMPLE treebank"
 
@@ -95,15 +93,14 @@ class Result:
             return path.read_bytes()
 
     @property
-    def directions(self) -> "Directions":
-        """Those that the run found, by method and then by layer."""
-        from mutatis.directions.files import FILE_NAME, read_directions  # which needs torch
-
-        if FILE_NAME not in self.artifacts:
+    def directions(self) -> dict[str, dict[int, Any]]:
+        """The `Direction`s that the run found, by method and then by layer."""
+        files = import_module("mutatis.directions.files")  # it needs torch, and reports do not
+        if files.FILE_NAME not in self.artifacts:
             return {}
         with tempfile.TemporaryDirectory() as folder:
-            self.artifacts[FILE_NAME].write(path := Path(folder, FILE_NAME))
-            return read_directions(path)
+            self.artifacts[files.FILE_NAME].write(path := Path(folder, files.FILE_NAME))
+            return files.read_directions(path)
 
     def flat_metrics(self) -> dict[str, Any]:
         """What metrics.json and the W&B summary both hold."""

@@ -141,6 +141,14 @@ def test_a_checkpoint_is_read_for_its_fingerprint_once_and_after_the_sweep(tmp_p
     assert fingerprint() != first
 
 
+def test_untrained_bodies_share_an_identity_only_with_their_weights(folders):
+    spec = ModelSpec(folders["bert"], random=True)
+    bodies = [spec.load_sealed(head).body for head in (False, True, True)]
+    weights = [each.network.encoder.layer[1].output.dense.weight for each in bodies]
+    assert [torch.equal(each, weights[2]) for each in weights] == [False, True, True]
+    assert [each.identity == bodies[2].identity for each in bodies] == [False, True, True]
+
+
 def test_one_value_edited_through_data_is_another_model(tmp_path):
     model, words = tiny_model("gpt2"), [mutatis.Word("La casa", (3, 7))]
     encoder = mutatis.FrozenEncoder(model, cache=tmp_path)

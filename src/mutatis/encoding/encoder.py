@@ -20,6 +20,7 @@ from mutatis.errors import MutatisError
 from mutatis.locations import cache_folder
 from mutatis.models.alignment import Ids, Tokens, tokenize
 from mutatis.models.cache import CacheMissError, FeatureCache
+from mutatis.models.identity import state_of
 from mutatis.models.kernels import quick_kernels
 from mutatis.models.layers import hidden_states
 from mutatis.models.loading import LanguageModel
@@ -78,7 +79,7 @@ class FrozenEncoder(LightningModule):
     ) -> None:
         super().__init__()
         self.model = model.body
-        self._folder, self._identity = cache or cache_folder(), self.model.identity
+        self._folder, self._state = cache or cache_folder(), state_of(self.model)
         self.cache = self._cache()
         self.batch_tokens = batch_tokens
         self.sentences_encoded = 0
@@ -170,7 +171,7 @@ class FrozenEncoder(LightningModule):
 
     def _cache(self) -> FeatureCache:
         start = "".join(f"-{token}" for token in self.model.frame.before)
-        return FeatureCache(self._folder, self._identity + start)
+        return FeatureCache(self._folder, self.model.identity + start)
 
     def _follow_model(self) -> None:
         """The cache is keyed by the weights, so nothing else may shape the vectors."""
@@ -179,9 +180,8 @@ class FrozenEncoder(LightningModule):
                 "vectors are cached by the model's weights, so they cannot be taken under a"
                 " forward hook or `intervene`; call the network itself for those"
             )
-        if self._identity != (identity := self.model.identity):
-            self._identity = identity
-            self.cache = self._cache()
+        if self._state != (state := state_of(self.model)):
+            self._state, self.cache = state, self._cache()
 
     def _plan(self, words: Iterable[Word], layers: Sequence[int]) -> tuple[Inputs, dict[Word, str]]:
         """The inputs that the missing words need, and why the others have none."""

@@ -51,11 +51,16 @@ class Seal(NamedTuple):
 
 def identity_of(model: "LanguageModel") -> str:
     """It changes with anything that shapes the model's outputs."""
+    digest = _begun(model)
+    digest.update(f"{type(model.network).__name__} {model.dtype} {state_of(model)}".encode())
+    return digest.hexdigest()
+
+
+def state_of(model: "LanguageModel") -> tuple[str, ...]:
+    """The part of the identity that may change while a model is in use."""
     seal, network = model.seal, model.network
     weights = seal.name if seal and seal.holds(network) else checksum_of(network)
-    digest = _begun(model)
-    digest.update(f"{type(network).__name__} {model.dtype} {weights}".encode())
-    return digest.hexdigest()
+    return weights, *standing_edits(network)
 
 
 def checksum_of(network: Any) -> str:

@@ -39,7 +39,7 @@ def trace(network: Any) -> list[Call]:
 
     ids = torch.tensor([_TRIAL_IDS], device=input_device(network))
     more = {"decoder_input_ids": ids[:, :3]} if network.config.is_encoder_decoder else {}
-    with ExitStack() as stack, torch.no_grad(), lending(network):
+    with ExitStack() as stack, torch.no_grad(), lending(network, widen=False):
         for module in network.modules():
             stack.callback(setattr, module, "training", module.training)
             module.training = False

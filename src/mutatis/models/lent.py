@@ -16,8 +16,7 @@ from mutatis.errors import MutatisError
 
 _aten = torch.ops.aten
 # These read no values, so they give another stand-in.
-_VIEWS = {_aten.detach, _aten.alias, _aten.t, _aten.transpose, _aten.permute, _aten.view}
-_VIEWS |= {_aten.slice, _aten.select}
+_VIEWS = {_aten.detach, _aten.alias, _aten.t, _aten.transpose, _aten.slice, _aten.select}
 # These read a few rows, and only those are cast.
 _LOOKUPS = {_aten.embedding, _aten.index, _aten.index_select}
 

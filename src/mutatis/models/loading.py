@@ -259,7 +259,8 @@ class ModelSpec:
         """As `load`, for a model that will not be handed to the caller."""
         stamps = self.file_stamps()  # first, since the folder may be saved over meanwhile
         model = self.load(head, seq2seq)
-        source = (self.seed, version("torch")) if self.random else (self.commit, stamps)
+        drawn = self.seed, type(model.network).__name__, version("torch")  # a head changes the draw
+        source = drawn if self.random else (self.commit, stamps)
         return model.sealed(repr((source, version("transformers"))))
 
     def _untrained(self, kind: Any, config: Any) -> Any:

@@ -23,7 +23,7 @@ def lending(network: Any, widen: bool = True) -> Iterator[None]:
     """Lend every module weights that can be used at any time, and with `widen` none in half
     precision. Afterwards the network is as it was."""
     stand_ins: dict[Tensor, Tensor] = {}  # so that tied weights stay tied
-    head = network.get_output_embeddings()
+    head = getattr(network.get_output_embeddings(), "weight", None)
     with ExitStack() as stack:
         for held in list(held_tensors(network)):
             own = held.tensor
@@ -31,7 +31,7 @@ def lending(network: Any, widen: bool = True) -> Iterator[None]:
             if dtype == own.dtype and not own.is_meta:
                 continue
             if own not in stand_ins:
-                stand_ins[own] = _stand_in(held, dtype, is_head=held.module is head)
+                stand_ins[own] = _stand_in(held, dtype, is_head=own is head)
             setattr(held.module, held.attribute, stand_ins[own])
             stack.callback(setattr, held.module, held.attribute, own)
         for hook in offloading_hooks(network):

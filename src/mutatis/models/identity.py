@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # These say where a config came from, and change no output.
 _INERT_SETTINGS = {"_name_or_path", "architectures", "transformers_version", "dtype"}
+_PASSING = {"training", "name_or_path"}
 _CHUNK = 2**22
 
 
@@ -60,7 +61,28 @@ def state_of(model: "LanguageModel") -> tuple[str, ...]:
     """The part of the identity that may change while a model is in use."""
     seal, network = model.seal, model.network
     weights = seal.name if seal and seal.holds(network) else checksum_of(network)
-    return weights, *standing_edits(network)
+    switches = repr([_switches(module) for module in network.modules()])
+    return weights, switches, *_edits(network)
+
+
+def _edits(network: nn.Module) -> list[str]:
+    """Its standing edits, and the adapters that are on in each of peft's layers."""
+    layers = (each for each in network.modules() if hasattr(each, "adapter_layer_names"))
+    adapters = [repr((each.active_adapters, each.disable_adapters)) for each in layers]
+    return [*standing_edits(network), *adapters]
+
+
+def _switches(module: nn.Module) -> tuple[str, list[Any]]:
+    """What a module does besides its weights: its class, and settings such as a LoRA's scale."""
+
+    def is_setting(value: Any) -> bool:
+        if isinstance(value, dict | list):
+            parts = value.values() if isinstance(value, dict) else value
+            return bool(value) and all(map(is_setting, parts))
+        return isinstance(value, bool | float | str)  # a whole number may be a counter
+
+    public = ((k, v) for k, v in vars(module).items() if k[0] != "_" and k not in _PASSING)
+    return type(module).__qualname__, [each for each in public if is_setting(each[1])]
 
 
 def checksum_of(network: Any) -> str:
@@ -92,11 +114,11 @@ def fingerprint_of(model: "LanguageModel") -> str:
 
 
 def _begun(model: "LanguageModel") -> Any:
-    """A digest of the config, any standing edits and the tokenizer."""
+    """A digest of the config, any standing edits and active adapters, and the tokenizer."""
     config = model.network.config.to_dict()
     settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
     digest = xxhash.xxh3_128(json.dumps(settings, sort_keys=True, default=str).encode())
-    digest.update("".join(standing_edits(model.network)).encode())
+    digest.update("".join(_edits(model.network)).encode())
     model.tokenizer("")  # resets the padding and truncation that an earlier call left set
     digest.update(model.tokenizer.backend_tokenizer.to_str().encode())
     return digest

@@ -52,12 +52,24 @@ class Seal(NamedTuple):
 
 def identity_of(model: "LanguageModel") -> str:
     """It changes with anything that shapes the model's outputs."""
+    digest = _begun(model)
+    digest.update(f"{type(model.network).__name__} {model.dtype} {state_of(model)}".encode())
+    return digest.hexdigest()
+
+
+def state_of(model: "LanguageModel") -> tuple[str, ...]:
+    """The part of the identity that may change while a model is in use."""
     seal, network = model.seal, model.network
     weights = seal.name if seal and seal.holds(network) else checksum_of(network)
-    digest = _begun(model)
-    digest.update(f"{type(network).__name__} {model.dtype} {weights}".encode())
-    digest.update(repr([_switches(module) for module in network.modules()]).encode())
-    return digest.hexdigest()
+    switches = repr([_switches(module) for module in network.modules()])
+    return weights, switches, *_edits(network)
+
+
+def _edits(network: nn.Module) -> list[str]:
+    """Its standing edits, and the adapters that are on in each of peft's layers."""
+    layers = (each for each in network.modules() if hasattr(each, "adapter_layer_names"))
+    adapters = [repr((each.active_adapters, each.disable_adapters)) for each in layers]
+    return [*standing_edits(network), *adapters]
 
 
 def _switches(module: nn.Module) -> tuple[str, list[Any]]:
@@ -106,10 +118,7 @@ def _begun(model: "LanguageModel") -> Any:
     config = model.network.config.to_dict()
     settings = {key: value for key, value in config.items() if key not in _INERT_SETTINGS}
     digest = xxhash.xxh3_128(json.dumps(settings, sort_keys=True, default=str).encode())
-    digest.update("".join(standing_edits(model.network)).encode())
-    for module in model.network.modules():
-        if hasattr(module, "adapter_layer_names"):  # one of peft's layers
-            digest.update(repr((module.active_adapters, module.disable_adapters)).encode())
+    digest.update("".join(_edits(model.network)).encode())
     model.tokenizer("")  # resets the padding and truncation that an earlier call left set
     digest.update(model.tokenizer.backend_tokenizer.to_str().encode())
     return digest

@@ -18,9 +18,6 @@ class Test(NamedTuple):
 
     needs: Mapping[str, frozenset[str]] = MappingProxyType({})
     rest: Value | None = None
-    # If `rest` combines tests of the same word: how, and which.
-    combine: Callable[[Sequence["Test"]], "Test"] | None = None
-    parts: Sequence["Test"] = ()
 
     @property
     def is_impossible(self) -> bool:
@@ -31,10 +28,6 @@ class Test(NamedTuple):
         for name, values in self.needs.items():
             if name in labels and labels[name] not in values:
                 return NEVER
-        if self.combine:
-            return self.combine([part.given(labels) for part in self.parts])
-        if self.needs.keys().isdisjoint(labels):
-            return self
         return Test({k: x for k, x in self.needs.items() if k not in labels}, self.rest)
 
     def function(self) -> Value:
@@ -85,8 +78,6 @@ def all_of(tests: Sequence[Test]) -> Test:
         for name, values in test.needs.items():
             needs[name] = needs[name] & values if name in needs else values
     rests = [test.rest for test in tests if test.rest]
-    if any(test.combine for test in tests):
-        return Test(needs, _and(rests), all_of, tests)
     return Test(needs, _and(rests) if rests else None)
 
 
@@ -100,26 +91,24 @@ def any_of(tests: Sequence[Test]) -> Test:
     needs = {name: frozenset().union(*(test.needs[name] for test in tests)) for name in shared}
     if shared and all(len(test.needs) == 1 and not test.rest for test in tests):
         return Test(needs)
-    return Test(needs, first_of([test.function() for test in tests]), any_of, tests)
+    return Test(needs, first_of([test.function() for test in tests]))
 
 
-def none_of(tests: Sequence[Test]) -> Test:
-    test = any_of(tests)
+def negated(test: Test) -> Test:
     if test.is_impossible or test == ALWAYS:
         return ALWAYS if test.is_impossible else NEVER
     if len(test.needs) == 1 and not test.rest:
         ((name, values),) = test.needs.items()
-        return Test({}, lambda word, _, __: getattr(word, name) not in values, none_of, [test])
+        return Test(rest=lambda word, start, context: getattr(word, name) not in values)
     holds = test.function()
-    return Test({}, lambda word, start, context: not holds(word, start, context), none_of, [test])
+    return Test(rest=lambda word, start, context: not holds(word, start, context))
 
 
-def restarted(tests: Sequence[Test]) -> Test:
+def restarted(test: Test) -> Test:
     """Within a named pattern, `start` is the word that it is asked of."""
-    test = all_of(tests)
     if not (rest := test.rest):
         return test
-    return Test(test.needs, lambda word, _, context: rest(word, word, context), restarted, [test])
+    return Test(test.needs, lambda word, start, context: rest(word, word, context))
 
 
 def _and(parts: Sequence[Value]) -> Value:

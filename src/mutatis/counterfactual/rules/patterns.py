@@ -82,7 +82,7 @@ class Patterns:
         is_test = name in self._known.tests
         pattern = self._known.tests[name] if is_test else self._known.steps[name]
         test = self.test(pattern) if is_test else Test(rest=self._words(_parse(pattern)))
-        return matchers.restarted([test]) if self._reads_start(pattern) else test
+        return matchers.restarted(test) if self._reads_start(pattern) else test
 
     def _reads_start(self, pattern: str) -> bool:
         terms = (names.FUNCTIONS.get(name) for name in re.findall(r"\w+", pattern))
@@ -99,15 +99,15 @@ class Patterns:
             case ast.BoolOp(ast.Or(), parts):
                 return matchers.any_of([self._test(part) for part in parts])
             case ast.UnaryOp(ast.Not(), part):
-                return matchers.none_of([self._test(part)])
+                return matchers.negated(self._test(part))
             case ast.Compare(left, [ast.In()], [right]):
                 return self._among(left, self._list(right, left))
             case ast.Compare(left, [ast.NotIn()], [right]):
-                return matchers.none_of([self._among(left, self._list(right, left))])
+                return matchers.negated(self._among(left, self._list(right, left)))
             case ast.Compare(left, [ast.Eq()], [ast.Constant(str(text))]):
                 return self._among(left, self._checked(left, [text]))
             case ast.Compare(left, [ast.NotEq()], [ast.Constant(str(text))]):
-                return matchers.none_of([self._among(left, self._checked(left, [text]))])
+                return matchers.negated(self._among(left, self._checked(left, [text])))
             case ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
                 return self._compared(left, _OPERATORS[type(sign)], right)
             case ast.Call(ast.Name("like"), [key, ast.Constant(str(regex))]):

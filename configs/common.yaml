@@ -5,7 +5,7 @@ defaults:
 corpus:
   name: auto
   path: null # a CoNLL-U file, a UD folder or a pairs file, in place of the named corpus
-  language: es # or en, fr, it, pt, or the folder of your own
+  language: es # or de, en, fr, it, pt, or the folder of your own
   lexicon: null # a file of further person nouns
   skip_malformed: false
   strict: false # only pairs that are likely to be natural

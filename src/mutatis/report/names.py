@@ -30,6 +30,7 @@ _CORPORA = {
     "french_gsd": "French GSD",
     "italian_isdt": "Italian ISDT",
     "english_ewt": "English EWT",
+    "german_gsd": "German GSD",
     "portuguese_bosque": "Portuguese Bosque",
 }
 UNTRAINED = "-untrained"

@@ -47,6 +47,9 @@ class German(Language):
         has_helper = node.dependent("aux") or node.relation in ("xcomp", "amod")
         return None if has_helper else "Fin"
 
+    def verb_paradigm(self, form: str, lemma: str) -> Paradigm | None:
+        return self._conjugations.paradigm(form, lemma, is_reported=False)
+
     def look_up(self, node: Node, feature: str) -> Paradigm | None:
         form = node.form
         if node.table:
@@ -56,8 +59,9 @@ class German(Language):
             return person or self._own_paradigm(node)
         if node.verb_form == "Fin":
             feats = node.word.feats
-            is_reported = feats.get("Mood") == "Sub" and feats.get("Tense") == "Pres"
-            return self._conjugations.paradigm(form, node.lemma, is_reported)
+            if feats.get("Mood") == "Sub" and feats.get("Tense") == "Pres":
+                return self._conjugations.paradigm(form, node.lemma, is_reported=True)
+            return self.verb_paradigm(form, node.lemma)
         if node.relation == "det" and form in self.determiners:
             return self.determiners[form]
         if node.upos in ("PRON", "DET") and node.relation not in ("det", "amod"):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from types import SimpleNamespace
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -20,13 +21,6 @@ from mutatis.models.standing import standing
 
 _WITNESS_TOKENS, _WITNESS_WIDTH = 16, 32
 _WITNESS_TOLERANCE = 0.01  # bfloat16 rounds by under 0.4%
-
-
-class _Bare(NamedTuple):
-    """All that hooks need of a model."""
-
-    network: Any
-    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,6 +150,4 @@ def _bare(given: Any) -> LanguageModel:
     network = given.network if isinstance(given, LanguageModel) else given
     if not hasattr(network, "get_input_embeddings"):
         raise MutatisError(f"give a transformers model, not {type(given).__name__}")
-    if hasattr(network, "get_base_model"):  # peft
-        network = network.get_base_model()
-    return cast(LanguageModel, _Bare(network, network.name_or_path or "the model"))
+    return LanguageModel(network, SimpleNamespace(is_fast=True))  # hooks read no text

@@ -137,11 +137,7 @@ def test_pythia_gives_causalgyms_published_odds(shared, monkeypatch):
     monkeypatch.setenv("MUTATIS_DATA", str(shared / "data"))
     published = {"full": 3.94, "mean": 3.91, "probe": 4.02}
     found = mutatis.run(
-        "interchange",
-        task="filler_gap_obj",
-        methods=[*published],
-        selectivity=False,
-        max_examples=20,
+        "interchange", task="filler_gap_obj", methods=[*published], selectivity=False
     )
     for method, odds in published.items():
         assert found.metrics[f"{method}/odds"] == pytest.approx(odds, abs=0.4)

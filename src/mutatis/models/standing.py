@@ -36,8 +36,9 @@ def standing_edits(network: Any) -> list[str]:
 
 
 def foreign_hooks(network: Any) -> set[int]:
-    """The ids of the forward hooks, and of the replaced `forward`s, that are the user's."""
-    forwards = (vars(module).get("forward") for module in network.modules())
+    """The ids of the user's forward hooks, and of the `forward`s that replace its parts' own."""
+    parts = (x for x in network.modules() if x is not network and x is not network.base_model)
+    forwards = (vars(module).get("forward") for module in parts)
     replaced = {id(x) for x in forwards if x and not _maker(x).startswith(_LIBRARIES)}
     return replaced | {
         number

@@ -24,7 +24,9 @@ def test_a_verb_shows_the_number_that_the_treebank_gives_it(words):
     german = load_language("de")
     verbs = [x for x in words if x.xpos.endswith("FIN") and x.feats.get("Person") == "3"]
     paradigms = [(x, german.verb_paradigm(x.form.lower(), x.lemma.lower())) for x in verbs]
-    shown = [(x, each.shows(x.form.lower(), german.features["number"])) for x, each in paradigms if each]
+    shown = [
+        (x, each.shows(x.form.lower(), german.features["number"])) for x, each in paradigms if each
+    ]
     assert len(shown) > 0.95 * len(verbs) > 500
     assert sum(word.feats["Number"] == number for word, number in shown) > 0.97 * len(shown)
 
@@ -70,9 +72,7 @@ def test_news_gives_enough_pairs_and_they_flip_back(shared, feature, per_thousan
 
 
 def test_a_possessive_can_show_two_people_at_once():
-    sentence, _ = parse(
-        "*Er/PRON/2/nsubj half/VERB/0/root seinem/DET/4/det Bruder/NOUN/2/obl:arg"
-    )
+    sentence, _ = parse("*Er/PRON/2/nsubj half/VERB/0/root seinem/DET/4/det Bruder/NOUN/2/obl:arg")
     (result,) = Rewriter("gender", "de", scope="sentence").results(sentence)
     assert result.pair.counterfactual == "Sie half ihrer Schwester"
 
@@ -81,7 +81,9 @@ def test_a_lexicon_adds_and_removes_people(tmp_path):
     (path := tmp_path / "people.txt").write_text("Gast Gästin\nLehrer -\n", encoding="utf-8")
     german = load_language("de", path)
     tree = "mit/ADP/3/case dem/DET/3/det *{}/NOUN/0/root"
-    assert intervene(*parse(tree.format("Gast")), "gender", german).counterfactual == "mit der Gästin"
+    assert (
+        intervene(*parse(tree.format("Gast")), "gender", german).counterfactual == "mit der Gästin"
+    )
     assert intervene(*parse(tree.format("Lehrer")), "gender", german).rule == "fixed_gender"
 
 

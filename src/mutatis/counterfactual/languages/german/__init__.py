@@ -124,7 +124,9 @@ class German(Language):
 @term
 def has_ending(word: Node, language: Language) -> bool:
     """Whether it stands as an adjective before a noun does. "Berliner" never changes."""
-    first = word.head if word.relation == "conj" and word.head else word
+    first = word
+    while first.relation == "conj" and first.head:
+        first = first.head
     is_attribute = first.relation in ("amod", "det") and word.upos != "NUM"
     if not is_attribute or word.form in language.words["uninflected"]:
         return False
@@ -178,5 +180,6 @@ def adjective_base(word: Node) -> str | None:
 @term
 def looks_inflected(word: Node, language: Language) -> bool:
     """Whether it is spelled as a word that agrees with a noun, whatever the tree says."""
-    is_plain = word.form in language.words["uninflected"] or word.form == word.lemma
+    is_bare_stem = word.form == word.lemma and word.upos != "DET"  # "sauber", but not "anderer"
+    is_plain = is_bare_stem or word.form in language.words["uninflected"]
     return word.form in language.determiners or not (is_plain or adjective_stem(word.form) is None)

@@ -7,7 +7,10 @@ import pytest
 from mutatis.cli.main import main
 from tests.counterfactual.trees import conllu
 
-TREE = "Ein/DET/3/det kluger/ADJ/3/amod Hund/NOUN/4/nsubj holt/VERB/0/root seinen/DET/6/det Ball/NOUN/4/obj"
+TREE = (
+    "Ein/DET/3/det kluger/ADJ/3/amod Hund/NOUN/4/nsubj "
+    "holt/VERB/0/root seinen/DET/6/det Ball/NOUN/4/obj"
+)
 
 
 @pytest.fixture

@@ -149,7 +149,10 @@ def _tap(stack: ExitStack, module: Any, point: str, two_streams: bool) -> None:
         return arguments, options | {"hidden_states": edited(options["hidden_states"])}
 
     def on_output(_: nn.Module, __: tuple, output: Any) -> Any:
-        return (edited(output[0]), *output[1:]) if isinstance(output, tuple) else edited(output)
+        # A copy, since a block may add to it in place, as Falcon's does, and a record must last.
+        if isinstance(output, tuple):
+            return edited(output[0]).clone(), *output[1:]
+        return edited(output).clone()
 
     if point == "before":
         stack.enter_context(module.register_forward_pre_hook(on_input, with_kwargs=True))

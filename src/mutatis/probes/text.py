@@ -50,7 +50,7 @@ def load_probe(
         as_trained = replace(model, start_token=checkpoint.model.start_token)
         return TextProbe(checkpoint, FrozenEncoder(as_trained))
     spec = replace(checkpoint.model, name=model) if model else checkpoint.model
-    return TextProbe(checkpoint, FrozenEncoder(spec.load()))
+    return TextProbe(checkpoint, FrozenEncoder(spec.load_sealed()))
 
 
 def _find(text: str, word: str | Span) -> Word:

@@ -56,7 +56,7 @@ class Circuit(TracingAnalysis):
         scheme: Scheme = "auto",
         context: NonNegativeInt | None = 3,
         relation: Relations = None,
-        memory_mb: PositiveFloat = 1024,
+        memory_mb: PositiveFloat | None = 1024,
         resume: bool = True,
         protocol: Protocol | Literal["auto"] = "auto",
         outcome: str | None = None,
@@ -221,10 +221,7 @@ class Circuit(TracingAnalysis):
             )
         if len(scores) != self.graph.edges.sum():
             raise MutatisError(f"analysis.edges_from: {self.edges_from} is of another architecture")
-        if (
-            earlier.provenance["model"]["fingerprint"]
-            != inputs.notes.provenance["model"]["fingerprint"]
-        ):
+        if earlier.provenance["model"]["fingerprint"] != inputs.fingerprint():
             warn("the edges were chosen on other weights")
         both = zip(earlier.examples, earlier.arrays["held_out"], strict=True)
         used = {text for record, is_held_out in both if not is_held_out for text in _texts(record)}

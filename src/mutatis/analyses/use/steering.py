@@ -80,7 +80,7 @@ class Steering(SweepAnalysis):
         C: PositiveFloat = 1.0,
         das_steps: NonNegativeInt = 16,
         selectivity: bool = True,
-        memory_mb: PositiveFloat = 256,
+        memory_mb: PositiveFloat | None = None,
         relation: Relations = None,
         engine: EngineName = "auto",
         resume: bool = True,
@@ -138,7 +138,7 @@ class Steering(SweepAnalysis):
         inputs.notes.skipped |= {"features": features.skipped, **skipped}
         inputs.notes.labels["layer"] = "all" if self.layer == "all" else layers[0]
         # One for each test, so that the control's interval covers the luck of the draw.
-        width = model.network.config.hidden_size
+        width = model.config.hidden_size
         self.random = {
             k: random_directions(len(v), width, seed).float() for k, v in self.tests.items()
         }
@@ -161,7 +161,7 @@ class Steering(SweepAnalysis):
         engine, layers = self.runner.engine, list(self.fitted)
         layers = layers[self.global_rank :: self.trainer.world_size]
         starts = {layer: self.fitted[layer].units["paired"][None] for layer in layers}
-        rate = _DAS_STRIDE / engine.model.network.config.hidden_size**0.5
+        rate = _DAS_STRIDE / engine.model.config.hidden_size**0.5
 
         def search() -> np.ndarray:
             losses, is_quiet = partial(agreement_losses, engine), self.global_rank > 0

@@ -163,8 +163,8 @@ class Patterns:
             *conditions, last = node.values
             guard, words = self._guarded(last)
             return matchers.all_of([*map(self._test, conditions), guard]), words
-        if words := self._moves(node):
-            return ALWAYS, words
+        if moved := self._moves(node):
+            return ALWAYS, moved
         return self._test(node), matchers.this
 
     def _moves(self, node: ast.expr) -> Words | None:

@@ -27,9 +27,9 @@ def for_body(device_map: DeviceMap | None, config: Any) -> DeviceMap | None:
     """A map names the modules of the model with its head, also in a job that loads no head."""
     if not isinstance(device_map, Mapping) or type(config) not in transformers.MODEL_MAPPING:
         return device_map
-    prefix = transformers.MODEL_MAPPING[type(config)].base_model_prefix
+    body: Any = transformers.MODEL_MAPPING[type(config)]
     split = ((*path.partition("."), place) for path, place in device_map.items())
-    inner = {rest: place for first, _, rest, place in split if first == prefix}
+    inner = {rest: place for first, _, rest, place in split if first == body.base_model_prefix}
     if not inner or "" in inner or is_decoder(config):
         return inner or device_map
     return {"pooler": "cpu"} | inner  # which an encoder has only with no head

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from operator import getitem
 from typing import Any, NamedTuple
 
 import torch
@@ -74,4 +73,4 @@ def _source(
         )
     hook: Any = module._hf_hook
     device = torch.empty(0, device=hook.execution_device).device  # which may be a GPU's number
-    return partial(getitem, hook.weights_map, attribute), device
+    return partial(hook.weights_map.__getitem__, attribute), device

@@ -128,8 +128,8 @@ class Replay:
         return {**edits, Site(MEMORY, layer): attend}
 
     def _call(self, layer: int, hidden: Tensor, rows: Tensor) -> Tensor:
-        block = self.blocks[layer]
-        options: dict[str, Any] = dict.fromkeys(_required_options(type(block)))
+        block: Any = self.blocks[layer]
+        options: dict[str, Any] = dict.fromkeys(_required_options(block.__class__))
         if (rotations := self._rotations[block]) is not None:
             options["position_embeddings"] = tuple(each[:, rows] for each in rotations)
         output = block(hidden.contiguous(), **options)

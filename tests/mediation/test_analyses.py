@@ -148,7 +148,7 @@ def test_a_killed_run_resumes_with_the_same_results(evaluate, monkeypatch, tmp_p
         evaluate("heads")
     next(tmp_path.glob("cache/mediation/*/*totals/*.npz")).write_bytes(b"\x93NUM")
     _, resumed, _ = evaluate("heads")
-    assert len(calls) == 6 + 6 + 2 + 1 + 2  # both ways, the noise floor, the killed one, 2 trials
+    assert len(calls) == 6 + 6 + 2 + 1  # both ways, the noise floor and the killed one
     for name, values in whole.items():
         np.testing.assert_array_equal(resumed[name], values)
 

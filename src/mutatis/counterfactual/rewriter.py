@@ -1,5 +1,6 @@
 """The intervention: screen the noun, find what agrees with it, inflect, and spell out."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ from mutatis.counterfactual.walk import Walk, check, repair
 from mutatis.errors import MutatisError
 
 MAX_WORDS = 300
+_MOST_FRAMES = 1000 + 10 * MAX_WORDS  # rules call each other down a chain of words
 
 
 class Agreeing(NamedTuple):
@@ -94,6 +96,7 @@ def rewrite_nouns(
 
 
 def read_tree(sentence: Sentence, language: Language) -> Tree:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _MOST_FRAMES))
     tree = Tree(language.read(sentence), language.split)
     repair(tree, language)
     return tree

@@ -39,7 +39,7 @@ class Lent(Tensor):
         lent.own, lent.read = own, read
         return lent  # type: ignore[return-value]
 
-    def __repr__(self, *, tensor_contents: Any = None) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]
         return f"Lent({list(self.shape)}, {self.own.dtype} as {self.dtype})"
 
     @torch.inference_mode(False)

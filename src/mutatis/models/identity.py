@@ -40,10 +40,12 @@ class Seal(NamedTuple):
 
     name: str
     stamps: frozenset[Hashable]
+    copies: dict[Hashable, Tensor]
+    """A small network's weights in float32, which can be kept for as long."""
 
     @classmethod
     def of(cls, network: nn.Module, name: str) -> "Seal":
-        return cls(name, _stamps(network))
+        return cls(name, _stamps(network), {})
 
     def holds(self, network: nn.Module) -> bool:
         """For the sealed network, or for a part of it."""

@@ -128,7 +128,8 @@ class LanguageModel:
         """With dropout off, and arithmetic in `dtype`. Afterwards the network is as it was."""
         with ExitStack() as stack:
             stack.enter_context(torch.autocast(self.device.type, enabled=False))
-            stack.enter_context(lending(self.network, widen=not self.half))
+            kept = self.seal.copies if self.seal else None
+            stack.enter_context(lending(self.network, not self.half, kept))
             for module in self.network.modules():
                 if module.training:
                     module.training = False

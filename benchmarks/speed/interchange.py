@@ -20,7 +20,7 @@ BATCH, RATE = 4, 5e-3
 
 def das(steps=2):
     """pythia-70m on npi_any_subj-relc: some steps of 4 examples, at every layer and region."""
-    model = ModelSpec("EleutherAI/pythia-70m").load(head=True)
+    model = ModelSpec("EleutherAI/pythia-70m").load_sealed(head=True)
     spec = PromptSpec("causalgym", task="npi_any_subj-relc")
     task = Task(conventions_of("plain", **spec.spelling))
     examples = [task.example(model, each) for each in spec.load().prompts[: BATCH * steps]]
@@ -38,6 +38,7 @@ def das(steps=2):
         ours = (clock() - start) / steps
     print(f"  mutatis: {ours:.2f} s a step for {len(cells)} cells")
 
+    model.network.float()
     _with_pyvene(model, cells[0], batches[:1])
     theirs = sum(_with_pyvene(model, cell, batches) for cell in cells) / steps
     print(f"  pyvene: {theirs:.2f} s, which is {theirs / ours:.1f} times as long")

@@ -84,13 +84,13 @@ def _examples(model, spec, count):
 
 def _head_sweep(name, count):
     """We patch every head. A peer does two layers an example, which have the mean depth."""
-    model, ways = ModelSpec(name).load(head=True), {}
+    model, ways = ModelSpec(name).load_sealed(head=True), {}
     if model.is_decoder and find_spec("transformer_lens"):
         lens = peers.TransformerLens(name)
         ways["TransformerLens, one pass a head"] = lens, lens.one_pass_a_head
         ways["TransformerLens, batched by hand"] = lens, lens.batched
     if find_spec("nnsight"):
-        sight = peers.NNsight(ModelSpec(name).load(head=True).network, not model.is_decoder)
+        sight = peers.NNsight(ModelSpec(name).load(head=True).network.float(), not model.is_decoder)
         ways["nnsight, batched by hand"] = sight, sight.batched
         ways["nnsight, also skipping lower layers"] = sight, partial(sight.batched, skip=True)
     if not ways:

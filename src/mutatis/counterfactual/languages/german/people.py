@@ -58,6 +58,8 @@ class GermanPersons(Persons):
             else:
                 self._pair(masculine, feminine)
                 self._certain.add(masculine)
+                self._fixed.discard(masculine)
+                self._things.discard(masculine)
         self.find.cache_clear()
 
     def _pair(self, masculine: str, feminine: str) -> None:

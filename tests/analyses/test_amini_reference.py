@@ -38,13 +38,14 @@ def test_a_few_pairs_against_plain_transformers(run, reference):
 
 
 # These share one encoding of the corpus, which is nearly all their time.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("probe", "position"),
     [
         ("logreg", "focus"),
         ("svm", "cls"),
-        pytest.param("logreg", "cls", marks=pytest.mark.slow),
-        pytest.param("svm", "focus", marks=pytest.mark.slow),
+        ("logreg", "cls"),
+        ("svm", "focus"),
     ],
 )
 def test_probe_accuracies(run, reference, probe, position):
@@ -58,6 +59,7 @@ def test_probe_accuracies(run, reference, probe, position):
     assert [found["pairs/train"] + found["skipped/corpus"], found["pairs/test"]] == reference["n"]
 
 
+@pytest.mark.slow
 def test_cosines_and_principal_components(run, reference):
     found = metrics(run("evaluate", "analysis=ate", *WHOLE))
     found |= metrics(run("evaluate", "analysis=geometry", *WHOLE))

@@ -133,6 +133,7 @@ def test_every_task_of_causalgym_holds_out_its_texts(shared, monkeypatch):
         assert not any("  " in text or "{" in text for text in texts["train"])
 
 
+@pytest.mark.slow
 def test_pythia_gives_causalgyms_published_odds(shared, monkeypatch):
     monkeypatch.setenv("MUTATIS_DATA", str(shared / "data"))
     published = {"full": 3.94, "mean": 3.91, "probe": 4.02}

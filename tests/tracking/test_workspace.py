@@ -72,6 +72,7 @@ def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
             "analysis.sizes=[20]",
             "analysis.audit_edges=2",
         ],
+        "interchange": [*prompted, "analysis.das_steps=1"],
         "masked": small,
         "heads": [*prompted, "analysis.site=output"],
         "agreement": [*natural, "analysis.trace_multiple=1"],
@@ -89,6 +90,8 @@ def test_the_workspace_the_report_and_compare_ask_only_for_keys_that_runs_log(
         )
         assert table["paired"].all()
         means = {key for key in metrics if f"{key}_low" in metrics and not NO_MEAN.search(key)}
+        if name == "interchange":  # a maximum over regions is no mean; its held-out twin is one
+            means = {key for key in means if key.replace("/", "/held_out_") not in metrics}
         assert means <= set(mutatis.load_result(folders[-1]).by_item)
         assert table["metric"].isin(metrics).any() == (name != "adjectives")
     keys = {key.split(".")[0] for each in folders for row in read_run(each).history for key in row}

@@ -63,7 +63,8 @@ def state_of(model: "LanguageModel") -> tuple[str, ...]:
     """The part of the identity that may change while a model is in use."""
     seal, network = model.seal, model.network
     weights = seal.name if seal and seal.holds(network) else checksum_of(network)
-    switches = repr([_switches(module) for module in network.modules()])
+    modules = (each for path, each in network.named_modules() if not is_pooler(f"{path}."))
+    switches = repr([_switches(module) for module in modules])
     return weights, switches, *_edits(network)
 
 

@@ -64,7 +64,8 @@ def test_verbs(lemma, singular, plural):
     ("feature", "per_thousand"),
     [("gender", 150), pytest.param("number", 1000, marks=pytest.mark.slow)],
 )
-def test_news_gives_enough_pairs_and_they_flip_back(shared, feature, per_thousand):
+def test_news_gives_enough_pairs_and_they_flip_back(shared, monkeypatch, feature, per_thousand):
+    monkeypatch.setenv("MUTATIS_DATA", str(shared / "data"))
     sentences = news()
     back = restored(sentences, feature)
     assert 1000 * len(back) / len(sentences) >= per_thousand

@@ -91,6 +91,14 @@ def readable(totals: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def readable_grid(rows: pd.DataFrame, key: str, shown: Sequence[str]) -> pd.DataFrame:
+    """For the terminal: a row for each `key`, and a column for each `quantity` that is `shown`."""
+    cells = [str(Interval(*each)) for each in rows[["value", "low", "high"]].to_numpy()]
+    grid = rows.assign(cell=cells).pivot(index=key, columns="quantity", values="cell")
+    grid = grid.loc[rows[key].unique(), [name for name in shown if name in grid]].fillna("")
+    return grid.rename_axis(columns=None).reset_index()
+
+
 def moments(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """[row, 5]: the means of x, y, x², y² and xy over each row's values."""
     products = (x, y, x * x, y * y, x * y)

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import interval_columns, quoted
+from mutatis.analyses.means import interval_columns, quoted, readable_grid
 from mutatis.effects.best_cells import as_sample, best_cells, spanning
 from mutatis.effects.few_groups import interval_of
-from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.intervals import Resamples
 from mutatis.effects.samples import Sample
 from mutatis.effects.simultaneous import simultaneous
 from mutatis.figures import interchange as figures
@@ -45,7 +45,7 @@ def interchange_result(maps: Maps, title: str, seed: int) -> Result:
                 result.keep_items({key: samples[0]})
     methods, cells, layers = pd.DataFrame(rows), _cells(maps, seed), _layers(maps, seed)
     result.tables = {"methods": methods, "cells": cells, "layers": layers}
-    result.summary = _summary(methods)
+    result.summary = readable_grid(methods, "method", _SHOWN)
     result.figures = {
         "methods": figures.methods(methods, title),
         "layers": figures.layers(layers, title),
@@ -101,10 +101,3 @@ def _layers(maps: Maps, seed: int) -> pd.DataFrame:
         means = interval_columns(resamples.mean(best_cells(values, maps.groups, seed).held_out))
         tables.append(pd.DataFrame({"method": method, "layer": range(values.shape[1]), **means}))
     return pd.concat(tables, ignore_index=True)
-
-
-def _summary(methods: pd.DataFrame) -> pd.DataFrame:
-    cells = [str(Interval(*each)) for each in methods[["value", "low", "high"]].to_numpy()]
-    grid = methods.assign(cell=cells).pivot(index="method", columns="quantity", values="cell")
-    grid = grid.loc[methods["method"].unique(), [name for name in _SHOWN if name in grid]]
-    return grid.rename_axis(columns=None).reset_index()

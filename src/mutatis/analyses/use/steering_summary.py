@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import quoted
+from mutatis.analyses.means import quoted, readable_grid
 from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval
 from mutatis.effects.samples import Sample
@@ -149,8 +149,5 @@ def _reading_and_use(layers: pd.DataFrame) -> pd.DataFrame:
 
 
 def _summary(means: pd.DataFrame) -> pd.DataFrame:
-    cells = [str(Interval(*each)) for each in means[["value", "low", "high"]].to_numpy()]
-    grid = means.assign(cell=cells).pivot(index="edit", columns="quantity", values="cell")
-    shown = [name for name in ("flip_rate", "shift", "other_flip_rate") if name in grid]
-    grid = grid.loc[means["edit"].unique(), shown].fillna("")
-    return grid.rename_axis(index="mean over layers", columns=None).reset_index()
+    grid = readable_grid(means, "edit", ("flip_rate", "shift", "other_flip_rate"))
+    return grid.rename(columns={"edit": "mean over layers"})

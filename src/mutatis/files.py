@@ -22,6 +22,9 @@ INVISIBLE = dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), " ") | dict.from
 )
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 
+FORMULA_START = r"'*[=+\-@\t\r]"
+"""A spreadsheet runs a cell that starts so, unless a quote comes first."""
+
 
 def is_workbook(path: Path) -> bool:
     return Path(path).suffix.lower() in _WORKBOOKS

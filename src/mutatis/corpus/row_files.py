@@ -11,14 +11,13 @@ from typing import Any
 
 from mutatis.corpus.jsonl import read_jsonl, write_jsonl
 from mutatis.errors import MutatisError
-from mutatis.files import atomic_path, read_lines
+from mutatis.files import FORMULA_START, atomic_path, read_lines
 
 Row = dict[str, Any]
 
 _BATCH_ROWS = 4096
 _DIALECTS = {".csv": "excel", ".tsv": "excel-tab"}
-# A spreadsheet runs a cell that starts so, unless a quote comes first. A label such as -1 is safe.
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)" + FORMULA_START)  # a label such as -1 is safe
 
 
 def read_rows(path: Path, column: str | None) -> tuple[str, Iterator[Row]]:

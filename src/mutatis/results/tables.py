@@ -9,10 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from mutatis.files import write_text
+from mutatis.files import FORMULA_START, write_text
 
-# A spreadsheet runs a cell that starts so, unless a quote comes first.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA = re.compile(FORMULA_START)
 
 
 def read_csv(path: Path, text: Collection[str] = ()) -> pd.DataFrame:

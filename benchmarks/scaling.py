@@ -1,7 +1,7 @@
 """The heads of GPT-2 medium and large against Vig et al.'s published effects.
 
 python benchmarks/scaling.py medium examples    every head, on each published example
-python benchmarks/scaling.py large means        the strongest heads and all together, on WinoBias
+python benchmarks/scaling.py large means        the means and the strongest heads, on WinoBias dev
 """
 
 import argparse
@@ -12,11 +12,13 @@ import numpy as np
 
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.prompts_files import Prompt, read_prompts
+from mutatis.effects.intervals import Resamples
+from mutatis.effects.simultaneous import simultaneous
 from mutatis.mediation.engines import choose_engine
 from mutatis.mediation.outcomes.metrics import paper_filter
-from mutatis.mediation.sites import Unit
+from mutatis.mediation.sites import grid
 from mutatis.mediation.sweeps.heads import head_patches
-from mutatis.mediation.sweeps.patches import everything, of_units
+from mutatis.mediation.sweeps.patches import everything
 from mutatis.mediation.sweeps.runner import Runner, saved_results
 from mutatis.mediation.tasks.examples import Example
 from mutatis.mediation.tasks.prompts import encode
@@ -25,11 +27,6 @@ from mutatis.models.loading import ModelSpec
 
 REFERENCE = Path(__file__).parents[2] / "shared/reference/heads"
 TOLERANCE = 5e-4
-# By the means of the published effects.
-STRONGEST = {
-    "medium": [(10, 9), (6, 15), (10, 12), (12, 14)],
-    "large": [(16, 19), (16, 5), (15, 6), (12, 14)],
-}
 
 
 def encoded(runner: Runner, prompt: Prompt) -> Example:
@@ -57,25 +54,32 @@ def compare_examples(runner: Runner, size: str) -> None:
 
 
 def print_means(runner: Runner, size: str) -> None:
-    examples = [encoded(runner, each) for each in PromptSpec("winobias").load(True).prompts]
+    """`analysis=heads` would also sweep the other prompts, and each head's direct effect."""
+    model = runner.engine.model
+    prompts = PromptSpec("winobias").load(True).prompts
+    examples = [encoded(runner, each) for each in prompts]
     totals = runner.totals(examples)
-    kept = paper_filter(totals)
-    examples = [each for each, is_kept in zip(examples, kept, strict=True) if is_kept]
-    total = totals[kept, 1] - totals[kept, 0]
-    together = everything(runner.engine.model, "attention")
-    heads = [of_units([Unit("attention", *head)]) for head in STRONGEST[size]]
-    indirect = np.expm1(runner.sweep(examples, together + heads, "nie")).mean(0)
+    kept = np.flatnonzero(paper_filter(totals))
+    examples, total = [examples[k] for k in kept], totals[kept, 1] - totals[kept, 0]
     turned = [each.reversed() for each in examples]
-    direct = np.expm1(total + runner.sweep(turned, together, "nde")[:, 0]).mean()
-    print(f"n {len(examples)}, te {np.expm1(total).mean():.4f}")
-    print(f"all heads: nie {indirect[0]:.4f}, nde {direct:.4f}")
-    for (layer, head), mean in zip(STRONGEST[size], indirect[1:], strict=True):
-        print(f"head {layer}.{head}: nie {mean:.4f}")
+    direct = np.expm1(total + runner.sweep(turned, everything(model, "attention"), "nde")[:, 0])
+    print(
+        f"n {len(examples)}, te {np.expm1(total).mean():.4f}, nde {direct.mean():.4f}", flush=True
+    )
+
+    indirect = np.expm1(runner.sweep(examples, head_patches(model, "attention"), "nie"))
+    layers, width = grid(model, "attention")
+    heads = indirect[:, : layers * width]
+    print(f"nie {indirect[:, -1].mean():.4f}, sum of single heads {heads.sum(1).mean():.4f}")
+    means, lows, highs = simultaneous(Resamples(kept, seed=0), heads)
+    for cell in np.argsort(-np.abs(means))[:4]:
+        layer, head = divmod(cell, width)
+        print(f"head {layer}.{head}: {means[cell]:.4f} [{lows[cell]:.4f}, {highs[cell]:.4f}]")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("size", choices=STRONGEST)
+    parser.add_argument("size", choices=["medium", "large"])
     parser.add_argument("check", choices=["examples", "means"])
     arguments = parser.parse_args()
     model = ModelSpec(f"openai-community/gpt2-{arguments.size}").load(head=True)

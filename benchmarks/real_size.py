@@ -2,7 +2,8 @@
 
     python benchmarks/real_size.py FOLDER
 
-It saves a Llama with random weights there, unless one is there. Times are CPU seconds, on Linux.
+It saves a Llama with random weights there, unless one is there. Times are CPU seconds, on Linux:
+the least of three runs, to a plain script's end or to the sweep's first patch.
 """
 
 import json
@@ -15,6 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
+REPEATS = 3
 PROMPT = {"prompt": "The nurse said that", "counterfactual": "The man said that"}
 
 
@@ -80,14 +82,17 @@ def compare(folder: str) -> None:
         in_a_process("save_checkpoint", folder)
     weights = sum(file.stat().st_size for file in Path(folder).glob("*.safetensors")) / 1e9
     print(f"weights {weights:.2f} GB; 1.25 times that plus 1.5 is {1.25 * weights + 1.5:.2f} GB")
-    baseline, peak = json.loads(in_a_process("plain", folder))
-    print(f"plain script: {baseline:.1f} s, peak {peak:.2f} GB", flush=True)
-    with tempfile.TemporaryDirectory() as os.environ["MUTATIS_CACHE"]:
-        for name in ("first run", "later run"):
-            seconds, peak = json.loads(in_a_process("sweep", folder).splitlines()[-1])
-            ratio = seconds / baseline
-            print(f"{name}: {seconds:.1f} s to the first patch ({ratio:.2f}×), peak {peak:.2f} GB")
-            shutil.rmtree(Path(os.environ["MUTATIS_CACHE"], "mediation"))  # the saved effects
+    found: dict[str, list] = {"plain script": [], "first run": [], "later run": []}
+    for _ in range(REPEATS):
+        with tempfile.TemporaryDirectory() as os.environ["MUTATIS_CACHE"]:
+            for name, runs in found.items():
+                step = "plain" if name == "plain script" else "sweep"
+                runs.append(json.loads(in_a_process(step, folder).splitlines()[-1]))
+                shutil.rmtree(Path(os.environ["MUTATIS_CACHE"], "mediation"), ignore_errors=True)
+    baseline = min(found["plain script"])[0]
+    for name, runs in found.items():
+        seconds, peak = min(runs)[0], max(peak for _, peak in runs)
+        print(f"{name}: {seconds:.1f} s ({seconds / baseline:.2f}×), peak {peak:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 torch cannot forget a device, so only a process of its own may import this.
 """
 
+from collections import Counter
 from contextlib import contextmanager
 
 import torch
@@ -18,6 +19,9 @@ torch.accelerator.empty_cache = lambda: None  # it has no allocator
 aten = torch.ops.aten
 _INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
 _COPYING = {aten._to_copy, aten.copy_, aten.to, aten._has_compatible_shallow_copy_type}
+_WAITING = {aten._local_scalar_dense, aten.nonzero, aten.equal, aten.is_nonzero}
+crossings = Counter()
+"""The operations that moved values between host and device, or made the host wait."""
 
 
 class OnDevice(torch.Tensor):
@@ -56,6 +60,9 @@ def _run(operation, arguments, options):
     if not (is_there or goes_there):
         return operation(*arguments, **options)
     packet = operation.overloadpacket
+    is_mixed = any(each.ndim and not isinstance(each, OnDevice) for each in tensors)
+    if (is_mixed and goes_there) or not goes_there or packet in _WAITING:
+        crossings[packet] += 1
     if is_there and packet not in _COPYING:
         checked = tensors
         if packet in _INDEXING:  # indices may come from the host

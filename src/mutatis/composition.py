@@ -73,6 +73,16 @@ def setting_names() -> list[str]:
     return sorted(names)
 
 
+def jobs_with(name: str) -> list[str]:
+    """Those whose own config has this setting. An analysis's may come without its prefix."""
+    section, _, own = name.rpartition(".")
+    files = {path.stem: path for path in sorted(CONFIGS.glob("analysis/*.yaml"))}
+    if section != "analysis":
+        files = {"train": CONFIGS / "train.yaml"} | ({} if section else files)
+        own = section or own
+    return [job for job, path in files.items() if own in yaml.safe_load(path.read_bytes())]
+
+
 @contextmanager
 def _own_hydra() -> Iterator[None]:
     """Hydra's state is global, so that of a user's own Hydra program is set aside meanwhile."""

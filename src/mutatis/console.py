@@ -4,15 +4,34 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm.auto import tqdm
 
 from mutatis.errors import MutatisWarning
 
+_is_quiet = ContextVar("is_quiet", default=False)
+
 
 def notify(message: str) -> None:
+    """Tell of a choice that was made. What bears on a result must also be recorded in it."""
+    if not _is_quiet.get():
+        insist(message)
+
+
+def insist(message: str) -> None:
+    """Even in a quiet run: what long work will cost, or that it is not on the data asked for."""
     tqdm.write(message, file=sys.stderr)
+
+
+@contextmanager
+def quiet(is_quiet: bool = True) -> Iterator[None]:
+    token = _is_quiet.set(is_quiet)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 def warn(message: str) -> None:

@@ -22,6 +22,7 @@ from mutatis.analyses.base import Analysis
 from mutatis.cli.main import main
 from mutatis.data.corpora import SAMPLE
 from mutatis.locations import CONFIGS
+from mutatis.mediation import record
 from tests.conftest import ROOT
 from tests.jobs import two_processes
 from tests.tiny import save_tiny, tiny_model
@@ -60,6 +61,8 @@ def test_every_way_in_gives_the_same_numbers(
     job, run, tiny_bert, tiny_gpt2, prompts_file, monkeypatch
 ):
     monkeypatch.chdir(prompts_file.parent)
+    # Features that another test encoded were in other batches, and so are rounded otherwise.
+    monkeypatch.setenv("MUTATIS_CACHE", os.path.abspath("cache"))
     shutil.copy(SAMPLE, "my.conllu")
     shared, own = JOBS[job]
     model, data = (
@@ -169,6 +172,11 @@ def test_a_class_of_ones_own_runs_with_its_settings(tiny_bert):
     [
         ("head", {}, "choose one of train, adjectives"),
         ("ate", {"max_pair": 3}, "did you mean max_pairs"),
+        ("heads", {"folds": 3}, "folds does not apply to this job; it is a setting of train"),
+        ("heads", {"model": {"nme": "x"}}, r"did you mean model\.name"),
+        ("heads", {"trainer": {"acelerator": "cpu"}}, r"did you mean trainer\.accelerator"),
+        ("heads", {"qqq": 1}, "no setting qqq; docs/reference.md lists them"),
+        ("ate", {"corpus": "ancorra"}, "choose one of amini_ancora"),
         ("ate", {"corpus": 3}, "corpus takes a name, a path"),
         ("ate", {"corpus": ["Una frase."]}, "mutatis.augment makes pairs"),
         ("ate", {"corpus": iter([])}, "used up"),
@@ -187,6 +195,37 @@ def test_a_class_of_ones_own_runs_with_its_settings(tiny_bert):
 def test_a_wrong_argument_says_what_would_do(job, settings, message):
     with pytest.raises(mutatis.MutatisError, match=message):
         mutatis.run(job, **settings)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "remedy"),
+    [
+        (lambda x: mutatis.FrozenEncoder(x.network), r"LanguageModel\(network, tokenizer\)"),
+        (lambda x: record(x.network, []).__enter__(), r"LanguageModel\(network, tokenizer\)"),
+        (lambda x: mutatis.mediate(x, "a", "b", ("c", "d")), "model.network and model.tokenizer"),
+        (lambda x: mutatis.mediate(x.network, "a", "b", ("c", "d")), "tokenizer after it"),
+        (lambda x: mutatis.LanguageModel(x.tokenizer, x.network), "the tokenizer comes second"),
+        (lambda x: mutatis.LanguageModel("gpt2", x.tokenizer), "load one with transformers"),
+    ],
+)
+def test_a_model_in_the_wrong_form_gets_its_remedy(mistake, remedy):
+    with pytest.raises(mutatis.MutatisError, match=remedy):
+        mistake(tiny_model("gpt2"))
+
+
+def test_a_run_prints_nothing_unless_asked(tiny_gpt2, prompt_rows, capsys):
+    settings = {"prompts": prompt_rows, "model": tiny_gpt2, "max_examples": 2}
+    result = mutatis.run("totals", **settings)
+    assert capsys.readouterr() == ("", "")
+    assert "over max_examples" in str(result)
+    mutatis.run("totals", verbose=True, **settings)
+    assert "Using 2 of" in capsys.readouterr().err
+
+
+def test_a_probe_stays_off_a_device_without_float64():
+    probe, _ = mutatis.prepare("train", model=tiny_model("bert"), corpus="sample", **NATURAL)
+    probe.learn(np.eye(4), [0, 1, 0, 1])
+    assert probe.to(torch.device("mps")).weight.is_cpu
 
 
 def test_a_trainer_that_drops_batches_gives_no_result(tiny_gpt2, prompt_rows):

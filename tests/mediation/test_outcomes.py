@@ -349,9 +349,7 @@ def test_every_source_works_in_every_sweep(extended, job, baseline):
 def test_a_run_says_once_why_the_fast_engine_cannot_run_and_records_the_one_that_did(capsys):
     model = build("gpt2")
     model.network.transformer.h[0].register_forward_hook(lambda *_: None)
-    result = mutatis.run("heads", model=model, prompts=[PROMPT])
+    result = mutatis.run("heads", model=model, prompts=[PROMPT], verbose=True)
     assert capsys.readouterr().err.count("slower reference engine") == 1
     assert result.provenance["engine"] == "reference"
-    edit = mediate(model.network, model.tokenizer, *PROMPT)
-    edit.indirect(), edit.direct()
-    assert capsys.readouterr().err.count("slower reference engine") == 1
+    assert "forward hooks" in result.provenance["engine_reason"]

@@ -10,8 +10,12 @@ import torch
 from accelerate.hooks import attach_align_device_hook_on_blocks
 
 import mutatis
+from mutatis.mediation.engines import choose_engine
+from mutatis.mediation.intervention import Basis, Intervention
+from mutatis.mediation.sites import Site
+from tests.mediation.models import example_for
 from tests.models.jobs import JOBS, MAIN_JOBS, assert_same, family_for
-from tests.pretend import DEVICE, pretending
+from tests.pretend import DEVICE, crossings, pretending
 from tests.tiny import tiny_model
 
 
@@ -68,11 +72,29 @@ def check_the_identity():
     assert len(set(seen)) == 3
 
 
+def check_the_inner_loop():
+    """Nothing crosses to or from the device block by block, so more blocks add no crossing."""
+    counts = []
+    for depth in (3, 7):
+        model = tiny_model("llama", num_hidden_layers=depth)
+        heads = [[Intervention(Site("head_output", 0), basis=Basis((k,)))] for k in range(2)]
+        tokens = [[Intervention(Site("resid_pre", 1), (k,))] for k in range(1, 3)]
+        with pretending():
+            model.network.to(DEVICE)
+            engine = choose_engine(model, "fast")
+            for _ in range(2):  # the first sends the indices
+                crossings.clear()
+                engine.sweep([example_for(model)], heads + tokens)
+        counts.append(dict(crossings))
+    assert counts[0] == counts[1] != {}, counts
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.__future__.set_overwrite_module_params_on_conversion(True)
     check_the_device()
     check_the_identity()
+    check_the_inner_loop()
     for job in sys.argv[1:] or JOBS:
         for place in [whole, in_two] if job in MAIN_JOBS else [whole]:
             print(job, place.__name__, flush=True)

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,8 +17,11 @@ from mutatis.errors import MutatisError
 from mutatis.mediation.engines import choose_engine
 from mutatis.mediation.sweeps.patches import each_unit
 from mutatis.models import identity
+from mutatis.models.kernels import quick_kernels
 from mutatis.models.lent import Lent
 from mutatis.models.loading import ModelSpec
+from mutatis.models.sharing import longest_shared
+from mutatis.models.thinning import thinned
 from tests.conftest import ROOT
 from tests.mediation.models import build, example_for
 from tests.models.jobs import JOBS, MAIN_JOBS, PROMPTS, assert_same, family_for
@@ -181,3 +186,60 @@ def test_batches_are_halved_until_they_fit(engine, capsys):
     most_rows = 0
     with pytest.raises(MutatisError, match="smallest batch"):
         chosen.sweep(examples, patches)
+
+
+@pytest.mark.parametrize("job", ["ate", "scores", "scores masked"])
+def test_batches_of_whole_texts_are_halved_too(job, tmp_path, monkeypatch, capsys):
+    model, name = tiny_model(family_for(job)), job.partition(" ")[0]
+    monkeypatch.setitem(JOBS, "scores", JOBS["scores"] | {"max_pairs": 20})  # for several rows
+    monkeypatch.setenv("MUTATIS_CACHE", str(tmp_path / "roomy"))
+    expected = mutatis.run(name, model=model, **JOBS[job])
+    longest_shared(model)  # whose trial is no batch
+    lookup = torch.nn.functional.embedding
+
+    def in_little_memory(ids, *more):
+        if len(ids) > 1 and ids.numel() > 100:
+            raise torch.OutOfMemoryError
+        return lookup(ids, *more)
+
+    monkeypatch.setattr(torch.nn.functional, "embedding", in_little_memory)
+    monkeypatch.setattr("mutatis.models.likelihood.planned_tokens", lambda *_: 4096)
+    monkeypatch.setenv("MUTATIS_CACHE", str(tmp_path / "tight"))
+    assert_same(mutatis.run(name, model=model, verbose=True, **JOBS[job]), expected)
+    assert "Out of memory; going on" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("job", ["heads", "steering", "interchange", "paths", "circuit"])
+def test_a_long_sweep_states_its_time_and_memory(job, monkeypatch, capsys):
+    monkeypatch.setattr("mutatis.mediation.sweeps.runner.LARGE_OPERATIONS", 0)
+    monkeypatch.setattr("mutatis.mediation.sweeps.runner.minutes_for", lambda *_: 3)
+    mutatis.run(job, model=tiny_model("llama"), **JOBS[job])
+    assert "will take about 3 min on cpu, with 0.0 GB of weights" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama", "bert"])
+def test_a_matrix_that_is_cast_in_tiles_gives_the_same(family, monkeypatch):
+    monkeypatch.setattr("mutatis.models.lent._TILE", 200)
+    model = tiny_model(family)
+    for weight in model.network.parameters():
+        weight.data = (weight + 0.1 * torch.randn_like(weight)).bfloat16()  # so no bias is 0
+    expected = deepcopy(model.network).float()(IDS).logits
+    for mode in (torch.no_grad, torch.inference_mode, partial(quick_kernels, model.network)):
+        with model.running(), mode():
+            torch.testing.assert_close(model.network(IDS).logits, expected, atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+@pytest.mark.parametrize("ignores_positions", [False, True])
+def test_a_thinned_trial_still_finds_a_fault(family, ignores_positions, monkeypatch):
+    monkeypatch.setattr("mutatis.models.thinning._MOST_WHOLE", 0)
+    monkeypatch.setattr("mutatis.models.thinning._INPUTS", 8)
+    model = build(family)
+    body, before = model.network.base_model, model.network(IDS).logits
+    with thinned(model):
+        assert not torch.allclose(model.network(IDS).logits, before, atol=1e-3)
+    if ignores_positions:
+        forward = body.forward
+        body.forward = lambda *given, position_ids=None, **more: forward(*given, **more)
+    assert choose_engine(model).name == ("reference" if ignores_positions else "fast")
+    assert torch.equal(model.network(IDS).logits, before)

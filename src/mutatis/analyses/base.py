@@ -87,8 +87,9 @@ class Inputs:
         """With its `head` it must predict words, unless it may be a `classifier`."""
         if head and not classifier and self.model.is_classifier:
             raise MutatisError(
-                f"{self.model.name} is a classifier, and this analysis needs a language model; give"
-                " a classifier prompts, in heads, neurons, subsets, tokens, paths or circuit"
+                f"{self.model.name} is a classifier, and this analysis needs a model that predicts"
+                " words; use the language model that it was tuned from, or give it prompts in"
+                " totals, heads, neurons, subsets, tokens, interchange, paths or circuit"
             )
         if self._held is None:
             model = self.model.load(head, seq2seq)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from copy import deepcopy
 from pathlib import Path
 
+from mutatis.console import notify
 from mutatis.errors import MutatisError
 from mutatis.jobs.job import build_job
 from mutatis.jobs.settings import Settings
@@ -44,7 +45,8 @@ def run_job(
 
     written = [*ALWAYS_WRITTEN, *["pairs.jsonl"] * (job.inputs.prompts is None)]
     require_free(folder, written, notes.provenance["inputs"])
-    job.mention_idle(given)
+    if idle := job.idle(given):
+        notify(f"Note: {idle}.")
     write_status(folder, "running", command)
     config = deepcopy(notes.config)
     with Tracker(destination, folder, config, job.expected_labels(), is_grid) as tracker:

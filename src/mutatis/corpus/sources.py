@@ -11,7 +11,7 @@ from typing import Any
 import pooch
 import requests
 
-from mutatis.console import notify, progress
+from mutatis.console import insist, notify, progress
 from mutatis.errors import MutatisError
 from mutatis.files import atomic_path
 from mutatis.locations import data_folders, is_offline
@@ -39,7 +39,7 @@ def fetch(repository: str, path: str, *, download: bool = True) -> Path:
     for folder in folders:
         if (local := folder / repository / path).is_file():
             if blob_sha1(local.read_bytes()) != checksum:
-                notify(f"Note: {local} differs from the pinned release; using it as it is.")
+                insist(f"Note: {local} differs from the pinned release; using it as it is.")
             return local
     missing = f"{repository}/{path} is not in {folders[0]}"
     if is_offline():

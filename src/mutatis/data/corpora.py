@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import mutatis.corpus
-from mutatis.console import notify
+from mutatis.console import insist, notify
 from mutatis.corpus.pair_files import is_pairs_file, read_pairs
 from mutatis.corpus.pair_records import column_named
 from mutatis.corpus.pairs import VALUES, Feature, Pair
@@ -117,7 +117,7 @@ class CorpusSpec:
                 return _public_files("ancora", str(feature))
             except UnavailableError as error:
                 rule = "!" * 78
-                notify(
+                insist(
                     f"{rule}\nAnCora is not available: {error}.\nRUNNING ON THE BUNDLED SAMPLE. "
                     f"It is small and model-written: do not publish these numbers.\n{rule}"
                 )
@@ -199,7 +199,7 @@ def _public_files(name: str, feature: Feature) -> CorpusFiles:
     if not found:
         raise next(iter(failures.values()))
     for part, failure in failures.items():
-        notify(f"Going on without the {part} file: {failure}.")
+        insist(f"Going on without the {part} file: {failure}.")
     test = [found.pop("test")] if "test" in found else []
     return _files(name, list(reversed(found.values())), test)
 

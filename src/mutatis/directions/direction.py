@@ -148,6 +148,4 @@ def _is_near(found: Tensor, witness: Tensor) -> bool:
 
 def _bare(given: Any) -> LanguageModel:
     network = given.network if isinstance(given, LanguageModel) else given
-    if not hasattr(network, "get_input_embeddings"):
-        raise MutatisError(f"give a transformers model, not {type(given).__name__}")
     return LanguageModel(network, SimpleNamespace(is_fast=True))  # hooks read no text

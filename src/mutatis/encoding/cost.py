@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from mutatis.console import notify
+from mutatis.console import insist, notify
 from mutatis.errors import MutatisError
 from mutatis.models.cost import LARGE_OPERATIONS, minutes_for, operations
 from mutatis.models.loading import LanguageModel
@@ -25,7 +25,7 @@ def announce(model: LanguageModel, tokens: int, rows: int, layers: int, folder: 
     if rows <= _LARGE_ROWS and work <= LARGE_OPERATIONS:
         return
     minutes = minutes_for(model, work)
-    notify(
+    insist(
         f"Encoding {tokens:,} tokens will take about {max(1, round(minutes))} min, and"
         f" {size / 1e9:.2f} GB of disk in {folder}."
     )

@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,8 +24,10 @@ from mutatis.models.cache import CacheMissError, FeatureCache
 from mutatis.models.identity import state_of
 from mutatis.models.kernels import quick_kernels
 from mutatis.models.layers import hidden_states
-from mutatis.models.loading import LanguageModel
+from mutatis.models.loading import LanguageModel, not_a_language_model
+from mutatis.models.memory import Budget, planned_tokens
 from mutatis.models.packing import Batch, pack
+from mutatis.models.transfers import picked
 
 TOO_LONG = "longer than the model's limit"
 NO_TOKEN = "the word has no token"
@@ -61,8 +64,12 @@ Inputs = dict[Ids, dict[str, range]]
 
 class _Work(NamedTuple):
     batch: Batch
-    wanted: dict[str, list[int]]
-    """By cache key, the tokens to average, with the batch's rows laid end to end."""
+    wanted: Sequence[dict[str, range]]
+    """By a text's number and then by cache key, the tokens to average."""
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for number in self.batch.places for key in self.wanted[number]]
 
 
 class FrozenEncoder(LightningModule):
@@ -75,13 +82,16 @@ class FrozenEncoder(LightningModule):
         trainer: Trainer | None = None,
         *,
         cache: Path | None = None,
-        batch_tokens: int = 1024,
+        batch_tokens: int | None = None,
     ) -> None:
         super().__init__()
+        if not isinstance(model, LanguageModel):
+            raise not_a_language_model(model, "FrozenEncoder takes")
         self.model = model.body
         self._folder, self._state = cache or cache_folder(), state_of(self.model)
         self.cache = self._cache()
-        self.batch_tokens = batch_tokens
+        self.batch_tokens = batch_tokens or planned_tokens(self.model, on_a_cpu=1024)
+        self._budget = Budget.of(self.model)
         self.sentences_encoded = 0
         self._runner = trainer or make_trainer()
         if self._runner.precision != "32-true":
@@ -210,14 +220,8 @@ class FrozenEncoder(LightningModule):
             return []
         wanted = list(inputs.values())
         needed = [max(tokens.stop for tokens in each.values()) for each in wanted]
-        works = []
-        for batch in pack(self.model, list(inputs), self.batch_tokens, needed):
-            works.append(_Work(batch, {}))
-            for number in batch.places:
-                places = batch.flat(number)
-                for key, tokens in wanted[number].items():
-                    works[-1].wanted[key] = places[tokens.start : tokens.stop]
-        return works
+        batches = pack(self.model, list(inputs), self.batch_tokens, needed)
+        return [_Work(batch, wanted) for batch in batches]
 
     def _locate(self, word: Word, tokens: Tokens) -> tuple[Ids, range]:
         """The model's input for a word, and the word's tokens in it."""
@@ -233,30 +237,38 @@ class FrozenEncoder(LightningModule):
 
     @torch.inference_mode()
     def _fill(self, work: _Work, layers: Sequence[int]) -> None:
-        keys = list(work.wanted)
+        keys = work.keys
         with self.cache.claim(keys[0][:2]):
             if all(self.cache.has(key, layers) for key in keys):
                 return
-            vectors = self._pooled(work, layers)
+            vectors = self._budget.fitting(partial(self._pooled, work, layers))
             if not vectors.isfinite().all():
                 raise MutatisError(
                     f"{self.model.name} gave NaN or infinite features; try trainer.precision=32"
                 )
             with self.cache.claim("writing"):  # another process may have made some in its own batch
                 if new := [k for k, key in enumerate(keys) if not self.cache.has(key, layers)]:
-                    by_layer = zip(layers, vectors[new].transpose(0, 1).cpu().numpy(), strict=True)
+                    by_layer = zip(layers, vectors[new].transpose(0, 1).numpy(), strict=True)
                     self.cache.write([keys[k] for k in new], dict(by_layer))
                     self.sentences_encoded += len(work.batch.places)
 
     def _pooled(self, work: _Work, layers: Sequence[int]) -> Tensor:
-        """[key, layer, width]"""
-        states = self._hidden_states(work.batch.arguments(self.model))
-        tokens = [place for places in work.wanted.values() for place in places]
-        device = states[-1].device  # a model may span several
-        by_layer = [states[layer].flatten(0, 1)[tokens].to(device) for layer in layers]
+        """[key, layer, width], on the CPU."""
+        width = work.batch.width
+        kept = width * len(self.layers) * self.model.config.hidden_size
+        parts = work.batch.parts(self._budget.rows(self.model, width, more=kept))
+        return torch.cat([self._means(_Work(part, work.wanted), layers) for part in parts])
+
+    def _means(self, work: _Work, layers: Sequence[int]) -> Tensor:
+        batch, words = work.batch, []
+        for number in batch.places:
+            places = batch.flat(number)
+            words += [places[span.start : span.stop] for span in work.wanted[number].values()]
+        states = self._hidden_states(batch.arguments(self.model))
+        tokens = torch.tensor([place for places in words for place in places])
+        by_layer = [picked(states[layer].flatten(0, 1), 0, tokens).cpu() for layer in layers]
         read = torch.stack(by_layer, 1).float()
-        words = read.split([len(places) for places in work.wanted.values()])
-        return torch.stack([each.mean(0) for each in words])
+        return torch.stack([each.mean(0) for each in read.split(list(map(len, words)))])
 
     def forward(self, ids: Tensor) -> Tensor:
         """[layer, sentence, token, width]"""

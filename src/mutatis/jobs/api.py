@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,14 @@ from lightning import LightningDataModule, LightningModule
 from mutatis.analyses.base import Analysis
 from mutatis.analyses.mediators.own_outcome import name_of
 from mutatis.composition import choices_of, compose, resolve
+from mutatis.console import quiet, warn
 from mutatis.errors import MutatisError
 from mutatis.files import write_bytes
 from mutatis.jobs.held import as_file
 from mutatis.jobs.job import Job, build_job
 from mutatis.jobs.settings import Settings, unknown_setting, validated
 from mutatis.mediation.dictionary import IN_MEMORY, Dictionary
-from mutatis.models.loading import LanguageModel, ModelSpec
+from mutatis.models.loading import LanguageModel, ModelSpec, not_a_language_model
 from mutatis.results.record import Artifact, Result
 
 # Where a keyword is looked for, after the shared settings.
@@ -31,21 +33,24 @@ _ELSEWHERE = {
 }
 
 
-def run(job: str | type[Analysis], /, **settings: Any) -> Result:
+def run(job: str | type[Analysis], /, *, verbose: bool = False, **settings: Any) -> Result:
     """Train a probe ("train") or run an analysis, with the commands' settings and defaults.
 
     An analysis's own settings come without their prefix. `corpus` and `prompts` take a name, a
     path or records, and `model` a name, a folder or a LanguageModel. Only the cache is written.
+    With `verbose`, it prints the commands' notices.
     """
-    return _job(job, settings).run(plain_warnings=False)
+    with quiet(not verbose):
+        return _job(job, settings).run(plain_warnings=False)
 
 
 def prepare(
-    job: str | type[Analysis], /, **settings: Any
+    job: str | type[Analysis], /, *, verbose: bool = False, **settings: Any
 ) -> tuple[LightningModule, LightningDataModule]:
     """The probe or evaluator of `run`, and its data, for a Trainer of your own."""
-    analysis, inputs = _job(job, settings)
-    return analysis.for_trainer(inputs)
+    with quiet(not verbose):
+        analysis, inputs = _job(job, settings)
+        return analysis.for_trainer(inputs)
 
 
 def _job(job: Any, keywords: dict[str, Any]) -> Job:
@@ -63,7 +68,7 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
         if key in _SECTIONS and isinstance(value, Mapping):
             values |= {f"{key}.{inner}": _plain(each) for inner, each in value.items()}
         elif key in _OWN and isinstance(value, str):
-            is_named = value in choices_of(key) and not isinstance(keywords[key], os.PathLike)
+            is_named = not isinstance(keywords[key], os.PathLike) and _names_a_config(key, value)
             (chosen if is_named else values)[key if is_named else _OWN[key]] = value
         elif key == "model":
             continue  # below, where it can be set against the other keywords
@@ -102,8 +107,16 @@ def _job(job: Any, keywords: dict[str, Any]) -> Job:
     for path in held:  # so that a saved run can be repeated without this cache
         write = partial(write_bytes, content=path.read_bytes())
         built.inputs.notes.artifacts[f"inputs/{path.name}"] = Artifact("input", write)
-    built.mention_idle([*values, *chosen])
+    if idle := built.idle([*values, *chosen]):
+        warn(idle)
     return built
+
+
+def _names_a_config(group: str, value: str) -> bool:
+    """Or misspells one, which then gets the list of them. A hub id may be close to a model's."""
+    choices = choices_of(group)
+    is_near = group != "model" and bool(get_close_matches(value, choices, cutoff=0.8))
+    return value in choices or (is_near and not os.path.exists(value) and "." not in value)
 
 
 def _plain(value: Any) -> Any:
@@ -118,10 +131,7 @@ def _with_model(values: dict[str, Any], model: Any) -> dict[str, Any]:
     elif isinstance(model, ModelSpec):
         spec, dtype = model, model.dtype
     else:
-        raise MutatisError(
-            "model takes a name, a folder or mutatis.LanguageModel(network, tokenizer),"
-            f" not {type(model).__name__}"
-        )
+        raise not_a_language_model(model, "model takes a name, a folder or")
     found = {f"model.{key}": getattr(spec, key) for key in ("name", "revision", "random")}
     found["trainer.precision"] = _precision(dtype)
     values = {"model.start_token": model.start_token} | values
@@ -164,7 +174,7 @@ def _dotted(key: str, config: Mapping[str, Any]) -> str:
     if key in ("name", "path") and homes:
         raise MutatisError(f"say whose {key} this is, as in {homes[-1]}={{{key!r}: …}}")
     if not homes:
-        known = [*config, *(inner for name in sections for inner in config[name])]
+        known = [*config, *(inner for name in sections for inner in config[name]), "verbose"]
         raise MutatisError(unknown_setting(key, known))
     return f"{homes[0]}.{key}"
 

@@ -1,5 +1,6 @@
 """A job built from checked settings, and run."""
 
+import inspect
 import os
 import platform
 from collections.abc import Collection, Iterable
@@ -13,13 +14,13 @@ from lightning import Trainer
 
 from mutatis.analyses.base import Analysis, Inputs
 from mutatis.analyses.probing.training import ProbeTraining
-from mutatis.console import collected_warnings, notify
+from mutatis.console import collected_warnings
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec
 from mutatis.encoding.trainers import is_spawning, make_trainer
 from mutatis.errors import MutatisError
 from mutatis.files import sha256
-from mutatis.jobs.settings import Settings, build
+from mutatis.jobs.settings import Settings, build, unknown_setting
 from mutatis.models.device_maps import DeviceMap
 from mutatis.models.loading import Dtype, LanguageModel, LoadedSpec, ModelSpec
 from mutatis.results.record import Result
@@ -48,10 +49,11 @@ class Job(NamedTuple):
         corpus = Path(inputs.corpus.path).name if inputs.corpus.path else inputs.corpus.name
         return labels | {"corpus": corpus, "feature": inputs.feature}
 
-    def mention_idle(self, given: Iterable[str]) -> None:
-        if idle := sorted({name.partition(".")[0] for name in given} & set(self.analysis.ignored)):
-            name = self.inputs.notes.labels["job"]
-            notify(f"Note: {' and '.join(idle)} will have no effect on this job ({name}).")
+    def idle(self, given: Iterable[str]) -> str:
+        """A message about those of the given settings that this job ignores, if there are any."""
+        names = sorted({name.partition(".")[0] for name in given} & set(self.analysis.ignored))
+        job = self.inputs.notes.labels["job"]
+        return f"{' and '.join(names)} will have no effect on this job ({job})" if names else ""
 
 
 def build_job(
@@ -76,6 +78,10 @@ def build_job(
     dtype = _DTYPES.get(precision.removesuffix("-true").removesuffix("-mixed"))
     if dtype is None:
         raise MutatisError(f"trainer.precision={precision}: choose one of {', '.join(_DTYPES)}")
+    known = [f"trainer.{each}" for each in inspect.signature(Trainer).parameters]
+    for each in (f"trainer.{option}" for option in options):
+        if each not in known:
+            raise MutatisError(unknown_setting(each, known))
     trainer = make_trainer(**options)
     device = trainer.strategy.root_device.type
     if (device, dtype) == ("mps", "float64"):

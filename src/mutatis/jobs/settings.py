@@ -2,8 +2,8 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import (
     BaseModel,
@@ -16,6 +16,7 @@ from pydantic import (
     create_model,
 )
 
+from mutatis.composition import jobs_with
 from mutatis.corpus.pairs import Feature, Position
 from mutatis.errors import MutatisError
 
@@ -130,10 +131,18 @@ def build(target: Callable[..., Built], values: Mapping[str, Any], section: str)
 
 
 def unknown_setting(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1)
-    if close == [name]:
-        return f"{name} does not apply to this job"
-    return f"there is no setting {name}" + (f"; did you mean {close[0]}?" if close else "")
+    """Why a setting is refused, and what to write. `known` are those that this job may take."""
+    section, _, own = name.rpartition(".")
+    known = [each for each in known if each != name]
+    if jobs := jobs_with(name):
+        return f"{name} does not apply to this job; it is a setting of {', '.join(jobs)}"
+    # A long section would make any two of its settings look alike.
+    beside = {each.rpartition(".")[2]: each for each in known if each.rpartition(".")[0] == section}
+    close = [each for each in known if each.rpartition(".")[2] == own]
+    close += [beside[each] for each in difflib.get_close_matches(own, beside, n=1, cutoff=0.7)]
+    close += difflib.get_close_matches(name, known, n=1, cutoff=0.85)
+    advice = f"did you mean {close[0]}?" if close else "docs/reference.md lists them"
+    return f"there is no setting {name}; {advice}"
 
 
 def _with_nulls(values: Any) -> Any:
@@ -143,12 +152,21 @@ def _with_nulls(values: Any) -> Any:
     return None if values == "None" else values
 
 
+def _names(schema: type[BaseModel], prefix: str) -> Iterator[str]:
+    """Dotted, with those of its sections."""
+    for name, field in schema.model_fields.items():
+        yield prefix + name
+        for kind in get_args(field.annotation) or [field.annotation]:
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                yield from _names(kind, f"{prefix}{name}.")
+
+
 def _explain(failure: ValidationError, schema: type[BaseModel], prefix: str) -> str:
     errors = failure.errors()
     first = errors[0]
     path = [str(part) for part in first["loc"]]
     if first["type"] == "extra_forbidden":
-        return unknown_setting(prefix + ".".join(path), (prefix + n for n in schema.model_fields))
+        return unknown_setting(prefix + ".".join(path), _names(schema, prefix))
     if first["type"] == "missing":
         return f"{prefix}{'.'.join(path)} must be set"
     # A value that fits no member of a union has an error for each, under the member's name.

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from mutatis.console import notify, warn
+from mutatis.console import warn
 from mutatis.corpus.prompts_files import Prompt
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import EngineName, ReferenceEngine, choose_engine
@@ -26,8 +25,6 @@ from mutatis.mediation.tasks.task import Task
 from mutatis.mediation.tasks.writing import PromptForm
 from mutatis.models.loading import LanguageModel
 from mutatis.models.words import readable_tokens
-
-_told: WeakKeyDictionary[nn.Module, str] = WeakKeyDictionary()  # the last notice of each network
 
 
 @dataclass(frozen=True)
@@ -161,11 +158,7 @@ class Mediation:
         return effect(self.task.metric, totals[0], totals[int(direct)] + shifts)
 
     def _engine(self) -> ReferenceEngine:
-        engine = choose_engine(self.model, self.engine, longest=self.example.length)
-        if engine.obstacle and _told.get(self.model.network) != engine.obstacle:
-            _told[self.model.network] = engine.obstacle
-            notify(f"Using the slower reference engine, since {engine.obstacle}.")
-        return engine
+        return choose_engine(self.model, self.engine, longest=self.example.length)
 
 
 def mediate(

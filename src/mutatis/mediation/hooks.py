@@ -16,7 +16,7 @@ from transformers.masking_utils import eager_mask
 from mutatis.errors import MutatisError
 from mutatis.mediation.sites import Site, kind_of, layer_count
 from mutatis.models.families import blocks_of, encoder_depth, family_of, part_of
-from mutatis.models.loading import PATCHED_ATTENTION, LanguageModel
+from mutatis.models.loading import PATCHED_ATTENTION, LanguageModel, not_a_language_model
 from mutatis.models.standing import standing_edits
 from mutatis.models.swapping import swapped
 
@@ -33,6 +33,8 @@ _chains: dict[tuple[nn.Module, str], list[Edit]] = {}
 @contextmanager
 def intervene(model: LanguageModel, edits: Mapping[Site, Edit]) -> Iterator[None]:
     """Apply each edit to its site in every forward pass. Blocks nest, and outer edits run first."""
+    if not isinstance(model, LanguageModel):
+        raise not_a_language_model(model, "intervene and record take")
     with ExitStack() as stack:
         places = [_place(model, site) for site in edits]  # which may run the model, to inspect it
         if any(point not in ("before", "after") for _, point in places):

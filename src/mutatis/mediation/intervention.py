@@ -15,6 +15,7 @@ from mutatis.mediation.hooks import Edit
 from mutatis.mediation.sites import Site, grid, kind_named, kind_of
 from mutatis.mediation.sources import COUNTERFACTUAL, Source
 from mutatis.models.loading import LanguageModel
+from mutatis.models.transfers import sent
 
 
 class Basis(NamedTuple):
@@ -131,7 +132,7 @@ def _edited(site: Site, groups: list[_Group], places: Places, count: int, value:
         if len(group.members) == count:
             value = _replaced(site, group, places, value)
         else:
-            rows = torch.tensor(list(group.members), device=value.device)
+            rows = sent(torch.tensor(list(group.members)), value.device)
             value = value.index_copy(0, rows, _replaced(site, group, places, value[rows]))
     return value
 
@@ -167,7 +168,7 @@ def _feature_steps(
     if len(members) != len(own) or any(x.positions or not x.basis.units for x in members):
         raise MutatisError("a patch names its features in one intervention, with no positions")
     steps = dictionary.steps(own, new, [each.basis.units or () for each in members])
-    return steps * places.is_open.to(own)[:, None]
+    return steps * sent(places.is_open, own.device)[:, None]
 
 
 def _mask(site: Site, group: _Group, places: Places, own: Tensor) -> Tensor:
@@ -183,7 +184,7 @@ def _mask(site: Site, group: _Group, places: Places, own: Tensor) -> Tensor:
                 row[:, units] = True
             else:
                 row[:, units] |= np.isin(positions, each.positions)[:, None]
-    where = (torch.from_numpy(mask) & places.is_open[:, None]).to(own.device)
+    where = sent(torch.from_numpy(mask) & places.is_open[:, None], own.device)
     if kind.point == "pattern":
         where = where.mT
     return where[..., None] if kind.has_heads else where

@@ -64,19 +64,21 @@ class _Product(torch.autograd.Function):
 @contextmanager
 def quick_kernels(network: nn.Module, kept: Derived | None = None) -> Iterator[None]:
     """With somewhere to keep them, a small network's weights are rearranged once."""
-    layers = [each for each in _own(network, nn.Linear, Conv1D) if is_cpu_float32(each.weight)]
+    layers = [
+        each for each in own_modules(network, nn.Linear, Conv1D) if is_cpu_float32(each.weight)
+    ]
     is_small = sum(each.weight.nbytes for each in layers) <= _MAX_PACKED_BYTES
     if not (is_small and torch.backends.mkldnn.is_available()):
         kept = None
     with ExitStack() as stack:
         for module in layers:
             stack.enter_context(swapped(module, "forward", _linear(module, kept)))
-        for module in _own(network, NewGELUActivation):
+        for module in own_modules(network, NewGELUActivation):
             stack.enter_context(swapped(module, "forward", _gelu))
         yield
 
 
-def _own(network: nn.Module, *kinds: type) -> list[Any]:
+def own_modules(network: nn.Module, *kinds: type) -> list[Any]:
     """Not those whose `forward` someone else has replaced."""
     return [x for x in network.modules() if type(x) in kinds and "forward" not in vars(x)]
 

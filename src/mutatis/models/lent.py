@@ -6,7 +6,7 @@ So no code has to know how the weights are held, and only one matrix at a time h
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -19,6 +19,23 @@ _aten = torch.ops.aten
 _VIEWS = {_aten.detach, _aten.alias, _aten.t, _aten.transpose, _aten.slice, _aten.select}
 # These read a few rows, and only those are cast.
 _LOOKUPS = {_aten.embedding, _aten.index, _aten.index_select}
+_TILE = 2**21  # weights. On a CPU, fresh memory for a whole matrix costs more than a short product
+
+
+class _Product(NamedTuple):
+    """The places of the matrix and of any bias among the arguments, and the outputs' axis."""
+
+    matrix: int
+    bias: int
+    outputs: int
+
+
+_PRODUCTS = {
+    "aten::mm": _Product(matrix=1, bias=2, outputs=1),
+    "aten::addmm": _Product(matrix=2, bias=0, outputs=1),
+    "aten::linear": _Product(matrix=1, bias=2, outputs=0),
+    "mkldnn::_linear_pointwise": _Product(matrix=1, bias=2, outputs=0),
+}
 
 
 class Lent(Tensor):
@@ -54,6 +71,9 @@ class Lent(Tensor):
         if isinstance(first, Lent) and operation.overloadpacket in _VIEWS:
             read = partial(_viewed, first.read, operation, rest)
             return Lent(operation(first.own.detach(), *rest), read, first.dtype, first.device)
+        product = _PRODUCTS.get(operation.name())
+        if product and _is_worth_tiling(arguments[product.matrix]):
+            return _in_tiles(partial(operation, **options), list(arguments), product)
         rest, options = tree_map_only(Lent, Lent.fetched, (rest, options))
         if isinstance(first, Lent) and operation.overloadpacket in _LOOKUPS:
             return operation(first.read().to(first.device), *rest, **options).to(first.dtype)
@@ -79,6 +99,25 @@ def stamp_of(weight: Tensor) -> tuple[int, int]:
     """It changes when the weight is replaced, cast or edited, unless through `.data`."""
     own = own_tensor(weight)
     return own.data_ptr(), 0 if own.is_inference() else own._version
+
+
+def _is_worth_tiling(matrix: Tensor) -> bool:
+    return isinstance(matrix, Lent) and matrix.is_cpu and matrix.numel() > _TILE
+
+
+def _in_tiles(operation: Callable[..., Tensor], arguments: list, product: _Product) -> Tensor:
+    """Casts the weights of a few outputs at a time."""
+    matrix, arguments[product.matrix] = arguments[product.matrix], None
+    arguments = tree_map_only(Lent, Lent.fetched, arguments)
+    width = max(1, _TILE // matrix.shape[1 - product.outputs])
+    bias = arguments[product.bias] if product.bias < len(arguments) else None
+    parts = []
+    for number, tile in enumerate(matrix.read().split(width, product.outputs)):
+        arguments[product.matrix] = tile.to(matrix.device, matrix.dtype)
+        if bias is not None and bias.shape[-1:].numel() > 1:
+            arguments[product.bias] = bias.split(width, -1)[number]
+        parts.append(operation(*arguments))
+    return torch.cat(parts, -1)
 
 
 def _viewed(read: Callable[[], Tensor], view: Callable[..., Tensor], arguments: list) -> Tensor:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,11 +13,14 @@ from mutatis.corpus.pairs import Span
 from mutatis.errors import MutatisError
 from mutatis.models.alignment import Frame, Tokens
 from mutatis.models.loading import LanguageModel
+from mutatis.models.memory import Budget, planned_tokens
 from mutatis.models.packing import ROW_TOKENS, Batch, pack
 from mutatis.models.readout import log_probabilities
 from mutatis.models.words import marks_its_end, word_numbers
 
 _MASKED_TOKENS = 2048
+_Masked = tuple[tuple[int, ...], int]
+"""Token ids with some masked, and the place that is read."""
 
 
 class Sentence(NamedTuple):
@@ -74,80 +78,102 @@ class Packed(NamedTuple):
 
 
 @dataclass
-class DecoderScorer:
-    """Where texts may share a tree of tokens, every shared prefix is computed once."""
-
+class _Scorer:
     model: LanguageModel
+
+    @cached_property
+    def budget(self) -> Budget:
+        return Budget.of(self.model)
+
+
+class DecoderScorer(_Scorer):
+    """Where texts may share a tree of tokens, every shared prefix is computed once."""
 
     def batches(self, sentences: Sequence[Sentence]) -> Iterator[Packed]:
         texts = [tuple(each.tokens.ids) for each in sentences]
-        for batch in pack(self.model, texts, ROW_TOKENS):
+        for batch in pack(self.model, texts, planned_tokens(self.model, ROW_TOKENS)):
             yield Packed(batch, {number: sentences[number] for number in batch.places})
 
     def score(self, packed: Packed) -> dict[str, Scores]:
-        model, batch = self.model, packed.batch
+        return self.budget.fitting(partial(self._in_parts, packed))
+
+    def _in_parts(self, packed: Packed) -> dict[str, Scores]:
+        width, found = packed.batch.width, dict[str, Scores]()
+        rows = self.budget.rows(self.model, width, more=2 * width * self.model.config.vocab_size)
+        for part in packed.batch.parts(rows):
+            found |= self._score(part, {number: packed.sentences[number] for number in part.places})
+        return found
+
+    def _score(self, batch: Batch, sentences: dict[int, Sentence]) -> dict[str, Scores]:
+        model = self.model
         with model.running():
             logits = model.network(**batch.arguments(model)).logits.flatten(0, 1).float()
         logits -= logits.amax(dim=1, keepdim=True)
-        paths = {number: batch.flat(number) for number in packed.sentences}
-        chosen = {
-            number: logits[paths[number][:-1], sentence.tokens.ids[1:]]
-            for number, sentence in packed.sentences.items()
-        }
+        paths = [batch.flat(number) for number in sentences]
+        places = [place for path in paths for place in path[:-1]]
+        following = [token for each in sentences.values() for token in each.tokens.ids[1:]]
+        chosen = logits[places, following]
         odds = logits.exp_()
         is_end = odds.new_zeros(odds.shape[1])
         is_end[model.word_ends] = 1
         totals = odds.sum(dim=1).log()
-        ends = (odds @ is_end).clamp(min=1e-38).log() - totals
-        found = {}
-        for number, sentence in packed.sentences.items():
-            tokens = _finite(chosen[number] - totals[paths[number][:-1]])
-            found[sentence.text] = Scores(np.r_[0, tokens], _finite(ends[paths[number]]))
-        return found
+        ends = ((odds @ is_end).clamp(min=1e-38).log() - totals).cpu()
+        tokens = (chosen - totals[places]).cpu().split([len(path) - 1 for path in paths])
+        return {
+            sentence.text: Scores(np.r_[0, _finite(own)], _finite(ends[path]))
+            for sentence, path, own in zip(sentences.values(), paths, tokens, strict=True)
+        }
 
 
-@dataclass
-class MaskedScorer:
+class MaskedScorer(_Scorer):
     """Each token is scored with it and the rest of its word masked (Kauf and Ivanova 2023)."""
-
-    model: LanguageModel
 
     def batches(self, sentences: Sequence[Sentence]) -> Iterator[list[Sentence]]:
         """Of one length, so that nothing is padded."""
+        tokens = planned_tokens(self.model, _MASKED_TOKENS)
         ordered = sorted(sentences, key=lambda each: len(each.words))
         for length, run in groupby(ordered, lambda each: len(each.words)):
             alike = list(run)
             rows = np.mean([sum(word is not None for word in each.words) for each in alike])
-            size = max(1, int(_MASKED_TOKENS / length / max(1.0, float(rows))))
+            size = max(1, int(tokens / length / max(1.0, float(rows))))
             yield from (alike[start : start + size] for start in range(0, len(alike), size))
 
     def score(self, batch: Sequence[Sentence]) -> dict[str, Scores]:
-        model, mask = self.model, self.model.tokenizer.mask_token_id
+        mask = self.model.tokenizer.mask_token_id
         found = np.zeros((len(batch), len(batch[0].words)))
-        readings: dict[tuple[tuple[int, ...], int], list[int]] = {}
+        readings: dict[_Masked, list[int]] = {}
         for row, (_, tokens, words) in enumerate(batch):
             for place, word in enumerate(words):
                 if word is not None:
                     hidden = (k >= place and each == word for k, each in enumerate(words))
                     ids = tuple(mask if h else k for k, h in zip(tokens.ids, hidden, strict=True))
                     readings.setdefault((ids, place), []).append(row)
-        inputs, size = list(readings), max(1, _MASKED_TOKENS // found.shape[1])
-        for chunk in (inputs[start : start + size] for start in range(0, len(inputs), size)):
-            rows = torch.tensor([ids for ids, _ in chunk], device=model.device)
-            with model.running():
-                states = model.network.base_model(rows, attention_mask=torch.ones_like(rows))[0]
-                vectors = states[range(len(chunk)), [place for _, place in chunk]]
-                predicted = log_probabilities(model, vectors)
-            for (ids, place), scores in zip(chunk, predicted, strict=True):
+
+        def fill() -> None:
+            for (ids, place), scores in self._predictions(list(readings), found.shape[1]):
                 for row in readings[ids, place]:
                     found[row, place] = scores[batch[row].tokens.ids[place]]
+
+        self.budget.fitting(fill)
         return {
             sentence.text: Scores(each, np.zeros_like(each))
             for sentence, each in zip(batch, found, strict=True)
         }
 
+    def _predictions(self, inputs: list[_Masked], length: int) -> Iterator[tuple[_Masked, Any]]:
+        """Each input, with the log-probability of every token at its place."""
+        model = self.model
+        size = self.budget.rows(model, length, more=3 * model.config.vocab_size)
+        for chunk in (inputs[start : start + size] for start in range(0, len(inputs), size)):
+            rows = torch.tensor([ids for ids, _ in chunk], device=model.device)
+            with model.running():
+                states = model.network.base_model(rows, attention_mask=torch.ones_like(rows))[0]
+                vectors = states[range(len(chunk)), [place for _, place in chunk]]
+                predicted = log_probabilities(model, vectors).cpu()
+            yield from zip(chunk, predicted, strict=True)
+
 
 def _finite(values: torch.Tensor) -> np.ndarray:
     if not values.isfinite().all():
         raise MutatisError("the model gave NaN or infinite logits; try trainer.precision=32")
-    return values.cpu().double().numpy()
+    return values.double().numpy()

@@ -45,11 +45,16 @@ class LanguageModel:
     seal: Seal | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        if not hasattr(self.network, "get_input_embeddings"):
+            raise _not_a_network(self.network)
         if hasattr(self.network, "get_base_model"):  # peft, whose adapters are inside the base
             if self.network.active_peft_config.is_prompt_learning:
                 raise MutatisError("a peft model that learns a prompt cannot be used; LoRA can")
             object.__setattr__(self, "network", self.network.get_base_model())
-        if not getattr(self.tokenizer, "is_fast", False):
+        if not hasattr(self.tokenizer, "is_fast"):
+            kind = type(self.tokenizer).__name__
+            raise MutatisError(f"give the network's tokenizer after it, and not a {kind}")
+        if not self.tokenizer.is_fast:
             raise MutatisError(
                 f"{self.name} needs a fast tokenizer (tokenizer.json), for character offsets"
             )
@@ -182,6 +187,21 @@ class LanguageModel:
             "random": bool(self.spec and self.spec.random),
             "dtype": str(self.dtype).removeprefix("torch."),
         }
+
+
+def not_a_language_model(given: Any, takes: str) -> MutatisError:
+    """`takes` opens the message, as in "record takes"."""
+    kind = type(given).__name__
+    return MutatisError(f"{takes} mutatis.LanguageModel(network, tokenizer), not a {kind}")
+
+
+def _not_a_network(given: Any) -> MutatisError:
+    remedy = "load one with transformers, or with mutatis.ModelSpec(name).load(head=True).network"
+    if isinstance(given, LanguageModel):
+        remedy = "give its two parts, model.network and model.tokenizer"
+    elif hasattr(given, "is_fast"):
+        remedy = "the tokenizer comes second"
+    return MutatisError(f"a transformers model is due, not a {type(given).__name__}; {remedy}")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ Found = TypeVar("Found")
 _ON_A_CPU = 256  # megabytes. A larger batch is no quicker there
 _SHARE_OF_FREE = 0.5  # the rest is for recorded passes, and for the matrix that is being cast
 _SMALLEST = 0.1
+_PLANNED_TOKENS = 2**15
 
 
 @dataclass
@@ -29,6 +30,16 @@ class Budget:
     def of(cls, model: LanguageModel, megabytes: float | None = None) -> "Budget":
         """By default, what suits the fullest of the model's devices."""
         return cls(megabytes or min(map(_affordable, devices_of(model.network))))
+
+    def rows(
+        self, model: LanguageModel, tokens: int, context: int | None = None, more: int = 0
+    ) -> int:
+        """How many rows of `tokens` tokens fit, if each attends to `context` and also holds `more`
+        numbers."""
+        config, context = model.config, context or tokens
+        activations = config.hidden_size * (20 * tokens + 4 * context)
+        attention = 4 * getattr(config, "num_attention_heads", 0) * tokens * context
+        return max(1, int(self.megabytes * 2**20 / 4 / (activations + attention + more)))
 
     def fitting(self, work: Callable[[], Found]) -> Found:
         """Do `work`, which sizes its batches by this budget, with halves until they fit."""
@@ -46,6 +57,12 @@ class Budget:
             gc.collect()  # the failed batch's tensors
             self.megabytes /= 2
             notify(f"Out of memory; going on with batches of {self.megabytes:g} MB.")
+
+
+def planned_tokens(model: LanguageModel, on_a_cpu: int) -> int:
+    """Of a batch of whole texts. Every process must plan alike, so free memory only decides in how
+    many parts it runs."""
+    return on_a_cpu if model.device.type == "cpu" else _PLANNED_TOKENS
 
 
 def is_out_of_memory(error: Exception) -> bool:

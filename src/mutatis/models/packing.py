@@ -37,6 +37,16 @@ class Batch:
         start = row * self.width
         return [start + place for place in places]
 
+    def parts(self, rows: int) -> Iterator["Batch"]:
+        """Of at most so many rows each."""
+        for start in range(0, len(self.rows), rows):
+            places = {
+                number: (row - start, within)
+                for number, (row, within) in self.places.items()
+                if start <= row < start + rows
+            }
+            yield Batch(self.rows[start : start + rows], places)
+
     def arguments(self, model: LanguageModel) -> dict[str, Any]:
         arrange = tree_arguments if isinstance(self.rows[0], Tree) else padded_arguments
         return arrange(model, self.rows) | model.no_cache

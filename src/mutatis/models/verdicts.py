@@ -13,6 +13,7 @@ from mutatis.errors import MutatisError
 from mutatis.files import write_text
 from mutatis.locations import cache_folder
 from mutatis.models.loading import LanguageModel
+from mutatis.models.thinning import thinned
 
 
 def setting_of(model: LanguageModel) -> tuple[str, list[str]]:
@@ -24,6 +25,7 @@ def setting_of(model: LanguageModel) -> tuple[str, list[str]]:
 
 def failure_of(model: LanguageModel, name: str, check: Callable[[], str]) -> str:
     """What `check` finds wrong, if anything. `name` is all else that it depends on."""
+    check = thinned(model)(check)
     if model.seal is None or model.has_hooks:
         return check()
     key = repr((model.identity, model.config._attn_implementation, setting_of(model), name))

@@ -4,7 +4,7 @@ The solution is kept as plain tensors: it predicts in torch, and is stored witho
 """
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -37,6 +37,15 @@ class Probe(Stepwise):
         self.examples, self.scores = Columns("vectors", "labels"), PairScores()
         self.metrics: dict[str, float] = {}
         self.unused = torch.nn.Parameter(torch.zeros(()))  # DDP refuses a module with none
+
+    def to(self, *arguments: Any, **options: Any) -> Self:
+        """Under a Trainer on Apple's MPS it stays on the CPU, since its solution is in float64."""
+        if arguments and str(arguments[0]).startswith("mps"):
+            return self
+        return super().to(*arguments, **options)
+
+    def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
+        return super().transfer_batch_to_device(batch, self.device, dataloader_idx)
 
     def solve(self, vectors: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         """The buffers that `forward` needs."""

@@ -10,7 +10,7 @@ from lightning import LightningModule
 from mutatis.corpus.pairs import Span
 from mutatis.encoding.encoder import FrozenEncoder, Word
 from mutatis.errors import MutatisError
-from mutatis.models.loading import LanguageModel
+from mutatis.models.loading import LanguageModel, not_a_language_model
 from mutatis.probes.checkpoint import Checkpoint, probe_file
 
 
@@ -49,7 +49,9 @@ def load_probe(
     if isinstance(model, LanguageModel):
         as_trained = replace(model, start_token=checkpoint.model.start_token)
         return TextProbe(checkpoint, FrozenEncoder(as_trained))
-    spec = replace(checkpoint.model, name=model) if model else checkpoint.model
+    if not isinstance(model, str | Path | None):
+        raise not_a_language_model(model, "model takes a name, a folder or")
+    spec = replace(checkpoint.model, name=str(model)) if model else checkpoint.model
     return TextProbe(checkpoint, FrozenEncoder(spec.load_sealed()))
 
 

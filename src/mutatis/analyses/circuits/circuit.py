@@ -27,7 +27,7 @@ from mutatis.encoding.steps import Stages, Step
 from mutatis.errors import MutatisError
 from mutatis.figures import circuit as figures
 from mutatis.figures.screen import screen
-from mutatis.mediation.circuits.edges import circuit_outcome, edge_effects, edge_scores
+from mutatis.mediation.circuits.edges import IG_STEPS, circuit_outcome, edge_effects, edge_scores
 from mutatis.mediation.circuits.graph import ranked
 from mutatis.mediation.circuits.streams import Streams
 from mutatis.mediation.sweeps.runner import Work
@@ -184,7 +184,8 @@ class Circuit(TracingAnalysis):
         chosen = {"top": order[sample(self.edges, count, seed)]}
         chosen["audit"] = sample(len(order), count, seed)
         edges = np.union1d(*chosen.values())
-        plan = self.plan("edges", partial(edge_effects, edges=edges), [edges], rows, held=2)
+        what = partial(edge_effects, edges=edges)
+        plan = self.plan("edges", what, [edges], rows, passes=len(edges) / 2, held=2)
         exact = self.runner.run(plan, "Exact edges")
         estimated = self.runner.run(self._scores(rows), "Their scores")[:, edges]
         table = summary.edge_names(self.graph, edges)
@@ -197,7 +198,8 @@ class Circuit(TracingAnalysis):
 
     def _scores(self, rows: np.ndarray) -> list[Work]:
         what = partial(edge_scores, integrated=self.method == "eap_ig")
-        return self.plan(self.method, what, (), rows, _FOR_GRADIENTS)
+        passes = 2 + 3 * (IG_STEPS if self.method == "eap_ig" else 1)
+        return self.plan(self.method, what, (), rows, passes, _FOR_GRADIENTS)
 
     def _outcomes(
         self, circuits: Sequence[np.ndarray], rows: Sequence[int] | np.ndarray
@@ -208,7 +210,9 @@ class Circuit(TracingAnalysis):
             asked = [self.graph.edges & False, *circuits]
             return torch.stack([*streams.totals(), *(circuit_outcome(streams, x) for x in asked)])
 
-        return self.plan("circuits", run, [*map(np.packbits, circuits)], rows, held=3)
+        return self.plan(
+            "circuits", run, [*map(np.packbits, circuits)], rows, 2 + len(circuits), held=3
+        )
 
     def _scores_of(self, earlier: Result, inputs: Inputs) -> np.ndarray:
         """Examples that chose that run's edges are not held out here either."""

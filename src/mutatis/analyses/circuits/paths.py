@@ -72,7 +72,9 @@ class Paths(TracingAnalysis):
             return torch.cat([streams.totals(), path_effects(streams, receivers, recompute)])
 
         rows = range(len(self.examples))
-        return {"Paths": self.plan("paths", sweep, (receivers, recompute), rows)}
+        rerun = 1 - self.graph.layer_of(receivers[0]) / self.graph.layers
+        passes = 2 + rerun * self.graph.heads * self.is_sender.sum()
+        return {"Paths": self.plan("paths", sweep, (receivers, recompute), rows, passes)}
 
     def summarise(self, measured: Measured) -> Result:
         totals, shifts = np.hsplit(np.concatenate(measured["Paths"]), [2])

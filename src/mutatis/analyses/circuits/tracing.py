@@ -42,11 +42,14 @@ class TracingAnalysis(PromptAnalysis):
         self.graph = self._tracer.graph
         self.source = self.source_at(inputs, sender_sites(self.graph.layers))
 
-    def plan(self, name: str, what: Measure, settings: Any, rows: Any, held: int = 1) -> list[Work]:
-        """`settings` are all that `what` depends on, since they name its saved results."""
+    def plan(
+        self, name: str, what: Measure, settings: Any, rows: Any, passes: float, held: int = 1
+    ) -> list[Work]:
+        """`settings` are all that `what` depends on, since they name its saved results. It costs
+        about so many `passes` over an example."""
         task = f"{name}-{digest(settings, self.source)}"
         examples = [self.examples[row] for row in rows]
-        return in_batches(task, examples, partial(self._trace, what, held), _BATCH)
+        return in_batches(task, examples, partial(self._trace, what, held), _BATCH, passes)
 
     def _trace(self, what: Measure, held: int, examples: Sequence[Example]) -> Tensor:
         return self._tracer.measure(what, examples, held, self.source)

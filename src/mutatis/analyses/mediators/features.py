@@ -33,7 +33,7 @@ class Features:
     exact_fraction: float | None
 
     def plan(self) -> list[Work]:
-        return in_batches("features", self.examples, self._first, 1)
+        return in_batches("features", self.examples, self._first, 1, passes=4)
 
     def result(
         self, runner: Runner, totals: np.ndarray, found: np.ndarray, resamples: Resamples
@@ -46,9 +46,11 @@ class Features:
             count = math.ceil(self.exact_fraction * is_changed.sum())
             is_exact[np.argsort(-abs(shifts).mean(0), kind="stable")[count:]] = False
             among = torch.from_numpy(is_exact)
-            plan = in_batches(
-                "features", self.examples, lambda x: self.sweep.exact(x[0], among)[None], 1
-            )
+
+            def exact(alone: Sequence[Example]) -> torch.Tensor:
+                return self.sweep.exact(alone[0], among)[None]
+
+            plan = in_batches("features", self.examples, exact, 1, passes=count / 2)
             shifts[:, is_exact] = runner.run(plan, "Strongest features")[:, is_exact]
 
         def as_effects(moved: np.ndarray) -> np.ndarray:

@@ -57,12 +57,16 @@ class SweepAnalysis(Evaluator):
             return job(Runner(engine, self._folder(model)))
 
     def on_test_start(self) -> None:
-        engine = self.runner.engine
-        self.runner = Runner(engine, self._folder(engine.model), self.share)
-        if self.trainer.is_global_zero:
-            batches = (batch for stage in self._data.stages.values() for batch in stage)
-            plan = [batch for batch in batches if isinstance(batch, Work)]
-            self.runner.announce(plan, self.trainer.world_size)
+        engine, processes = self.runner.engine, self.trainer.world_size
+        folder = self._folder(engine.model)
+        self.runner = Runner(engine, folder, self.share, processes, self.global_rank > 0)
+        batches = (batch for stage in self._data.stages.values() for batch in stage)
+        plan = [batch for batch in batches if isinstance(batch, Work)]
+        self.runner.announce(plan, self.unplanned_tokens())
+
+    def unplanned_tokens(self) -> float:
+        """About how many go through the whole model in batches that are no `Work`."""
+        return 0
 
     def measure(self, stage: str, batch: Any) -> Any:
         return self.runner.compute(batch)

@@ -14,7 +14,7 @@ from torch import Tensor
 from mutatis.analyses.base import Inputs, Layer
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.treatment.readout import MaskedAnalysis
-from mutatis.console import notify
+from mutatis.console import warn
 from mutatis.corpus.adjectives import (
     Adjective,
     bundled_adjectives,
@@ -171,7 +171,7 @@ def _subwords(tokenizer: Any, adjectives: Sequence[Adjective]) -> dict[Adjective
     for forms in adjectives:
         encoded = tokenize(tokenizer, [f" {form}" for form in forms])
         if any(not tokens.ids or tokenizer.unk_token_id in tokens.ids for tokens in encoded):
-            notify(f"Left out, since the tokenizer cannot spell it: {'/'.join(forms)}")
+            warn(f"{'/'.join(forms)} is left out, since the tokenizer cannot spell it")
         else:
             known[forms] = [list(ids) for ids in dict.fromkeys(tuple(t.ids) for t in encoded)]
     if not known:

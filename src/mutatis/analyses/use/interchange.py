@@ -30,6 +30,7 @@ from mutatis.effects.estimators import random_directions
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import EngineName
+from mutatis.mediation.intervention import Intervention
 from mutatis.mediation.sites import Kind, grid, kind_named
 from mutatis.mediation.sweeps.interchange import Cell, cross_entropies, ends_of, shifts, states
 from mutatis.mediation.sweeps.names import example_name
@@ -210,6 +211,12 @@ class Interchange(PromptAnalysis):
             )
             raise MutatisError(f"analysis.methods: {missing[0]} needs {cause}")
         return list(dict.fromkeys(self.asked))
+
+    def unplanned_tokens(self) -> float:
+        edit = self.runner.engine.cost([[Intervention(cell.site)] for cell in self.cells])
+        one = np.mean([edit([each.example]) for each in self.tested])
+        searched = 2 * self.das_steps * _DAS_BATCH if self.trained and "das" in self.methods else 0
+        return one * sum(len(self.methods) * len(x) + searched for x in self.stages.values())
 
     @torch.inference_mode(False)
     @torch.no_grad()

@@ -30,7 +30,7 @@ from mutatis.encoding.encoder import FrozenEncoder
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.intervention import Patch
+from mutatis.mediation.intervention import Intervention, Patch
 from mutatis.mediation.sites import Site
 from mutatis.mediation.sweeps.nouns import Noun, agreement_losses, record_nouns, stepping
 from mutatis.mediation.tasks.cloze import Cloze
@@ -121,6 +121,7 @@ class Steering(SweepAnalysis):
             notify(f"Selectivity is left out: no test sentence tests agreement in {other}.")
         skipped = {"steering": test.skipped, "selectivity": others.skipped}
         used = test.tests + others.tests
+        self.das_batches = []
         if self.das_steps:
             train = clozes(splits.train).require("training pair, which analysis.das_steps needs,")
             skipped["das"] = train.skipped
@@ -148,6 +149,13 @@ class Steering(SweepAnalysis):
     def _batches(self, data: Clozes) -> list[np.ndarray]:
         order, size = np.argsort([test.length for test in data.tests], kind="stable"), _BATCH_TESTS
         return [order[start : start + size] for start in range(0, len(order), size)]
+
+    def unplanned_tokens(self) -> float:
+        edit = self.runner.engine.cost([[Intervention(Site("residual", k))] for k in self.fitted])
+        tested = [test.example() for data in self.tests.values() for test in data.tests]
+        edits = 4 + len(next(iter(self.fitted.values())).units)
+        trained = [test.example() for batch in self.das_batches for test in batch]
+        return edits * edit(tested) + 2 * edit(trained)
 
     @torch.inference_mode(False)
     @torch.no_grad()

@@ -34,6 +34,7 @@ from mutatis.mediation.tasks.examples import Example, InputPair, Own, Text
 from mutatis.models.architectures import is_classifier
 from mutatis.models.loading import LanguageModel
 from mutatis.models.memory import Budget
+from mutatis.models.transfers import picked
 
 
 def tokens_in(examples: Sequence[Example]) -> int:
@@ -100,14 +101,7 @@ class ReferenceEngine:
         return lambda examples: (2 + len(patches)) * tokens_in(examples)
 
     def batch_size(self, tokens: int, context: int | None = None, more: int = 0) -> int:
-        """How many rows of `tokens` tokens, each attending to `context`, fit the budget.
-
-        Each row also holds `more` numbers.
-        """
-        config, context = self.model.config, context or tokens
-        activations = config.hidden_size * (20 * tokens + 4 * context)
-        attention = 4 * config.num_attention_heads * tokens * context
-        return max(1, int(self.budget.megabytes * 2**20 / 4 / (activations + attention + more)))
+        return self.budget.rows(self.model, tokens, context, more)
 
     def _rows(self, texts: Sequence[Text], length: int) -> int:
         """With room for every logit, where they may all be computed."""
@@ -164,6 +158,5 @@ class ReferenceEngine:
         if site not in donors:
             return Places(torch.tensor(positions), is_open, None)
         sources = [partners.get(position, theirs.start) - theirs.start for position in positions]
-        index = torch.tensor(sources, device=donors[site].device)
-        counterfactual = donors[site].index_select(kind_of(site.kind).token_axis, index)
+        counterfactual = picked(donors[site], kind_of(site.kind).token_axis, torch.tensor(sources))
         return Places(torch.tensor(positions), is_open, counterfactual)

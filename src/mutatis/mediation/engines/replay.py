@@ -20,6 +20,7 @@ from mutatis.mediation.sites import Site
 from mutatis.models.families import blocks_of
 from mutatis.models.loading import LanguageModel
 from mutatis.models.swapping import swapped
+from mutatis.models.transfers import picked, sent
 from mutatis.models.trees import Tree, tree_arguments
 
 Edits = Mapping[Site, Edit]
@@ -119,11 +120,11 @@ class Replay:
         def joined(others: Tensor, own: Tensor) -> Tensor:
             if len(rows) == self.size:
                 return own
-            return others.expand(len(own), -1, -1, -1).index_copy(2, rows.to(own.device), own)
+            return others.expand(len(own), -1, -1, -1).index_copy(2, sent(rows, own.device), own)
 
         def attend(own: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
             keys, values = memory or self._memories[layer]
-            return joined(keys, own[0]), joined(values, own[1]), self._masks[layer][:, :, rows]
+            return joined(keys, own[0]), joined(values, own[1]), picked(self._masks[layer], 2, rows)
 
         return {**edits, Site(MEMORY, layer): attend}
 
@@ -131,7 +132,7 @@ class Replay:
         block: Any = self.blocks[layer]
         options: dict[str, Any] = dict.fromkeys(_required_options(block.__class__))
         if (rotations := self._rotations[block]) is not None:
-            options["position_embeddings"] = tuple(each[:, rows] for each in rotations)
+            options["position_embeddings"] = tuple(picked(each, 1, rows) for each in rotations)
         output = block(hidden.contiguous(), **options)
         return output[0] if self._gives_tuples else output
 

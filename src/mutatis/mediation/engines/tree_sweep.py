@@ -16,6 +16,7 @@ from mutatis.mediation.outcomes.passes import Expected
 from mutatis.mediation.sites import Site, kind_of
 from mutatis.models.kernels import Derived
 from mutatis.models.loading import LanguageModel
+from mutatis.models.transfers import picked, sent
 
 
 class TreeSweep:
@@ -127,8 +128,8 @@ class TreeSweep:
             if any(kind.part not in ("stream", "neurons") for kind in kinds):
                 hidden = hidden.expand(len(patches), -1, -1)  # else the edit itself makes the batch
             new = self._advance(stage, hidden, live, changed, patches)
-        state[:, changed[wanted]] = new
-        return state
+        rows = sent(_rows(changed[wanted]), state.device)
+        return state.index_copy_(1, rows, new.expand(len(patches), -1, -1))
 
     def _advance(
         self, stage: int, hidden: Tensor, live: Tensor, wanted: Tensor, patches: Sequence[Patch]
@@ -137,9 +138,9 @@ class TreeSweep:
         layer, silent, memory = stage - 1, live & ~wanted, None
         if silent.any():
             edits = self._edits(patches, silent)
-            given = hidden[:, silent[live]]
+            given = picked(hidden, 1, _rows(silent[live]))
             memory = self.replay.until(Site(MEMORY, layer), given, _rows(silent), edits)[:2]
-            hidden = hidden[:, wanted[live]]
+            hidden = picked(hidden, 1, _rows(wanted[live]))
         return self.replay.block(layer, hidden, _rows(wanted), self._edits(patches, wanted), memory)
 
     def _read(self, hidden: Tensor, tokens: Tensor) -> Tensor:
@@ -152,7 +153,7 @@ class TreeSweep:
         return self.outcome.change(self.before, Logits(features, found.unembedding), self.kept)
 
     def _recorded(self, stage: int, tokens: Tensor) -> Tensor:
-        return self.replay.states[stage][:, _rows(tokens)]
+        return picked(self.replay.states[stage], 1, _rows(tokens))
 
     @torch.no_grad()
     def _recorded_logits(self) -> Logits:
@@ -164,8 +165,7 @@ class TreeSweep:
     def _places(self, rows: Tensor, site: Site) -> Places:
         counterfactual = self.donors.get(site)
         if counterfactual is not None:
-            index = rows.to(counterfactual.device)
-            counterfactual = counterfactual.index_select(kind_of(site.kind).token_axis, index)
+            counterfactual = picked(counterfactual, kind_of(site.kind).token_axis, rows)
         return Places(self.depths[rows], self.partners[site.kind][rows] >= 0, counterfactual)
 
 

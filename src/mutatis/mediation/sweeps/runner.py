@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import torch
 
-from mutatis.console import notify, progress
+from mutatis.console import insist, progress
 from mutatis.files import atomic_path
 from mutatis.locations import cache_folder
 from mutatis.mediation.engines.attribution import attribute
@@ -45,8 +45,8 @@ class Work(NamedTuple):
     examples: Sequence[Example]
     how: Callable[[Sequence[Example]], torch.Tensor]
     """Exchanging an example's candidates must negate what it gives."""
-    cost: Callable[[Sequence[Example]], float] = lambda examples: 0
-    """About how many tokens `how` takes through the whole model, if that is known."""
+    cost: Callable[[Sequence[Example]], float]
+    """About how many tokens `how` takes through the whole model."""
 
 
 Share = Callable[[Callable[[Any], Any], Sequence[Any], str], Iterable[Any]]
@@ -67,6 +67,8 @@ class Runner:
     engine: ReferenceEngine
     folder: Path | None = None
     share: Share = _alone
+    processes: int = 1
+    is_quiet: bool = False
 
     def totals(self, examples: Sequence[Example]) -> np.ndarray:
         """[example, 2]: the outcome on the original and on the counterfactual."""
@@ -79,15 +81,15 @@ class Runner:
         return self.run(self.plan(examples, patches), label)
 
     def run(self, plan: Sequence[Work], label: str) -> np.ndarray:
+        self.announce(plan)
         return np.concatenate(list(self.share(self.compute, plan, label)))
 
     def plan_totals(self, examples: Sequence[Example]) -> list[Work]:
-        works = in_batches("totals", examples, self.engine.totals)
-        return [work._replace(cost=lambda some: 2 * tokens_in(some)) for work in works]
+        return in_batches("totals", examples, self.engine.totals, passes=2)
 
     def plan_screen(self, examples: Sequence[Example], kind: Kind, source: Source) -> list[Work]:
         how = partial(attribute, self.engine, kind=kind, source=source)
-        return in_batches(f"screen-{digest(Site(kind, 0), source)}", examples, how)
+        return in_batches(f"screen-{digest(Site(kind, 0), source)}", examples, how, passes=4)
 
     def plan(self, examples: Sequence[Example], patches: Sequence[Patch]) -> list[Work]:
         """A batch's examples open alike, so that they can share a tree."""
@@ -103,15 +105,19 @@ class Runner:
             start += len(alike)
         return works
 
-    def announce(self, plan: Sequence[Work], processes: int = 1) -> None:
-        """Say what a long plan will take, without the batches that an earlier run finished."""
+    def announce(self, plan: Sequence[Work], more_tokens: float = 0) -> None:
+        """Say what a long plan will take, without the batches that an earlier run finished.
+
+        `more_tokens` is the cost of any work beside the plan.
+        """
         model, left = self.engine.model, [work for work in plan if not self._is_saved(work)]
-        work = operations(model, sum(each.cost(each.examples) for each in left)) / processes
-        if work <= LARGE_OPERATIONS:
+        tokens = more_tokens + sum(each.cost(each.examples) for each in left)
+        work = operations(model, tokens) / self.processes
+        if work <= LARGE_OPERATIONS or self.is_quiet:
             return
         minutes, weights = minutes_for(model, work), resident_bytes(model.network)
         saved = f" {len(plan) - len(left):,} of its {len(plan):,} batches are already saved."
-        notify(
+        insist(
             f"This sweep will take about {max(1, round(minutes)):,} min on {model.device}, with"
             f" {weights / 1e9:.1f} GB of weights and up to {self.engine.budget.megabytes:,.0f} MB"
             f" for a batch.{saved if len(left) < len(plan) else ''}"
@@ -148,10 +154,19 @@ class Runner:
 
 
 def in_batches(
-    task: str, examples: Sequence[Example], how: Callable[..., torch.Tensor], size: int = _BATCH
+    task: str,
+    examples: Sequence[Example],
+    how: Callable[..., torch.Tensor],
+    size: int = _BATCH,
+    passes: float = 0,
 ) -> list[Work]:
+    """`how` costs about so many whole `passes` over each example."""
+
+    def cost(some: Sequence[Example]) -> float:
+        return passes * tokens_in(some)
+
     starts = range(0, len(examples), size)
-    return [Work(task, start, examples[start : start + size], how) for start in starts]
+    return [Work(task, start, examples[start : start + size], how, cost) for start in starts]
 
 
 def saved_results(model: LanguageModel) -> Path:

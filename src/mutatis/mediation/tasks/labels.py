@@ -54,4 +54,7 @@ def _label(model: LanguageModel, given: Any) -> int:
         if len(matches) == 1:
             return matches[0]
     known = ", ".join(list(names.values())[:20])
-    raise MutatisError(f"{model.name} has no label {given!r}; it has {known}")
+    raise MutatisError(
+        f"{model.name} is a classifier, with no label {given!r}; give two of its labels as"
+        f" candidates ({known}), or use a language model to score words"
+    )

@@ -12,6 +12,7 @@ from mutatis.corpus.plain_text import is_text_file
 from mutatis.corpus.row_files import Row, read_rows, write_rows
 from mutatis.corpus.sentence import Sentence
 from mutatis.corpus.treebank import format_sentence
+from mutatis.counterfactual.languages import load_language
 from mutatis.counterfactual.rejection import Rejection
 from mutatis.counterfactual.rewriter import Rewrite
 from mutatis.counterfactual.rows import Rewritten, rewrite_rows
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     )
     _check(args, suffix, by_row)
     judge = None
-    if args.judge and args.feature == "number":
+    if args.judge and not load_language(args.language).feature(args.feature).of_persons:
         from mutatis.models.judge import Judge  # the only use of torch here
 
         judge = Judge.named(args.judge)

@@ -1,6 +1,8 @@
 """The `mutatis` command. A subcommand's module is imported only when it is asked for."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -33,6 +35,7 @@ _PLAIN_COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     # Otherwise the hub client goes online even for a model that is on disk.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    atexit.register(gc.freeze)  # or Python spends its last second collecting what is about to go
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a word's letters
     is_main = threading.current_thread() is threading.main_thread()

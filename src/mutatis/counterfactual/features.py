@@ -22,6 +22,7 @@ _KEYS = ("values", "flips", "of_persons", "column")
 class Feature:
     name: str
     values: Cell
+    usual: str  # the first value, which a word is taken to have if nothing shows another
     flips: Mapping[str, str]  # what each value becomes. With none, the feature only rides along
     of_persons: bool  # only person nouns change it, by the forms of persons.txt
     column: str  # its name in CoNLL-U's FEATS, or "" if treebanks do not have it
@@ -58,7 +59,9 @@ def _feature(name: str, table: Any, place: str) -> Feature:
         if value not in values:
             raise MutatisError(f"{place}: {unknown(value, f'value of {name}', values)}")
     column = table.get("column", name.title())
-    return Feature(name, frozenset(values), flips, table.get("of_persons", False), column)
+    return Feature(
+        name, frozenset(values), values[0], flips, table.get("of_persons", False), column
+    )
 
 
 def read_agreement(

@@ -45,6 +45,8 @@ class Language:
         self._in_use = [x for x in self.features.values() if x.flips or x.values <= agreeing]
         # The feature whose paradigm is a word's own, with no lexicon of persons.
         self.inflection = min(self.flippable.values(), key=lambda feature: feature.of_persons)
+        # The feature that the lexicon of persons gives, if there is one.
+        self.of_persons = next((x for x in self.features.values() if x.of_persons), self.inflection)
         self.strict = strict
         endings = read_sections(folders, "inflection.txt")
         self._plurals, self._feminines, self._verbs = (

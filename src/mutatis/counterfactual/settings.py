@@ -19,8 +19,8 @@ from mutatis.errors import MutatisError
 
 _TYPES = {
     "code": str, "name": str, "spacy_model": str, "extends": str, "elides": bool,
-    "capitalised": list, "columns": list, "generic": str, "without": list, "features": dict,
-    "agreement": dict,
+    "capitalised": list, "columns": list, "generic": str, "plural": str, "without": list,
+    "features": dict, "agreement": dict,
 }  # fmt: skip
 
 
@@ -33,6 +33,7 @@ class Settings:
     capitalised: frozenset[str]
     columns: tuple[Cell, ...]
     generic: Cell
+    plural: Cell
     features: Mapping[str, Feature]
     agreement: Mapping[str, Cell]
 
@@ -63,6 +64,7 @@ def read_settings(folders: Sequence[Path]) -> Settings:
         capitalised=frozenset(merged["capitalised"]),
         columns=tuple(map(bundle, merged["columns"])),
         generic=bundle(merged["generic"]),
+        plural=bundle(merged["plural"]),
         features=features,
         agreement=read_agreement(merged["agreement"], features, path),
     )

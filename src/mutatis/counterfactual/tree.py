@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from sys import intern
 from typing import Any, NamedTuple
 
 from mutatis.corpus.sentence import ORIGINAL_COMMENT, Sentence, Word
@@ -19,16 +20,20 @@ RELATIONS = frozenset((
     "goeswith", "iobj", "list", "mark", "nmod", "nsubj", "nummod", "obj", "obl", "orphan",
     "parataxis", "punct", "reparandum", "root", "vocative", "xcomp",
 ))  # fmt: skip
+SUBJECTS = "nsubj", "csubj"
 VERB_FORMS = frozenset(("Fin", "Inf", "Part", "Ger"))
 
 APOSTROPHES = "’ʼ´"  # as people type them
 
+RELATION_BITS = {relation: 2 << place for place, relation in enumerate(sorted(RELATIONS))}
+"""The lowest bit is for any relation that UD lacks."""
 _STRAIGHT = str.maketrans(dict.fromkeys(APOSTROPHES, "'"))
 
 
 @lru_cache(50_000)
 def _normalised(form: str, lemma: str, deprel: str) -> tuple[str, str, str]:
-    return form.lower().translate(_STRAIGHT), lemma.lower(), deprel.partition(":")[0].lower()
+    relation = deprel.partition(":")[0].lower()
+    return form.lower().translate(_STRAIGHT), lemma.lower(), intern(relation)
 
 
 class Part(NamedTuple):
@@ -43,8 +48,8 @@ class Node:
     """A word as the rules see it. Repairs change the node, never the `word` behind it."""
 
     __slots__ = (
-        "children", "form", "head", "index", "known", "lemma", "next", "part", "previous",
-        "relation", "table", "token", "upos", "verb_form", "word", "written",
+        "child_relations", "children", "form", "head", "index", "known", "lemma", "next", "part",
+        "previous", "relation", "table", "token", "upos", "verb_form", "word", "written",
     )  # fmt: skip
 
     def __init__(self, word: Word, token: int, index: int) -> None:
@@ -54,12 +59,13 @@ class Node:
         self.part: int | None = None  # its place within `word`, if that was split
         self.written, self.lemma, self.relation = _normalised(word.form, word.lemma, word.deprel)
         self.form = self.written  # a language may put the underlying form here
-        self.upos = word.upos
+        self.upos = intern(word.upos)  # labels are compared millions of times
         self.verb_form = word.feats.get("VerbForm")
         self.table = ""  # the section of paradigms.txt that has its forms, if not the usual one
         self.known: dict[object, Any] | None = None  # answers that are kept, once repairs are done
         self.head: Node | None = None
         self.children: list[Node] = []
+        self.child_relations = 0  # their RELATION_BITS. `note_children` keeps it true
         self.previous: Node | None = None
         self.next: Node | None = None
 
@@ -81,7 +87,7 @@ class Node:
 
     @property
     def subject(self) -> Node | None:
-        return self.dependent("nsubj", "csubj")
+        return self.dependent(*SUBJECTS)
 
     @property
     def preposition(self) -> str | None:
@@ -124,13 +130,21 @@ class Node:
             if child is not self and child.relation != "advmod":
                 child.attach(self, child.relation)
 
+    def note_children(self) -> None:
+        """Due after a child's relation is set."""
+        self.child_relations = 0
+        for child in self.children:
+            self.child_relations |= RELATION_BITS.get(child.relation, 1)
+
     def _move(self, head: Node | None, relation: str) -> None:
         if self.head:
             self.head.children.remove(self)
+            self.head.note_children()
         self.head, self.relation = head, relation
         if head:
             head.children.append(self)
             head.children.sort(key=lambda child: child.index)
+            head.note_children()
 
 
 class Tree:
@@ -154,6 +168,7 @@ class Tree:
             node.head = self.by_id.get(node.word.id if is_clitic else node.word.head)
             if node.head:
                 node.head.children.append(node)
+                node.head.child_relations |= RELATION_BITS.get(node.relation, 1)
             if previous:
                 previous.next, node.previous = node, previous
             previous = node

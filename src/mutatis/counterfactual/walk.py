@@ -128,6 +128,9 @@ def _edit(rule: Rule, start: Node, word: Node, context: Context) -> None:
         earlier = dict(draft.forms)
         FUNCTIONS[rule.action](word, context)
         draft.causes |= {x: rule.name for x, form in draft.forms.items() if earlier.get(x) != form}
+    for head in (start.head, word.head) if rule.set or rule.action else ():
+        if head:
+            head.note_children()
 
 
 def _insert(rule: Rule, word: Node, context: Context) -> None:

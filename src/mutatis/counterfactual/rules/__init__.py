@@ -8,7 +8,7 @@ from typing import Any
 from mutatis.counterfactual.features import SHARED_FOLDER
 from mutatis.counterfactual.misspelt import unknown
 from mutatis.counterfactual.rejection import Reason, Rejection
-from mutatis.counterfactual.rules import matchers
+from mutatis.counterfactual.rules import conditions, matchers
 from mutatis.counterfactual.rules.declared import feature_terms, possible_values
 from mutatis.counterfactual.rules.names import term
 from mutatis.counterfactual.rules.patterns import PatternError, Patterns, Vocabulary
@@ -147,5 +147,5 @@ def _compiled(rule: Rule, patterns: Patterns) -> Compiled:
     if rule.stop:  # which depends on `when` alone
         return Compiled(rule, when, matchers.either(guard, find, matchers.nothing))
     if find is matchers.nothing:
-        return Compiled(rule, matchers.NEVER, find)
-    return Compiled(rule, matchers.all_of([when, guard]), find)
+        return Compiled(rule, conditions.NEVER, find)
+    return Compiled(rule, conditions.all_of([when, guard]), find)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.features import Feature
-from mutatis.counterfactual.rules.matchers import Value
+from mutatis.counterfactual.rules.conditions import Value
 from mutatis.counterfactual.rules.names import LABELS
 from mutatis.counterfactual.settings import Settings
 from mutatis.counterfactual.tree import RELATIONS, TAGS

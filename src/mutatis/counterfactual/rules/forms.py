@@ -128,9 +128,10 @@ def plural(word: Node, language: Language) -> str | None:
     paradigm = language.paradigm(word, language.inflection.name)
     if not paradigm:
         return None
-    own = language.values(word) & language.features["gender"].values  # "problemi", not "probleme"
+    # By its own gender: "problemi", not "probleme".
+    own = language.values(word) & language.of_persons.values - language.inflection.values
     cells = zip(paradigm.columns, paradigm.cells, strict=True)
-    fitting = (cell for column, cell in cells if own and column >= own | {"Plur"})
+    fitting = (cell for column, cell in cells if own and column >= own | language.settings.plural)
     return next(iter(next(fitting, ()) or paradigm.cells[-1]), None)
 
 
@@ -182,7 +183,7 @@ def listed_form(word: Node, language: Language) -> bool:
 
 @term
 def of_a_nation(word: Node, language: Language) -> bool:
-    paradigm = language.paradigm(word, "gender")
+    paradigm = language.paradigm(word, language.of_persons.name)
     return bool(paradigm and paradigm.lemma in language.words["nationalities"])
 
 

@@ -6,14 +6,14 @@ from inspect import signature
 from typing import Any, TypeVar, cast
 
 from mutatis.counterfactual.rules import matchers
-from mutatis.counterfactual.rules.matchers import Value
+from mutatis.counterfactual.rules.conditions import Value
 from mutatis.counterfactual.tree import RELATIONS, TAGS, VERB_FORMS, Node
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
-ATTRIBUTES = frozenset(Node.__slots__) | {"subject", "preposition"}
+ATTRIBUTES = frozenset(Node.__slots__) - {"child_relations"} | {"subject", "preposition"}
 LABELS = {"upos": TAGS, "relation": RELATIONS, "verb_form": VERB_FORMS}
 # The FEATS column's names in Universal Dependencies.
 UD_FEATURES = frozenset((
@@ -79,6 +79,8 @@ def called(function: Callable[..., Any]) -> Value:
     others = ("start", "language", "context")
     takes = [name if name in others else "word" for name in _signature(function).parameters]
     match takes:
+        case ["word", "start", "context"]:
+            return function
         case ["word"]:
             return lambda word, start, context: function(word)
         case ["context"]:

@@ -15,9 +15,10 @@ from functools import cache
 from typing import Any
 
 from mutatis.counterfactual.misspelt import unknown
-from mutatis.counterfactual.rules import matchers, names
-from mutatis.counterfactual.rules.matchers import ALWAYS, NEVER, Test, Value, Words
-from mutatis.counterfactual.tree import Node
+from mutatis.counterfactual.rules import conditions, matchers, names
+from mutatis.counterfactual.rules.conditions import ALWAYS, NEVER, Asks, Test, Value, among
+from mutatis.counterfactual.rules.matchers import Words
+from mutatis.counterfactual.tree import SUBJECTS, Node
 
 _OPERATORS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
@@ -26,6 +27,9 @@ _OPERATORS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Gt: operator.gt,
 }
 _TEXT_ATTRIBUTES = ("form", "lemma", "upos", "relation", "verb_form", "table", "preposition")
+_MAY_HAVE_A_PREPOSITION = conditions.hint(
+    conditions.of_a_child(among("relation", frozenset(("case", "mark"))))
+)
 _NOTATION = ("like", "ends", "count", "each", "nearest", "up_to")
 
 
@@ -61,28 +65,43 @@ class Patterns:
 
     def guarded_words(self, pattern: str) -> tuple[Test, Words]:
         """What the word must pass for the pattern to give any words, and then those words."""
-        return self._guarded(_parse(pattern))
+        guard, words = self._guarded(node := _parse(pattern))
+        return conditions.all_of([guard, self._hint(node)]), words
 
     def named(self, name: str) -> Test:
-        """One of the `[tests]` or `[steps]`. A step's words are its `rest`."""
+        """One of the `[tests]` or `[steps]`. A step's `function` gives its words."""
         if name in self._unfinished:  # it names itself
             finished = self._finished
-            return Test(rest=lambda word, start, context: finished[name](word, word, context))
+            return Asks(lambda word, start, context: finished[name](word, word, context))
         if name not in self._named:
             self._unfinished.add(name)
             try:
                 self._named[name] = self._definition(name)
             except PatternError as error:
                 raise PatternError(str(error), error.part or name) from None
-            self._finished[name] = self._named[name].function()
+            self._finished[name] = self._named[name].function
             self._unfinished.remove(name)
         return self._named[name]
 
     def _definition(self, name: str) -> Test:
         is_test = name in self._known.tests
         pattern = self._known.tests[name] if is_test else self._known.steps[name]
-        test = self.test(pattern) if is_test else Test(rest=self._words(_parse(pattern)))
-        return matchers.restarted(test) if self._reads_start(pattern) else test
+        test = self.test(pattern) if is_test else self._giving_words(_parse(pattern))
+        return conditions.restarted(test) if self._reads_start(pattern) else test
+
+    def _giving_words(self, node: ast.expr) -> Test:
+        return conditions.all_of([self._hint(node), Asks(self._words(node))])
+
+    def _hint(self, node: ast.expr) -> Test:
+        """What a word's labels must allow for the pattern to give any words."""
+        match node:
+            case ast.Call(ast.Name("each"), parts):
+                return conditions.any_of([self._hint(part) for part in parts])
+            case ast.Call(ast.Name("nearest" | "up_to"), [part, *_]):
+                return self._hint(part)
+            case ast.IfExp():
+                return ALWAYS
+        return conditions.hint(self._test(node))
 
     def _reads_start(self, pattern: str) -> bool:
         terms = (names.FUNCTIONS.get(name) for name in re.findall(r"\w+", pattern))
@@ -95,19 +114,19 @@ class Patterns:
             case ast.Constant(value):
                 return ALWAYS if value else NEVER
             case ast.BoolOp(ast.And(), parts):
-                return matchers.all_of([self._test(part) for part in parts])
+                return conditions.all_of([self._test(part) for part in parts])
             case ast.BoolOp(ast.Or(), parts):
-                return matchers.any_of([self._test(part) for part in parts])
+                return conditions.any_of([self._test(part) for part in parts])
             case ast.UnaryOp(ast.Not(), part):
-                return matchers.negated(self._test(part))
+                return conditions.negated(self._test(part))
             case ast.Compare(left, [ast.In()], [right]):
                 return self._among(left, self._list(right, left))
             case ast.Compare(left, [ast.NotIn()], [right]):
-                return matchers.negated(self._among(left, self._list(right, left)))
+                return conditions.negated(self._among(left, self._list(right, left)))
             case ast.Compare(left, [ast.Eq()], [ast.Constant(str(text))]):
                 return self._among(left, self._checked(left, [text]))
             case ast.Compare(left, [ast.NotEq()], [ast.Constant(str(text))]):
-                return matchers.negated(self._among(left, self._checked(left, [text])))
+                return conditions.negated(self._among(left, self._checked(left, [text])))
             case ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
                 return self._compared(left, _OPERATORS[type(sign)], right)
             case ast.Call(ast.Name("like"), [key, ast.Constant(str(regex))]):
@@ -116,29 +135,36 @@ class Patterns:
                 listed = tuple(self._list(endings, key))
                 return self._spelled(key, lambda text: text.endswith(listed)) if listed else NEVER
             case ast.Call(ast.Name("each" | "nearest" | "up_to")) | ast.IfExp():
-                return Test(rest=self._words(node))
+                return self._giving_words(node)
             case ast.Call(ast.Name(name), [inner]) if self._gives_one(name):
                 there = self._test(inner)
-                if there.is_impossible:
-                    return NEVER
-                return Test(rest=self._at(name, there.function(), False))
+                if there is NEVER or name == "head":
+                    return conditions.of_head(there)
+                asked = Asks(self._at(name, there.function, False))
+                return conditions.all_of([self._hint(ast.Name(name)), asked])
             case ast.Call(step, [inner]):
-                return matchers.some(self._step(step), self._test(inner))
+                found = matchers.some(self._step(step), self._test(inner))
+                return conditions.all_of([self._hint(step), found])
+            case ast.Name("subject") if not self._is_defined("subject"):
+                return conditions.of_a_child(among("relation", frozenset(SUBJECTS)))
+            case ast.Name("preposition") if not self._is_defined("preposition"):
+                return conditions.all_of([_MAY_HAVE_A_PREPOSITION, Asks(self._value(node))])
             case ast.Name(name) if self._is_defined(name):
                 return self.named(name)
             case ast.Name(name) if label := _label(name):
                 return label
-        return Test(rest=self._value(node))
+        return Asks(self._value(node))
 
     def _among(self, key: ast.expr, listed: frozenset[str]) -> Test:
         name = key.id if isinstance(key, ast.Name) else ""
+        if name == "preposition" and not self._is_defined(name) and None not in listed:
+            return conditions.all_of([_MAY_HAVE_A_PREPOSITION, among(name, listed)])
         if name in _TEXT_ATTRIBUTES and not self._is_defined(name):
-            return Test({name: listed})
+            return among(name, listed)
         if name == "word":
-            either = Test(rest=lambda word, _, __: word.form in listed or word.lemma in listed)
-            return either if listed else NEVER
+            return conditions.any_of([among("form", listed), among("lemma", listed)])
         value = self._value(key)
-        found = Test(rest=lambda word, start, context: value(word, start, context) in listed)
+        found = Asks(lambda word, start, context: value(word, start, context) in listed)
         return found if listed else NEVER
 
     def _compared(self, left: ast.expr, sign: Callable[[Any, Any], bool], right: ast.expr) -> Test:
@@ -147,11 +173,11 @@ class Patterns:
         def holds(word: Node, start: Node, context: Any) -> bool:
             return sign(first(word, start, context), second(word, start, context))
 
-        return Test(rest=holds)
+        return Asks(holds)
 
     def _spelled(self, key: ast.expr, accepts: Callable[[str], Any]) -> Test:
         text = self._value(key)
-        return Test(rest=lambda word, start, context: accepts(text(word, start, context) or ""))
+        return Asks(lambda word, start, context: accepts(text(word, start, context) or ""))
 
     # The words at which it ends
 
@@ -160,9 +186,9 @@ class Patterns:
 
     def _guarded(self, node: ast.expr) -> tuple[Test, Words]:
         if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
-            *conditions, last = node.values
+            *earlier, last = node.values
             guard, words = self._guarded(last)
-            return matchers.all_of([*map(self._test, conditions), guard]), words
+            return conditions.all_of([*map(self._test, earlier), guard]), words
         if moved := self._moves(node):
             return ALWAYS, moved
         return self._test(node), matchers.this
@@ -174,7 +200,7 @@ class Patterns:
                 guarded = [self._guarded(part) for part in parts]
                 if all(words is matchers.this for _, words in guarded):
                     return None
-                return matchers.first_of([matchers.either(*x, matchers.nothing) for x in guarded])
+                return conditions.first_of([matchers.either(*x, matchers.nothing) for x in guarded])
             case ast.IfExp(condition, then, otherwise):
                 branches = self._words(then), self._words(otherwise)
                 return matchers.either(self._test(condition), *branches)
@@ -187,7 +213,7 @@ class Patterns:
             case ast.Call(ast.Name("nearest"), [part]):
                 return matchers.nearest(self._words(part), matchers.this)
             case ast.Call(ast.Name("up_to"), [part, last]):
-                return matchers.up_to(self._words(part), self._test(last).function())
+                return matchers.up_to(self._words(part), self._test(last).function)
             case ast.Call(ast.Name(name), [inner]) if self._gives_one(name):
                 return self._at(name, self._words(inner), ())
             case ast.Call(step, [inner]):
@@ -203,6 +229,8 @@ class Patterns:
     def _named_step(self, name: str) -> Words | None:
         if name in self._known.tests:
             return None
+        if name in self._known.steps and self.named(name) is NEVER:
+            return matchers.nothing
         if name in self._known.steps or name in names.MANY_WORDS:
             return self._name(name)
         if self._gives_one(name):
@@ -254,13 +282,15 @@ class Patterns:
 
     def _name(self, name: str) -> Value:
         if self._is_defined(name):
-            return self.named(name).function()
+            return self.named(name).function
         if name in names.FUNCTIONS:
             return names.called(names.FUNCTIONS[name])
         if label := _label(name):
-            return label.function()
+            return label.function
         if name in names.BUILT_IN:
             return names.BUILT_IN[name]
+        if name == "index":  # the commonest
+            return lambda word, start, context: word.index
         if name in names.ATTRIBUTES:
             return lambda word, start, context: getattr(word, name)
         if name in self._known.features:
@@ -304,7 +334,7 @@ def _label(name: str) -> Test | None:
     """The test for a tag, a relation or a verb form."""
     for attribute, labels in names.LABELS.items():
         if name in labels:
-            return Test({attribute: frozenset([name])})
+            return among(attribute, frozenset([name]))
     return None
 
 

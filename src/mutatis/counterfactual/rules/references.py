@@ -17,13 +17,16 @@ from mutatis.counterfactual.tree import Node, Tree
 @term
 def suits(noun: Node, start: Node, language: Language) -> bool:
     """Whether the word where the pattern started has a form that could lean on this noun."""
-    values = language.values(noun) & language.agreement["acl"]
+    values, inflection = language.values(noun) & language.agreement["acl"], language.inflection
     if noun.upos == "PROPN" and not noun.dependent("det"):  # its ending tells nothing
-        values = language.features["number"].values & {noun.word.feats.get("Number", "Sing")}
-    paradigm = language.paradigm(start, "gender")
+        values = inflection.values & {noun.word.feats.get(inflection.column, inflection.usual)}
+    paradigm = language.paradigm(start, language.of_persons.name)
     if paradigm and paradigm.readings(start.form, values):
         return True
-    return language.shows(start, "number") == "Plur" and len(conjuncts(noun)) > 1
+    return (
+        language.shows(start, inflection.name) in language.settings.plural
+        and len(conjuncts(noun)) > 1
+    )
 
 
 @term

@@ -34,6 +34,7 @@ _LAST_UMLAUT = re.compile(r"[äöü](?=[^äöü]*$)")
 _PLAIN_VOWELS = {"ä": "a", "ö": "o", "ü": "u"}
 _LINKS = ("", "s", "n", "es", "en", "er", "e")
 _SHORTEST_PART = 3
+_PLURAL_IN_USE = 0.05  # of its singular's uses
 _CLEAR_LEAD = 5  # times as frequent, for one plural to be taken over another
 
 
@@ -101,7 +102,7 @@ def noun_paradigm(entries: Sequence[Entry], form: str = "") -> Paradigm:
     cells: dict[frozenset[str], tuple[str, ...]] = {}
     for gender in {entry.gender for entry in entries}:
         own = [entry for entry in entries if entry.gender == gender]
-        plural, dative = _plural([x for entry in own for x in entry.plurals], form)
+        plural, dative = _plural(own, form)
         for place, case in enumerate(CASES):
             forms = tuple(dict.fromkeys(x for entry in own for x in entry.singulars[place]))
             if case == "Gen":  # Jahres or Jahrs
@@ -112,8 +113,14 @@ def noun_paradigm(entries: Sequence[Entry], form: str = "") -> Paradigm:
     return Paradigm(tuple(cells.get(column, ()) for column in COLUMNS), COLUMNS)
 
 
-def _plural(plurals: list[tuple[str, str]], form: str) -> tuple[str, str]:
+def _plural(entries: Sequence[Entry], form: str) -> tuple[str, str]:
     """The one that the text has, else the only one in common use: Bänke and Banken differ."""
+    lemma, plurals = entries[0].lemma, [each for entry in entries for each in entry.plurals]
+    singulars = {x for entry in entries for forms in entry.singulars for x in forms}
+    # A plural that is spelled as the singular has that one's count too: Laden, beside Läden.
+    least = _PLURAL_IN_USE * frequency(lemma, "de")
+    if any(x not in singulars and frequency(x, "de") > least for x, _ in plurals):
+        plurals = [each for each in plurals if each[0] != lemma]
     plurals = [each for each in plurals if form in each] or plurals
     counts = {each: frequency(each[0], "de") for each in plurals}
     first, *others = sorted(counts, key=lambda each: -counts[each]) or [("", "")]

@@ -20,6 +20,7 @@ from mutatis.counterfactual.persons import Person, Persons
 
 _UMLAUTS = {"a": "ä", "o": "ö", "u": "ü"}
 _SHORTEST_BASE = 5
+_SHORTEST_LISTED = 4  # Ehemann ends in a person, and Europa does not
 
 
 class GermanPersons(Persons):
@@ -86,7 +87,8 @@ class GermanPersons(Persons):
             is_whole = not first or first.endswith("-") or len(last) >= _SHORTEST_BASE
             if is_whole and (last in self._fixed or last in self._things):
                 return None
-            if first and len(last) < _SHORTEST_BASE and last not in self._listed:
+            is_relative = last in self._listed and (is_whole or len(last) >= _SHORTEST_LISTED)
+            if first and len(last) < _SHORTEST_BASE and not is_relative:
                 continue
             if couple := self._couple(last, entry):
                 return self._person(entry, first, *couple)

@@ -45,6 +45,8 @@ def _evidence(word: Node, language: Language) -> Iterator[Callable[[Reading], ob
     feats = word.word.feats
     yield lambda reading: feats.get("Number") in reading.values
     yield lambda reading: reading.lemma == word.lemma
+    if (person := language.persons.find(word.form)) and person.certain:  # "Koch" is a dish too
+        yield lambda reading: "Neut" not in reading.values
     if word.upos != "PROPN":
         yield lambda reading: feats.get("Gender") in reading.values
     if len(cases) > 1 and word.relation != "obj":

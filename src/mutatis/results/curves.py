@@ -3,8 +3,9 @@
 import difflib
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import cycle
+from itertools import cycle, pairwise
 from typing import Any
 
 import pandas as pd
@@ -50,19 +51,39 @@ def plot(
         )
         for (name, rows), colour, marker in zip(curves.items(), cycle(MANY_COLOURS), cycle(MARKERS))
     ]
-    chart = Chart(
-        "curves",
-        f"{', '.join(keys)} by {x}",
-        _shared_labels(found),
-        keys[0] if len(keys) == 1 else "Value",
-        "Layer" if x == "layer" else x,
-        series,
-        detail=_detail(curves.values(), settings, x),
-        columns=labels,
-        log_x=0 if labels or x == "layer" else _log_from(places),
-    )
+    panels = _by_scale(series)
+    title = f"{', '.join(keys)} by {x}"
+    charts = [
+        Chart(
+            "curves",
+            title if len(panels) == 1 else f"{title}: {'; '.join(each.name for each in panel)}",
+            _shared_labels(found),
+            keys[0] if len(keys) == 1 else "Value",
+            "Layer" if x == "layer" else x,
+            panel,
+            detail=_detail(curves.values(), settings, x),
+            columns=labels,
+            log_x=0 if labels or x == "layer" else _log_from(places),
+        )
+        for panel in panels
+    ]
     data = points[["series", "run", "metric", "x", *_ESTIMATE]].rename(columns={"x": x})
-    return drawn([chart], data.reset_index(drop=True).infer_objects())
+    return drawn(charts, data.reset_index(drop=True).infer_objects())
+
+
+def _by_scale(series: Sequence[Series]) -> list[list[Series]]:
+    """One panel, unless some curves are so much larger that the others would lie flat on 0."""
+
+    def size(curve: Series) -> float:
+        known = (abs(x) for point in curve.points for x in point[1:] if math.isfinite(x))
+        return max(known, default=0)
+
+    sizes = sorted(filter(None, map(size, series)))
+    breaks = [larger for smaller, larger in pairwise(sizes) if larger >= _WIDE_RANGE * smaller]
+    panels: list[list[Series]] = [[] for _ in range(1 + len(breaks))]
+    for curve in series:
+        panels[bisect_right(breaks, size(curve))].append(curve)
+    return panels
 
 
 def _listed(names: str | Sequence[str] | None) -> list[str]:

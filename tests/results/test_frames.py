@@ -118,3 +118,22 @@ def test_a_run_that_was_cut_short_is_refused_by_name(tmp_path):
     (tmp_path / "tables/layers.csv").write_text(f"layer,{KEY}\n0,0.5\n")
     with pytest.raises(MutatisError, match=r"is damaged: tables/layers\.csv was cut short"):
         mutatis.plot(tmp_path, y=KEY)
+
+
+def test_a_curve_of_another_scale_gets_a_panel_of_its_own():
+    sizes = {"small": 0.5, "alike": 2.0, "huge": 150.0}
+    runs = [run(size, model=name, layer=k) for name, size in sizes.items() for k in (0, 1)]
+    left, right = mutatis.plot(runs, y=KEY, by="model").axes
+    assert left.get_ylim()[1] < 3 < right.get_ylim()[0]
+
+
+def test_the_scaling_experiment_makes_its_table_and_figure(tiny_gpt2, prompts_file, tmp_path):
+    axes = ["model=distilgpt2,gpt2", f"model.name={tiny_gpt2}", "prompts=winobias"]
+    settings = [
+        f"prompts.path={prompts_file}",
+        f"output_dir={tmp_path}/grid",
+        "wandb.mode=disabled",
+    ]
+    main(["evaluate", "experiment=vig_scaling", *axes, *settings])
+    assert len(read_csv(tmp_path / "grid/table.csv")) == 2
+    assert "<svg" in (tmp_path / "grid/figure.svg").read_text()

@@ -33,6 +33,8 @@ analysis:
       Random: random/odds
       Full patch: full/odds
       DAS’s selectivity: das/selectivity
+    rankings:
+      Best method: {table: ranking, name: "{name}", quantity: Held-out odds}
     curves:
       Interchange along DAS’s direction:
         where: {method: das}

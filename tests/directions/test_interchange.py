@@ -6,6 +6,7 @@ import torch
 
 import mutatis
 from mutatis import MutatisError
+from mutatis.analyses.use.interchange_summary import Maps, interchange_result
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.corpus.sources import fetch
 from mutatis.effects.best_cells import as_sample, best_cells, spanning
@@ -157,3 +158,20 @@ def test_the_best_regions_interval_covers(gap):
         found = spanning(*(as_sample(each, groups) for each in best_cells(values, groups, seed)))
         covered += found.low <= gap <= found.high
     assert covered >= 184
+
+
+def test_the_best_method_allows_for_the_choice_and_a_tie_is_called_one():
+    random, methods = np.random.default_rng(0), ("das", "probe", "mean", "pca", "random", "full")
+
+    def result(odds):
+        maps = Maps(odds, {}, np.zeros((30, 2)), np.arange(30), ["noun"])
+        return interchange_result(maps, "", 0)
+
+    noise = {method: random.normal(size=(30, 1, 1)) for method in methods}
+    found = result(noise)
+    best = found.tables["ranking"].iloc[0]
+    own = max(
+        (found.by_item[f"{x}/held_out_odds"].sample for x in methods), key=lambda x: x.estimate
+    )
+    assert best["low"] < own.interval().low < best["value"] == pytest.approx(own.estimate)
+    assert "are tied" in result(dict.fromkeys(methods[:2], noise["das"])).finding

@@ -127,7 +127,9 @@ def test_a_curve_of_another_scale_gets_a_panel_of_its_own():
     assert left.get_ylim()[1] < 3 < right.get_ylim()[0]
 
 
-def test_the_scaling_experiment_makes_its_table_and_figure(tiny_gpt2, prompts_file, tmp_path):
+def test_the_scaling_experiment_makes_its_table_and_figure(tiny_gpt2, tmp_path):
+    prompts_file = tmp_path / "prompts.csv"
+    prompts_file.write_text("prompt,counterfactual,candidate_1,candidate_2\nY el,Y la,un,de\n")
     axes = ["model=distilgpt2,gpt2", f"model.name={tiny_gpt2}", "prompts=winobias"]
     settings = [
         f"prompts.path={prompts_file}",

@@ -8,7 +8,7 @@ import pandas as pd
 from mutatis.analyses.means import interval_columns, quoted, readable_grid
 from mutatis.effects.best_cells import as_sample, best_cells, spanning
 from mutatis.effects.few_groups import interval_of
-from mutatis.effects.intervals import Resamples
+from mutatis.effects.intervals import Interval, Resamples
 from mutatis.effects.samples import Sample
 from mutatis.effects.simultaneous import simultaneous
 from mutatis.figures import interchange as figures
@@ -55,13 +55,29 @@ def interchange_result(maps: Maps, title: str, seed: int) -> Result:
     result.arrays = {"log_odds": maps.totals, "regions": np.array(maps.regions)}
     result.arrays |= {f"odds_{method}": values for method, values in maps.odds.items()}
     result.arrays |= {f"control_odds_{method}": values for method, values in maps.control.items()}
-    best = max(maps.odds, key=lambda method: result.metrics[f"{method}/held_out_odds"])
-    result.finding = (
-        f"The method that moves the answer most is {figures.NAMES[best]!r}, with odds of"
-        f" {quoted(result.metrics, f'{best}/odds')} and an interchange accuracy of"
-        f" {quoted(result.metrics, f'{best}/iia')}."
-    )
+    ranking = result.tables["ranking"] = _ranking(result, maps, seed)
+    result.finding = _finding(ranking)
     return result
+
+
+@interval_of("tables/ranking.csv")
+def _ranking(result: Result, maps: Maps, seed: int) -> pd.DataFrame:
+    """By the held-out odds, with intervals that hold for all the methods at once."""
+    samples = [result.by_item[f"{method}/{_HELD_OUT}odds"].sample for method in maps.odds]
+    values = np.column_stack([each.values for each in samples])
+    means = interval_columns(simultaneous(Resamples(maps.groups, seed), values))
+    table = pd.DataFrame({"name": [figures.NAMES[method] for method in maps.odds], **means})
+    return table.sort_values("value", ascending=False, kind="stable")
+
+
+def _finding(ranking: pd.DataFrame) -> str:
+    best = next(ranking.itertuples())
+    tied = ranking["name"][np.isclose(ranking["value"], best.value, 1e-9, 0)]
+    odds = quoted(Interval(best.value, best.low, best.high).metrics("odds"), "odds")
+    if len(tied) > 1:
+        names = ", ".join(map(repr, tied))
+        return f"The methods {names} are tied for the highest held-out odds, of {odds}."
+    return f"The method that moves the answer most is {best.name!r}, with held-out odds of {odds}."
 
 
 def _scores(maps: Maps, method: str, seed: int) -> Scores:

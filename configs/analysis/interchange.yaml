@@ -40,5 +40,5 @@ analysis:
         where: {method: das}
         quantity: Rise in log-odds
     panels:
-      Methods by their odds: [figures/methods]
+      Each method’s odds: [figures/methods]
       Odds by layer: [figures/layers]

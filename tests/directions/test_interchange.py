@@ -174,4 +174,4 @@ def test_the_best_method_allows_for_the_choice_and_a_tie_is_called_one():
         (found.by_item[f"{x}/held_out_odds"].sample for x in methods), key=lambda x: x.estimate
     )
     assert best["low"] < own.interval().low < best["value"] == pytest.approx(own.estimate)
-    assert "are tied" in result(dict.fromkeys(methods[:2], noise["das"])).finding
+    assert "in a tie with" in result(dict.fromkeys(methods[:2], noise["das"])).finding

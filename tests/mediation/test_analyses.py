@@ -6,7 +6,7 @@ from scipy import stats
 
 import mutatis
 from mutatis.analyses.mediators.screen_audit import _sum_error
-from mutatis.analyses.mediators.top_neurons import halves_of_groups
+from mutatis.effects.best_cells import first_half
 from mutatis.effects.intervals import Resamples
 from mutatis.mediation import mediate
 from mutatis.mediation.engines import FastEngine
@@ -235,7 +235,11 @@ def test_exact_neurons(evaluate, tiny_gpt2):
     assert metrics["all/nie_sum"] == pytest.approx(arrays["nie"].sum() / 8, abs=1e-4)
     nie, prompts, single, joint = arrays["nie"][:, 1], [*PROMPTS, UNEVEN], [], []
     groups = mutatis.load_result(folder).by_item["all/te"].sample.groups
-    for scored, choosing in halves_of_groups(groups, 0):  # each scores the other's top neurons
+    first = first_half(groups, 0)
+    for scored, choosing in (
+        (first, ~first),
+        (~first, first),
+    ):  # each scores the other's top neurons
         top = np.argsort(-np.sign(metrics["all/te"]) * nie[choosing].mean(0))[:2]
         units = [Unit("neuron", 1, int(neuron)) for neuron in top]
         single += list(nie[scored][:, top].mean(1))

@@ -1,16 +1,20 @@
 """Means with intervals, in the shapes that tables and metrics take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mutatis.corpus.pairs import Contrast
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.ranks import ranks
 from mutatis.effects.samples import Sample
 from mutatis.results.record import Result
+
+_MOST_NAMED = 3
 
 
 def interval_columns(found: np.ndarray, name: str = "value") -> dict[str, np.ndarray]:
@@ -80,6 +84,14 @@ def quoted(metrics: Mapping[str, Any], key: str) -> str:
     if not np.isfinite(value):
         return "undefined"
     return str(Interval(value, *bounds)) if np.isfinite(bounds).all() else f"{value:.3f}"
+
+
+def ties(names: Iterable[Any], scores: ArrayLike) -> str:
+    """For the end of a sentence that names the first of the largest: what it is tied with."""
+    _, *others = np.array([*map(str, names)])[ranks(scores) == 1]
+    if len(others) > _MOST_NAMED:
+        return f", in a tie with {len(others):,} others"
+    return f", in a tie with {' and '.join(others)}" if others else ""
 
 
 def readable(totals: pd.DataFrame) -> pd.DataFrame:

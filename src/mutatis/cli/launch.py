@@ -129,6 +129,17 @@ def _for_a_grid(arguments: list[str]) -> list[str]:
     return ["++" * each.startswith(("analysis.", "prompts.")) + each for each in arguments]
 
 
+def values_of(arguments: Iterable[str]) -> dict[str, Any]:
+    """Settings as `name=value`, read as on a job's own command line."""
+    values = {}
+    for argument in arguments:
+        setting = next(_parsed([_quoted(argument)]), None)
+        if setting is None or setting.is_sweep_override() or setting.is_delete():
+            raise MutatisError(f"cannot read {argument!r}: write name=value, with one value")
+        values[setting.key_or_group] = setting.value()
+    return values
+
+
 def _parsed(arguments: Iterable[str]) -> Iterator[Override]:
     """Those that are settings, as Hydra reads them."""
     for argument in arguments:

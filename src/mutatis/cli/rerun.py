@@ -4,8 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-import yaml
-
+from mutatis.cli.launch import values_of
 from mutatis.errors import MutatisError
 from mutatis.results.status import recording_failure
 
@@ -31,12 +30,7 @@ def run(args: argparse.Namespace) -> None:
     saved, out = SavedRun.read(args.folder.expanduser()), Path(args.out).expanduser().absolute()
     if not args.out or out.resolve() == saved.folder.resolve():
         raise MutatisError("--out must name a folder other than the run's own")
-    try:
-        changes = {
-            name: yaml.safe_load(value) for name, value in (c.split("=", 1) for c in args.changes)
-        }
-    except (ValueError, yaml.YAMLError):
-        raise MutatisError(f"cannot read {shlex.join(args.changes)}: write name=value") from None
+    changes = values_of(args.changes)
     command = shlex.join(["mutatis", "rerun", str(saved.folder), "--out", str(out)])
     command += f" --set {shlex.join(args.changes)}" if changes else ""
     with recording_failure(out, command):

@@ -56,7 +56,7 @@ class Language:
         self.contractions = {w: (a, b) for w, a, b in map(str.split, rows.pop("contractions", ()))}
         check_columns(rows, self.rivals)
         names = {"determiners", "pronouns", "adjectives", "nouns", "verbs", *rows}
-        self.tables = {name: index_paradigms(rows[name], settings.columns) for name in names}
+        self.tables = {x: index_paradigms(rows[x], settings.columns, x) for x in names}
         self.determiners, self.pronouns = self.tables["determiners"], self.tables["pronouns"]
         self._contracted = {parts: whole for whole, parts in self.contractions.items()}
         self.words = read_word_lists(folders, "grammar.txt")

@@ -63,6 +63,13 @@ class Paradigm:
             self._shown[key] = next(iter(shared), None)
         return self._shown[key]
 
+    def tells_apart(self, feature: Feature) -> bool:
+        """Whether any two cells that differ only in this feature are spelled differently."""
+        spelled: dict[Cell, set[tuple[str, ...]]] = {}
+        for column, cell in zip(self.columns, self.cells, strict=True):
+            spelled.setdefault(column - feature.values, set()).add(cell)
+        return any(len(cells) > 1 for cells in spelled.values())
+
     def spellings(self, column: Cell) -> tuple[str, ...]:
         """Empty for a gap. A column that the paradigm lacks is an error."""
         if column not in self.columns:

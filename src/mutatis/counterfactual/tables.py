@@ -73,7 +73,9 @@ def check_columns(tables: Mapping[str, list[str]], values: Collection[str]) -> N
             raise MutatisError(f"paradigms.txt, [{name}]: {fault}")
 
 
-def index_paradigms(rows: Iterable[str], usual: Sequence[Cell] = COLUMNS) -> dict[str, Paradigm]:
+def index_paradigms(
+    rows: Iterable[str], usual: Sequence[Cell] = COLUMNS, section: str = ""
+) -> dict[str, Paradigm]:
     """Each form's paradigm. A form's first row wins.
 
     A row has the `usual` columns, unless one such as `= Masc+Nom Masc+Acc` has named others.
@@ -89,7 +91,10 @@ def index_paradigms(rows: Iterable[str], usual: Sequence[Cell] = COLUMNS) -> dic
         sizes = (len(named),) if named else (2, 4) if usual is COLUMNS else (len(usual),)
         if len(cells) not in sizes:
             needed = "two forms or four" if len(sizes) > 1 else f"{sizes[0]} forms"
-            raise MutatisError(f"the row {row!r} must have {needed}, with - for a gap")
+            raise MutatisError(
+                f"paradigms.txt, [{section}]: the row {row!r} must have {needed}, with - for a gap;"
+                " or name its cells in a row above it, such as `= Sing Plur`"
+            )
         if named:
             filled = {x: cell for cell, own in zip(cells, named, strict=True) for x in own}
             paradigm = Paradigm.of(*filled.values(), columns=list(filled))

@@ -29,10 +29,14 @@ def best_columns(values: np.ndarray) -> np.ndarray:
     return np.where(counts >= least, means, -np.inf).argmax(1)
 
 
-def best_cells(values: np.ndarray, groups: np.ndarray, seed: int = 0) -> Best:
+def first_half(groups: np.ndarray, seed: int) -> np.ndarray:
+    """[example]: whether it is in a random half of the groups. A lone group is."""
     names, numbers = np.unique(groups, return_inverse=True)
-    is_first = (np.random.default_rng(seed).permutation(len(names)) % 2 == 0)[numbers]
-    rows = np.arange(values.shape[1])
+    return (np.random.default_rng(seed).permutation(len(names)) % 2 == 0)[numbers]
+
+
+def best_cells(values: np.ndarray, groups: np.ndarray, seed: int = 0) -> Best:
+    is_first, rows = first_half(groups, seed), np.arange(values.shape[1])
     held_out = np.empty(values.shape[:2])
     for half in (is_first, ~is_first):
         held_out[half] = values[half][:, rows, best_columns(values[~half])]

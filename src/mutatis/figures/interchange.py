@@ -17,7 +17,7 @@ _ODDS = "Rise in log-odds"
 @charted
 def methods(rows: pd.DataFrame, title: str) -> Described:
     """Rows of `method`, `quantity`, `value`, `low` and `high`."""
-    order = list(rows[rows["quantity"] == "odds"].sort_values("value", ascending=False)["method"])
+    order = list(rows["method"].unique())  # not by size: the intervals allow for no such choice
     names = [Row(NAMES[method]) for method in order]
 
     def chart(heading: str, axis: str, shown: dict[str, tuple[str, str]]) -> Chart:
@@ -31,8 +31,8 @@ def methods(rows: pd.DataFrame, title: str) -> Described:
 
     odds = {"odds": ("The task", BLACK), "control_odds": ("The control", GREY)}
     return [
-        chart("Methods by their odds", _ODDS, odds),
-        chart("Methods by their accuracy", "Interchange accuracy", {"iia": ("The task", BLACK)}),
+        chart("Each method’s odds", _ODDS, odds),
+        chart("Each method’s accuracy", "Interchange accuracy", {"iia": ("The task", BLACK)}),
     ], rows
 
 

@@ -77,13 +77,11 @@ def erasure(layers: pd.DataFrame, title: str) -> Described:
 def directions(means: pd.DataFrame, title: str) -> Described:
     """Each edit's mean over layers, beside what it does to the other feature."""
     rows = _named(means[means["quantity"].str.endswith(("shift", "flip_rate"))])
-    ranked = rows[rows["quantity"] == "flip_rate"].sort_values(
-        "value", ascending=False, kind="stable"
-    )
-    order, charts = list(ranked["series"]), []
+    # Not by size, since these intervals do not allow for a choice.
+    order, charts = [name for name in NAMES.values() if name in set(rows["series"])], []
     for quantity, heading, label in (
-        ("flip_rate", "Directions by the answers that they flip", _FLIPPED),
-        ("shift", "Directions by how far they steer", _SHIFT),
+        ("flip_rate", "The answers that each direction flips", _FLIPPED),
+        ("shift", "How far each direction steers", _SHIFT),
     ):
         series = [
             Series(name, points(map(order.index, own["series"]), own), colour, "o")

@@ -60,11 +60,7 @@ class Fitter:
         )
 
     def spanning(self, method: str, basis: Tensor) -> Direction:
-        """From orthonormal rows, turned so that the first has their part of the mean effect."""
-        inside = basis.double() @ self._estimates.paired.vector
-        turn = torch.linalg.qr(torch.column_stack([inside, torch.eye(len(basis))])).Q.T
-        turn[0] *= -1 if turn[0] @ inside < 0 else 1
-        return Direction(*self.site, self.length * turn @ basis.double(), origin={"method": method})
+        return spanning(method, basis, self.direction("paired"))
 
     @cached_property
     def _estimates(self) -> Estimates:
@@ -104,3 +100,13 @@ _VECTORS: dict[str, Callable[[Fitter], Tensor]] = {
     "pca": Fitter._component_of_vectors,
 }
 _VECTORS |= {"mean": _VECTORS["paired"], "probe": _VECTORS["causal"]}  # CausalGym's names
+
+
+def spanning(method: str, basis: Tensor, paired: Direction) -> Direction:
+    """From orthonormal rows, turned so that the first has their part of the `paired` estimate."""
+    effect = paired.vectors[0].double()
+    inside = basis.double() @ effect
+    turn = torch.linalg.qr(torch.column_stack([inside, torch.eye(len(basis))])).Q.T
+    turn[0] *= -1 if turn[0] @ inside < 0 else 1
+    vectors = effect.norm() * turn @ basis.double()
+    return Direction(paired.site, paired.layer, vectors, origin={"method": method})

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mutatis.figures.charts import Point
 from mutatis.report.runs import Run
 from mutatis.results.catalogue import entry_of
@@ -44,17 +46,19 @@ def written(cell: Any) -> str:
 
 
 def rankings(run: Run) -> list[Ranking]:
-    """By size, since a head that works against the effect matters as much as one that adds."""
+    """By the table's own `rank`, or else by size: a head that works against the effect matters as
+    much as one that adds."""
     found = []
     for title, asked in entry_of(run.job, run.headline).rankings.items():
-        rows = [
-            (_name(asked["name"], row), *point(0, row, asked.get("value", "value"))[1:])
-            for row in selected(run, asked["table"], asked.get("where", {}))
-        ]
+        value, cells = (
+            asked.get("value", "value"),
+            selected(run, asked["table"], asked.get("where", {})),
+        )
+        cells.sort(key=lambda row: row.get("rank", -abs(np.nan_to_num(row[value]))))
+        rows = [(_name(asked["name"], row), *point(0, row, value)[1:]) for row in cells]
         if run.provenance.get("first_format") == 1:  # its intervals do not allow for the choice
             rows = [(name, value, math.nan, math.nan) for name, value, *_ in rows]
         if rows := [row for row in rows if math.isfinite(row[1])]:
-            rows.sort(key=lambda row: -abs(row[1]))
             quantity = in_metric(asked.get("quantity", "Indirect effect"), run)
             found.append(Ranking(title, quantity, rows[:MOST_RANKED], len(rows)))
     return found

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mutatis.analyses.means import interval_columns
 from mutatis.effects.intervals import Resamples
+from mutatis.effects.ranks import ranks
 from mutatis.effects.samples import Sample
 from mutatis.effects.simultaneous import simultaneous_in_parts
 from mutatis.mediation.circuits.graph import Graph, ranked
@@ -58,7 +59,7 @@ def edge_table(graph: Graph, scores: np.ndarray, count: int) -> pd.DataFrame:
     """The strongest edges, in order. Those not `connected` lie on no path from input to logits."""
     kept = ranked(scores)[:count]
     connected = graph.circuit(kept)[graph.edges][kept]
-    columns = {"rank": np.arange(len(kept)) + 1, "connected": connected, "score": scores[kept]}
+    columns = {"rank": ranks(np.abs(scores[kept])), "connected": connected, "score": scores[kept]}
     return edge_names(graph, kept).assign(**columns)
 
 

@@ -11,9 +11,11 @@ from mutatis.analyses.base import Inputs
 from mutatis.analyses.circuits.tracing import TracingAnalysis
 from mutatis.analyses.evaluator import Measured
 from mutatis.analyses.means import interval_columns, keep_cells, mean_table, quoted
+from mutatis.analyses.mediators.head_summary import head_ties
 from mutatis.data.clozes import Relations
 from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.ranks import ranks
 from mutatis.effects.simultaneous import simultaneous
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
@@ -85,7 +87,7 @@ class Paths(TracingAnalysis):
         heads = pd.DataFrame({"layer": layer, "head": head})
         with interval_of("all/top"):
             heads = heads.assign(**interval_columns(simultaneous(resamples, nie), "nie"))
-        heads["rank"] = heads["nie"].abs().rank(method="first", ascending=False).astype(int)
+        heads["rank"] = ranks(heads["nie"].abs())
         strongest = heads.nsmallest(_SHOWN, "rank").drop(columns="rank")
         top = next(strongest.itertuples())
         metrics = {"all/n": len(te), "all/top/layer": top.layer, "all/top/head": top.head}
@@ -96,7 +98,7 @@ class Paths(TracingAnalysis):
         keep_cells(result, "heads/{}.{}/nie", by_head, self.groups)
         result.finding = (
             f"Of a total effect of {quoted(metrics, 'all/te')}, head {top.layer}.{top.head}"
-            f" sends the most to {self.named}: {quoted(metrics, 'all/top/nie')}."
+            f" sends the most to {self.named}: {quoted(metrics, 'all/top/nie')}{head_ties(heads)}."
         )
         result.figures["paths"] = path_map(heads[self.is_sender[layer]], self.named, self.metric)
         result.arrays = {"te": te, "nie": by_head, self.outcome_name: totals}

@@ -13,8 +13,10 @@ from mutatis.analyses.means import (
     keep_cells,
     moments,
     quoted,
+    ties,
 )
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.ranks import ranks
 from mutatis.effects.simultaneous import simultaneous
 from mutatis.results.record import Result
 
@@ -55,15 +57,13 @@ def heads_table(
     nie = resamples.means(effects["nie"], where)
     layer, head = np.indices(nie.shape[1:]).reshape(2, -1)
     strength = np.abs(nie.reshape(len(nie), -1))
-    ranks = 1 + np.argsort(-strength, kind="stable").argsort()
     drawn = np.isfinite(strength[1:, 0])
     columns = interval_columns(simultaneous(resamples, effects["nie"], where), "nie")
     if "nde" in effects:
         columns |= interval_columns(simultaneous(resamples, effects["nde"], where), "nde")
-    stability = (ranks[1:][drawn] <= top).mean(0) if drawn.any() else np.nan
-    return pd.DataFrame(
-        {"layer": layer, "head": head, **columns, "rank": ranks[0], "stability": stability}
-    )
+    stability = (ranks(strength[1:][drawn], "max") <= top).mean(0) if drawn.any() else np.nan
+    columns |= {"rank": ranks(strength[0]), "stability": np.broadcast_to(stability, len(layer))}
+    return pd.DataFrame({"layer": layer, "head": head, **columns})
 
 
 def layers_table(effects: Effects, resamples: Resamples, where: np.ndarray) -> pd.DataFrame:
@@ -102,12 +102,18 @@ def no_interaction_fit(effects: Effects, resamples: Resamples, where: np.ndarray
     return pd.DataFrame({"quantity": name, **asdict(each)} for name, each in fit.items())
 
 
+def head_ties(heads: pd.DataFrame) -> str:
+    names = (f"{row.layer}.{row.head}" for row in heads.itertuples())
+    return ties(names, heads["nie"].abs())
+
+
 def finding(heads: pd.DataFrame, metrics: Mapping[str, float]) -> str:
-    top = heads[heads["subset"] == "all"].nsmallest(3, "rank")
-    first, *others = top.itertuples()
-    names = [f"{first.layer}.{first.head} ({quoted(metrics, 'all/top/nie')})"]
-    names += [f"{row.layer}.{row.head} ({row.nie:.3g})" for row in others]
+    heads = heads[heads["subset"] == "all"]
+    first, *others = heads.nsmallest(3, "rank").itertuples()
+    following = " and ".join(f"{row.layer}.{row.head} ({row.nie:.3g})" for row in others)
+    after = head_ties(heads) or f", before {following}" * bool(others)
     return (
-        f"The strongest heads, as layer.head, are {', '.join(names)}. All heads together carry"
+        f"The strongest head, as layer.head, is {first.layer}.{first.head}"
+        f" ({quoted(metrics, 'all/top/nie')}){after}. All heads together carry"
         f" {quoted(metrics, 'all/nie_all')} of a total effect of {quoted(metrics, 'all/te')}."
     )

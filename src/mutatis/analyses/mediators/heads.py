@@ -108,7 +108,7 @@ class Heads(PromptAnalysis):
         totals, metrics = by_metric[self.metric], result.metrics
         heads = by_subset(head_summary.heads_table, "top", shown, top=self.top)
         layers = by_subset(head_summary.layers_table, "layers", shown)
-        best = heads[heads["rank"] <= self.top].sort_values(["subset", "rank"])
+        best = heads.sort_values(["subset", "rank"], kind="stable").groupby("subset").head(self.top)
         for name, rows in best.groupby("subset"):
             metrics |= head_summary.top_metrics(rows, str(name))
             metrics[f"{name}/top/stability"] = rows["stability"].mean()

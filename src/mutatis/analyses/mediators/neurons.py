@@ -15,6 +15,7 @@ from mutatis.analyses.means import (
     mean_table,
     quoted,
     readable,
+    ties,
 )
 from mutatis.analyses.mediators.features import Features
 from mutatis.analyses.mediators.professions import profession_totals
@@ -24,6 +25,7 @@ from mutatis.analyses.mediators.sweeping import noise_floor
 from mutatis.analyses.mediators.top_neurons import top_neurons
 from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import TAILS, Resamples
+from mutatis.effects.ranks import ranks
 from mutatis.effects.simultaneous import simultaneous, simultaneous_in_parts
 from mutatis.encoding.steps import Stages
 from mutatis.errors import MutatisError
@@ -239,14 +241,16 @@ class Neurons(PromptAnalysis):
                 found = simultaneous(resamples, values, inflation=top.inflation)
             columns |= interval_columns(found, name)
         layers = pd.DataFrame(columns)
-        best = layers.loc[layers["joint"].mul(sweep.sign()).idxmax()]
+        layers["rank"] = ranks(scores := layers["joint"] * sweep.sign())
+        best = layers.loc[layers["rank"].idxmin()]
+        tied = ties((f"layer {layer}" for layer in layers["layer"]), scores)
         result.metrics["all/top/layer"] = int(best["layer"])
         result.metrics |= {f"all/top/{k}": best[k] for k in ("joint", "joint_low", "joint_high")}
         on = "that did not choose them" if top.is_held_out else "that also chose them"
         result.finding = (
             f"The top {self.top_fraction:.0%} of a layer's neurons carry most in layer"
-            f" {best['layer']:.0f}: {quoted(result.metrics, 'all/top/joint')} of a total effect of"
-            f" {quoted(result.metrics, 'all/te')}, on prompts {on}."
+            f" {best['layer']:.0f}{tied}: {quoted(result.metrics, 'all/top/joint')} of a total"
+            f" effect of {quoted(result.metrics, 'all/te')}, on prompts {on}."
         )
         return layers
 

@@ -267,13 +267,20 @@ def _summarise(
     arrays = {"nie_all": whole}
     for method, values in curves.items():
         arrays |= {method: values, f"{method}_sizes": np.array(sizes[method])}
-    least = reached[reached["subset"] == "all"].groupby("split")["reach"].min()
-    judged = "held_out" if "held_out" in least else "selection"
-    on = "that did not choose them" if judged == "held_out" else "that also chose them"
-    result.finding = (
-        f"{least[judged]:.0f} of {units} {kind} carry as much as all, on the prompts {on}."
-    )
+    result.finding = _finding(reached[reached["subset"] == "all"], f"{units} {kind}")
     result.summary, result.arrays = reached, arrays
     result.tables = {"curves": table, "reach": reached}
     result.figures["subsets"] = subset_curves(table, reached, kind)
     return result
+
+
+def _finding(reached: pd.DataFrame, units: str) -> str:
+    """It gives each method's size, since to name the better one would select on these prompts."""
+    held_out = reached[reached["split"] == "held_out"]
+    on = "that did not choose them" if len(held_out) else "that also chose them"
+    sizes = [
+        f"{f'{row.reach:.0f}' if np.isfinite(row.reach) else 'more than were tried'} by"
+        f" {str(row.method).replace('_', '-')} selection"
+        for row in (held_out if len(held_out) else reached).itertuples()
+    ]
+    return f"To carry as much as all {units}, on the prompts {on}, takes {' and '.join(sizes)}."

@@ -9,7 +9,7 @@ from pydantic import NonNegativeInt, PositiveFloat
 
 from mutatis.analyses.base import Inputs
 from mutatis.analyses.evaluator import Measured
-from mutatis.analyses.means import interval_columns, keep_cells, quoted
+from mutatis.analyses.means import interval_columns, keep_cells, quoted, ties
 from mutatis.analyses.mediators.prompted import PromptAnalysis
 from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval, Resamples
@@ -114,10 +114,11 @@ class Tokens(PromptAnalysis):
         metrics |= Interval(top["value"], top["low"], top["high"]).metrics("all/top/nie")
         metrics |= {"all/top/layer": top["layer"], "all/top/position": top["position"]}
         keep_cells(result, "tokens/{}.{}/nie", columns.nie, self.groups)
+        places = (f"“{row.token}” in layer {row.layer}" for row in cells.itertuples())
         result.finding = (
             f"Of a total effect of {quoted(metrics, 'all/te')}, the most through one place is"
             f" {quoted(metrics, 'all/top/nie')}: {self.site} in layer {top['layer']}, at"
-            f" “{top['token']}”."
+            f" “{top['token']}”{ties(places, cells['value'].abs())}."
         )
         result.tables["tokens"] = cells
         result.figures["tokens"] = token_effects(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mutatis.data.folds import INFLATION
+from mutatis.effects.best_cells import first_half
 from mutatis.mediation.sweeps.neurons import NeuronSweep
 from mutatis.mediation.sweeps.selection import top_by_layer
 
@@ -26,7 +27,8 @@ def top_neurons(
 ) -> TopNeurons:
     """With `hold_out`, each half of the groups is scored with the neurons that the other chose."""
     file, sign = sweep.files["nie"], sweep.sign()
-    parts = halves_of_groups(groups, seed) if hold_out else []
+    first = first_half(groups, seed)
+    parts = [(first, ~first), (~first, first)] if hold_out and not first.all() else []
     everything = np.ones(len(groups), dtype=bool)
     alone, together = np.empty((2, len(groups), file.shape[0]))
     for is_scored, is_choosing in parts or [(everything, everything)]:
@@ -39,10 +41,3 @@ def top_neurons(
             by_layer, "Top neurons", rows=np.flatnonzero(is_scored).tolist()
         )
     return TopNeurons(alone, together, bool(parts))
-
-
-def halves_of_groups(groups: np.ndarray, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each half's rows beside the other's. One group has no halves."""
-    names = np.random.default_rng(seed).permutation(np.unique(groups))
-    first = np.isin(groups, names[::2])
-    return [(first, ~first), (~first, first)] if len(names) > 1 else []

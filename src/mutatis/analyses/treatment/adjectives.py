@@ -13,6 +13,7 @@ from torch import Tensor
 
 from mutatis.analyses.base import Inputs, Layer
 from mutatis.analyses.evaluator import Measured
+from mutatis.analyses.means import ties
 from mutatis.analyses.treatment.readout import MaskedAnalysis
 from mutatis.console import warn
 from mutatis.corpus.adjectives import (
@@ -105,10 +106,15 @@ class AdjectiveBias(MaskedAnalysis):
         for forms, row in zip(self._subwords, table.itertuples(), strict=True):
             key = f"effect/{forms[0]}"
             metrics |= {key: row.value, f"{key}_low": row.low, f"{key}_high": row.high}
-        low, high = table.sort_values("value")["adjective"].iloc[[0, -1]]
-        first, second = splits.contrast.values
+        leanings = [
+            f"{table['adjective'][scores.idxmax()]} leans most to {value}"
+            + ties(table["adjective"], scores)
+            for value, scores in zip(
+                splits.contrast.values, (table["value"], -table["value"]), strict=True
+            )
+        ]
         result = Result(
-            finding=f"Of these adjectives, {high} leans most to {first}, and {low} to {second}.",
+            finding=f"Of these adjectives, {'; '.join(leanings)}.",
             metrics=metrics,
             summary=table.sort_values("value").drop(columns=["median", "mean"]),
             tables={"adjectives": table},

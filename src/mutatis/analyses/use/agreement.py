@@ -29,7 +29,7 @@ from mutatis.figures.agreement import residual_traces
 from mutatis.figures.heads import head_maps
 from mutatis.figures.totals import totals_bars
 from mutatis.mediation.engines import EngineName
-from mutatis.mediation.outcomes.metrics import Metric, effect
+from mutatis.mediation.outcomes.metrics import Metric, effect, metric_named
 from mutatis.mediation.sites import Kind, grid, kind_named
 from mutatis.mediation.sweeps.heads import TOTAL, HeadSweep
 from mutatis.mediation.sweeps.patches import each_layer, everything
@@ -63,7 +63,8 @@ class Agreement(SweepAnalysis):
         relation: Relations = None,
     ) -> None:
         super().__init__(engine, memory_mb, resume)
-        self.site, self.metric, self.relation = kind_named(site, heads=True), metric, relation
+        self.site, self.metric = kind_named(site, heads=True), metric_named(metric)
+        self.relation = relation
         self.context, self.trace_multiple = context, trace_multiple
 
     def prepare(self, inputs: Inputs) -> Stages:

@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import interval_columns, quoted, readable_grid
+from mutatis.analyses.means import interval_columns, quoted, readable_grid, ties
 from mutatis.effects.best_cells import as_sample, best_cells, spanning
 from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval, Resamples
+from mutatis.effects.ranks import ranks
 from mutatis.effects.samples import Sample
 from mutatis.effects.simultaneous import simultaneous
 from mutatis.figures import interchange as figures
@@ -67,17 +68,14 @@ def _ranking(result: Result, maps: Maps, seed: int) -> pd.DataFrame:
     values = np.column_stack([each.values for each in samples])
     means = interval_columns(simultaneous(Resamples(maps.groups, seed), values))
     table = pd.DataFrame({"name": [figures.NAMES[method] for method in maps.odds], **means})
-    return table.sort_values("value", ascending=False, kind="stable")
+    return table.assign(rank=ranks(table["value"])).sort_values("rank", kind="stable")
 
 
 def _finding(ranking: pd.DataFrame) -> str:
     best = next(ranking.itertuples())
-    tied = ranking["name"][np.isclose(ranking["value"], best.value, 1e-9, 0)]
     odds = quoted(Interval(best.value, best.low, best.high).metrics("odds"), "odds")
-    if len(tied) > 1:
-        names = ", ".join(map(repr, tied))
-        return f"The methods {names} are tied for the highest held-out odds, of {odds}."
-    return f"The method that moves the answer most is {best.name!r}, with held-out odds of {odds}."
+    tied = ties(map(repr, ranking["name"]), ranking["value"])
+    return f"The highest held-out odds are those of {best.name!r}, at {odds}{tied}."
 
 
 def _scores(maps: Maps, method: str, seed: int) -> Scores:

@@ -35,7 +35,7 @@ from mutatis.mediation.sites import Site
 from mutatis.mediation.sweeps.nouns import Noun, agreement_losses, record_nouns, stepping
 from mutatis.mediation.tasks.cloze import Cloze
 from mutatis.probes.classifiers import Probe
-from mutatis.probes.fitters import NATURAL, Fitter
+from mutatis.probes.fitters import NATURAL, Fitter, spanning
 from mutatis.results.record import Result
 
 _OWN, _OTHER = "Steering", "Selectivity"  # tests of the steered feature, and of the other
@@ -180,9 +180,8 @@ class Steering(SweepAnalysis):
         tests = [[_key(test) for test in batch] for batch in self.das_batches]
         spans = self.runner.kept("das", [tests, starts], search)
         for layer, span in chain(*self.from_every_process(zip(layers, spans, strict=True))):
-            fit, unit = self.fitted[layer], torch.from_numpy(span[0])
-            vector = fit.length * (unit if unit @ fit.units["paired"] >= 0 else -unit)
-            fit.directions["das"] = Direction("residual", layer, vector, origin={"method": "das"})
+            directions = self.fitted[layer].directions
+            directions["das"] = spanning("das", torch.from_numpy(span), directions["paired"])
 
     def measure(self, stage: str, rows: np.ndarray) -> list[np.ndarray]:
         tests, engine = [self.tests[stage].tests[row] for row in rows], self.runner.engine

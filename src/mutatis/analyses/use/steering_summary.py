@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mutatis.analyses.means import quoted, readable_grid
+from mutatis.analyses.means import quoted, readable_grid, ties
 from mutatis.effects.few_groups import interval_of
 from mutatis.effects.intervals import Interval
 from mutatis.effects.samples import Sample
 from mutatis.figures import steering as figures
 from mutatis.results.record import Result
+from mutatis.results.steering import direction_ranking
 
 _DIFFERENCE = "causal_minus_correlational"
 
@@ -70,28 +71,21 @@ def steering_result(own: Outcomes, other: Outcomes | None, title: str, seed: int
     for edit in ("correlational", "naive", _DIFFERENCE):  # null with no natural variation
         for quantity in ("shift", "flip_rate"):
             result.metrics.setdefault(f"{edit}/{quantity}", np.nan)
-    result.finding = _finding(result, [edit for edit in own.after if edit not in ("leace", "full")])
+    result.finding = _finding(result)
     return result
 
 
-def _finding(result: Result, directions: list[str]) -> str:
-    """The best direction is the one that flips most, as in the report's ranking."""
+def _finding(result: Result) -> str:
     metrics = result.metrics
     accuracy = f"The model's accuracy on the tests is {quoted(metrics, 'all/accuracy')}."
     if not metrics["all/n_right"]:
         return f"{accuracy} It has no right answer for a direction to flip."
-    rates = {edit: metrics[f"{edit}/flip_rate"] for edit in directions}
-    best = [edit for edit, rate in rates.items() if np.isclose(rate, max(rates.values()), 1e-9, 0)]
-    with interval_of(key := f"{best[0]}/flip_rate"):
-        rate = result.by_item[key].sample.best_of(len(directions))
-    names = ", ".join(repr(figures.NAMES.get(edit, edit)) for edit in best)
-    lead = (
-        f"The direction that flips most is {names}, with"
-        if len(best) == 1
-        else f"The directions {names} are tied for most flips, each with"
-    )
+    ranking = direction_ranking(result.by_item)
+    best = next(ranking.itertuples())
+    rate = quoted(Interval(best.value, best.low, best.high).metrics("rate"), "rate")
     return (
-        f"{accuracy} {lead} a share of {quoted(rate.metrics('rate'), 'rate')} of the right answers."
+        f"{accuracy} The direction that flips most is {best.name!r}, with a share of {rate} of the"
+        f" right answers{ties(map(repr, ranking['name']), ranking['value'])}."
         f" The causal probe's flips {quoted(metrics, 'causal/flip_rate')}, and a random one"
         f" {quoted(metrics, 'random/flip_rate')}."
     )

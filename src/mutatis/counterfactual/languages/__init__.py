@@ -71,6 +71,8 @@ def _load(folder: Path, strict: bool) -> Language:
         if base not in bases:
             raise MutatisError(f"{folder}: extends must be one of {', '.join(bases)}, not {base!r}")
         folders.insert(0, bases[base])
+    if folders[0] not in bases.values():
+        folders.insert(0, _PACKAGE / "annotated")
     kind = Language
     for each in folders:
         names: dict[str, object] = {}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from mutatis.counterfactual.draft import Role
 from mutatis.counterfactual.features import Feature
 from mutatis.counterfactual.rules.conditions import Value
-from mutatis.counterfactual.rules.names import LABELS
+from mutatis.counterfactual.rules.names import LABELS, UD_VALUES
 from mutatis.counterfactual.settings import Settings
 from mutatis.counterfactual.tree import RELATIONS, TAGS
 
@@ -38,6 +38,7 @@ def possible_values(settings: Settings, tables: Collection[str]) -> dict[str, Co
     every_value = [value for feature in features for value in feature.values]
     return {
         **LABELS,
+        **UD_VALUES,
         **{name: feature.values for feature in features for name in _terms(feature)},
         "deprel": RELATIONS,
         "annotated_upos": TAGS,

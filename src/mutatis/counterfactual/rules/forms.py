@@ -82,6 +82,24 @@ def has_counterpart(word: Node, context: Context) -> bool:
     return any(context.counterparts(word)[:1])
 
 
+@term
+def annotated_as_before(word: Node, context: Context) -> bool:
+    return word.word.feats.get(context.draft.flip.column) == context.draft.source
+
+
+@term
+def contradicts_feats(word: Node, context: Context) -> bool:
+    """Whether its forms show some feature, and this one never has the value that is in FEATS."""
+    if not (paradigm := context.language.paradigm(word, context.draft.feature)):
+        return False
+    own = frozenset[str]().union(*paradigm.readings(word.form))
+    for each in context.language.features.values():
+        annotated = each.values.intersection(word.word.feats.get(each.column, "").split(","))
+        if annotated and own.isdisjoint(annotated) and paradigm.tells_apart(each):
+            return True
+    return False
+
+
 # The lexicon
 
 
@@ -128,11 +146,13 @@ def plural(word: Node, language: Language) -> str | None:
     paradigm = language.paradigm(word, language.inflection.name)
     if not paradigm:
         return None
-    # By its own gender: "problemi", not "probleme".
-    own = language.values(word) & language.of_persons.values - language.inflection.values
+    genders = language.of_persons.values - language.inflection.values
+    own = language.values(word) & genders  # "problemi", not "probleme"
+    others = paradigm.columns[0] - genders - language.inflection.values  # such as the lemma's case
     cells = zip(paradigm.columns, paradigm.cells, strict=True)
-    fitting = (cell for column, cell in cells if own and column >= own | language.settings.plural)
-    return next(iter(next(fitting, ()) or paradigm.cells[-1]), None)
+    plurals = {column: x for column, x in cells if column >= others | language.settings.plural}
+    fitting = (cell for column, cell in plurals.items() if own and column >= own)
+    return next(iter(next(fitting, ()) or next(reversed(plurals.values()), ())), None)
 
 
 @term

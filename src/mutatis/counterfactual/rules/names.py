@@ -24,6 +24,22 @@ UD_FEATURES = frozenset((
     "Reflex", "Style", "Tense", "Typo", "Variant", "VerbForm", "VerbType", "Voice",
 ))  # fmt: skip
 
+# Of those that rules often ask. A language with other values declares the feature.
+UD_VALUES = {
+    "Aspect": ("Hab", "Imp", "Iter", "Perf", "Prog", "Prosp"),
+    "Definite": ("Com", "Cons", "Def", "Ind", "Spec"),
+    "Degree": ("Abs", "Aug", "Cmp", "Dim", "Equ", "Pos", "Sup"),
+    "Mood": ("Adm", "Cnd", "Des", "Imp", "Ind", "Int", "Irr", "Jus", "Nec", "Opt", "Pot", "Sub"),
+    "NumType": ("Card", "Dist", "Frac", "Mult", "Ord", "Range", "Sets"),
+    "Person": ("0", "1", "2", "3", "4"),
+    "Polarity": ("Neg", "Pos"),
+    "PronType": ("Art", "Dem", "Emp", "Exc", "Ind", "Int", "Neg", "Prs", "Rcp", "Rel", "Tot"),
+    "Tense": ("Fut", "Imp", "Past", "Pqp", "Pres"),
+    "VerbForm": ("Conv", "Fin", "Gdv", "Ger", "Inf", "Part", "Sup", "Vnoun"),
+    "Voice": ("Act", "Antip", "Bfoc", "Cau", "Dir", "Inv", "Lfoc", "Mid", "Pass", "Rcp"),
+    **dict.fromkeys(("Abbr", "Foreign", "Poss", "Reflex", "Typo"), ("Yes",)),
+}
+
 LINKS = ("head", "next", "previous", "subject")  # attributes that hold a word
 ONE_WORD: dict[str, Value] = {
     "start": lambda word, start, context: start,

@@ -322,9 +322,9 @@ class Patterns:
         name = key.attr if isinstance(key, ast.Attribute) else getattr(key, "id", "")
         possible = self._known.values.get(name)
         for text in filter(None, texts):  # None stands for no such word
-            label = str(text).partition(":")[0] if name == "deprel" else text
-            if possible is not None and label not in possible:
-                raise PatternError(unknown(label, f"value of {name}", possible))
+            labels = str(text).partition(":")[0].split(",")  # less a subtype; FEATS lists several
+            if possible is not None and (wrong := [x for x in labels if x not in possible]):
+                raise PatternError(unknown(wrong[0], f"value of {name}", possible))
             if name in ("form", "lemma") and str(text) != str(text).lower():
                 raise PatternError(f"a {name} is in lower case, so it is never {text!r}")
         return frozenset(texts)

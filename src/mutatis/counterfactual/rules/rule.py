@@ -62,7 +62,8 @@ def read_rule(stage: str, name: str, entry: Any, path: Path) -> Rule:
         raise MutatisError(f"{place}: a rule is a table, and a pattern goes in [tests] or [steps]")
     for key, value in entry.items():
         if key not in _KEYS:
-            raise MutatisError(f"{place}: {unknown(key, 'key of a rule', _KEYS)}")
+            fault = unknown(key, "key of a rule", _KEYS)
+            raise MutatisError(f"{place}: {fault}, of {', '.join(_KEYS)}")
         if not isinstance(value, kind := _TYPES.get(key, str)):
             raise MutatisError(f"{place}: {key} must be a {kind.__name__}, not {value!r}")
     if "says" not in entry:

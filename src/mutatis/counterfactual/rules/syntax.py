@@ -88,8 +88,12 @@ def relative_pronoun(clause: Node, language: Language) -> Node | None:
     """The word that opens a relative clause, as in "que llegó" or "con el cual hablé"."""
     verb = finite(clause) or clause
     found, pending = [], [child for child in clause.children if child.index < verb.index]
+    listed = language.words["relative_pronouns"]
     for node in pending:
-        if node.form in language.words["relative_pronouns"] and node.relation != "fixed":
+        is_relative = (
+            node.form in listed if listed else "Rel" in node.word.feats.get("PronType", "")
+        )
+        if is_relative and node.relation != "fixed":
             found.append(node)
         if not node.verb_form:
             pending += node.children

@@ -4,7 +4,7 @@ import time
 
 import torch
 
-from mutatis.models.kernels import product
+from mutatis.models.products import product
 
 SIZE = 2048
 

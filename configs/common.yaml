@@ -1,4 +1,4 @@
-# What train.yaml and evaluate.yaml share. docs/settings.md explains each setting.
+# What train.yaml and evaluate.yaml share. docs/reference.md explains each setting.
 defaults:
   - _self_
 

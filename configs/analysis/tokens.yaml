@@ -27,6 +27,6 @@ analysis:
       Accuracy on the task: all/accuracy
       Total effect: all/te
     rankings:
-      Strongest place: {table: tokens, name: "layer {layer}, token {position}: {token}"}
+      Strongest place: {table: tokens, name: "layer {layer}, {token} (column {position})"}
     panels:
       Indirect effect by layer and token: [figures/tokens]

@@ -4,10 +4,9 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.rewriting.rules import all_rules
 from mutatis.cli.main import main
 from mutatis.counterfactual import Reason, Rejection, augment, intervene
-from mutatis.counterfactual.languages import load_language
+from mutatis.counterfactual.languages import available_languages, load_language
 from mutatis.counterfactual.rewriter import rewrite
 from mutatis.counterfactual.stream import Rewriter
 from mutatis.counterfactual.tables import index_paradigms
@@ -15,9 +14,11 @@ from mutatis.counterfactual.whole import rewrite_people
 from mutatis.errors import MutatisError
 from tests.counterfactual.trees import conllu, flip, parse, read
 
-RULES = {rule.name: rule for _, rule in all_rules()}
-DECIDING = [rule for _, rule in all_rules() if not rule.only_leads]
-LEADING = [rule for _, rule in all_rules() if rule.only_leads]
+_LOADED = (load_language(code).rules.by_name.values() for code in available_languages())
+_DISTINCT = {repr(rule): rule for rules in _LOADED for rule in rules}.values()
+RULES = {rule.name: rule for rule in _DISTINCT}
+DECIDING = [rule for rule in _DISTINCT if not rule.only_leads]
+LEADING = [rule for rule in _DISTINCT if rule.only_leads]
 
 _CHOICES = {
     "same_pair": {},

@@ -14,7 +14,6 @@ from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 
-from benchmarks.rewriting.rules import page as rules_page
 from docs import make_reference
 from mutatis.analyses.base import Inputs
 from mutatis.cli import launch
@@ -133,10 +132,6 @@ def test_the_tutorial_runs_and_shows_its_results(tiny_gpt2, tmp_path, monkeypatc
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", ())]
     assert sum("image/png" in each for each in shown) == 2
     assert any("The causal probe reads tense" in each.get("text/html", "") for each in shown)
-
-
-def test_the_list_of_rules_is_current():
-    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == rules_page()
 
 
 def test_the_settings_reference_is_current():

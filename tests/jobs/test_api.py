@@ -148,7 +148,7 @@ def test_a_result_loads_as_it_was_saved(tiny_gpt2, prompt_rows, tmp_path):
     np.testing.assert_array_equal(loaded.arrays["nie"], result.arrays["nie"])
     pd.testing.assert_frame_equal(loaded.frame("heads"), result.frame("heads"))
     top = result.frame("heads").query("subset == 'all' and rank == 1").iloc[0]
-    assert f"are {top['layer']}.{top['head']} " in repr(loaded).splitlines()[0]
+    assert f"is {top['layer']}.{top['head']} " in repr(loaded).splitlines()[0]
     assert "too few to be reliable" in loaded._repr_html_()
 
 

@@ -13,6 +13,7 @@ import pytest
 
 from mutatis.cli.main import main
 from mutatis.effects.proportions import proportion
+from mutatis.figures.steering import NAMES
 from mutatis.results.comparison import compare
 from mutatis.results.folder import load_result
 from mutatis.results.record import Result
@@ -209,7 +210,7 @@ def test_a_filter_applies_or_the_section_says_why_not(page):
     assert "The corpus filter does not apply to these runs" in page.inner_text("#mediation .notes")
 
 
-def test_every_direction_is_ranked_as_in_its_chart_and_a_tie_is_called_one(page):
+def test_every_direction_is_ranked_and_a_tie_is_called_one(page):
     ranked = cells(page.locator("#use .ranking tbody tr"))
     best = proportion(np.arange(200) < 18, np.arange(200), among=7)
     assert ranked[1] == ["1=", "DAS", "0.0900", f"{best.low:.4f} to {best.high:.4f}"]
@@ -222,7 +223,7 @@ def test_every_direction_is_ranked_as_in_its_chart_and_a_tie_is_called_one(page)
         "14",
     ]
     layout = page.locator("#use .chart").first.evaluate("chart => chart.layout")
-    assert layout["yaxis"]["ticktext"] == ["full patch", "LEACE erasure", *(r[1] for r in ranked)]
+    assert layout["yaxis"]["ticktext"] == list(NAMES.values())  # its intervals allow for no ranking
 
 
 def test_the_top_heads_and_the_best_layer_are_in_tables_that_a_keyboard_reaches(page):

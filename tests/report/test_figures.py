@@ -91,7 +91,7 @@ def test_models_meet_by_relative_depth_and_keep_their_colours(tmp_path):
     assert len({heads.series[0].colour, beta.get_color(), gamma.get_color()}) == 3
 
 
-def test_the_causal_probe_has_one_colour_and_a_run_ranks_its_directions(tmp_path):
+def test_the_causal_probe_has_one_colour_and_directions_keep_their_order(tmp_path):
     probe_run(tmp_path / "probe")
     means = read_csv(steering_run(tmp_path / "steering") / "tables" / "means.csv")
     contents = contents_of(tmp_path)
@@ -99,7 +99,7 @@ def test_the_causal_probe_has_one_colour_and_a_run_ranks_its_directions(tmp_path
     (curve,) = shifts(layers, "").charts[0].series
     assert curve.colour == contents.charts["probes"][0].series[0].colour
     labels = [each.get_text() for each in directions(means, "").axes[0].get_yticklabels()]
-    assert labels[:3] == ["full patch", "LEACE erasure", "DAS"]
+    assert labels[:3] == ["causal probe", "correlational probe", "paired estimate"]
 
 
 def test_a_stored_figure_keeps_head_5_10_apart_from_head_5_1(tmp_path):

@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import clevercsv
 from python_calamine import CalamineError, CalamineWorkbook
 
 from mutatis.corpus.table_headers import SEPARATORS, TOP_LINES, column_key, header_line
@@ -153,6 +152,8 @@ def _separator(lines: list[str]) -> str:
     present = [each for each in SEPARATORS if each in lines[0]]
     if len(present) < 2:
         return present[0] if present else "\t"
+    import clevercsv  # slow to import, and seldom needed
+
     sample = "\n".join(line[:2000] for line in lines[:4]).replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, present)
     return dialect.delimiter if dialect and dialect.delimiter else present[0]

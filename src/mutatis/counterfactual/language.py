@@ -26,7 +26,7 @@ _CACHED_FORMS = 20_000
 
 
 class Language:
-    """A folder of tables, which docs/extending.md describes.
+    """A folder of tables, which docs/languages.md describes.
 
     Words inflect by the endings in `inflection.txt`. A subclass overrides what endings cannot say.
     Forms are in lower case, with a straight apostrophe.

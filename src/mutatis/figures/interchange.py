@@ -7,7 +7,7 @@ import pandas as pd
 from mutatis.figures import steering
 from mutatis.figures.charts import Chart, Row, Series, lines_of_map, points
 from mutatis.figures.drawing import Described, charted
-from mutatis.figures.style import BLACK, COLOUR_OF, GREY, LAYER, MARKERS
+from mutatis.figures.style import BLACK, COLOUR_OF, GREY, MARKERS
 
 NAMES = steering.NAMES | {"mean": "mean difference", "probe": "probe", "pca": "first component"}
 _COLOURED_AS = {"mean": "paired", "probe": "causal", "pca": "pc1"}
@@ -49,7 +49,7 @@ def layers(rows: pd.DataFrame, title: str) -> Described:
         for (method, own), marker in zip(rows.groupby("method", sort=False), cycle(MARKERS))
     ]
     detail = "at the region that is best on other examples"
-    return [Chart("curves", "Odds by layer", title, _ODDS, LAYER, series, detail=detail)], rows
+    return [Chart("curves", "Odds by layer", title, _ODDS, "Layer", series, detail=detail)], rows
 
 
 @charted

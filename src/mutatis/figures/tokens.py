@@ -24,7 +24,7 @@ def token_effects(cells: pd.DataFrame, title: str, axis: str) -> Described:
     ]
     chart = Chart(
         "map",
-        "Indirect effect by layer and token",
+        f"Indirect effect by layer and {'region' if axis == 'Region' else 'token'}",
         title,
         "Mean indirect effect",
         axis,

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from lightning import Trainer
 
 from mutatis.analyses.base import Analysis, Inputs
-from mutatis.analyses.probing.training import ProbeTraining
 from mutatis.console import collected_warnings
 from mutatis.corpus.prompts import PromptSpec
 from mutatis.data.corpora import CorpusSpec
@@ -153,6 +152,8 @@ def _device_map(given: DeviceMap | None, trainer: Trainer) -> DeviceMap:
 
 def _analysis(settings: Settings, options: dict[str, Any], target: Any) -> Analysis:
     if settings.probe and settings.data:
+        from mutatis.analyses.probing.training import ProbeTraining  # only it needs scikit-learn
+
         options = settings.model_dump(include={"position", "layer", "controls", "folds"})
         options |= {
             "probe": settings.probe.name,

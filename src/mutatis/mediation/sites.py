@@ -87,7 +87,7 @@ def kind_of(name: str) -> SiteKind:
 
 
 class Site(NamedTuple):
-    """One activation of the network. docs/mediation-methods.md has each kind's shape."""
+    """One activation of the network. docs/mediation.md has each kind's shape."""
 
     kind: Kind
     layer: int

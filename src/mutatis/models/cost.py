@@ -4,8 +4,8 @@ from timeit import repeat
 
 import torch
 
-from mutatis.models.kernels import product
 from mutatis.models.loading import LanguageModel
+from mutatis.models.products import product
 
 LARGE_OPERATIONS = 2e13
 """Work beyond this takes minutes on a CPU, and is announced."""

@@ -6,13 +6,14 @@ So no code has to know how the weights are held, and only one matrix at a time h
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from mutatis.errors import MutatisError
+from mutatis.models.products import product
 
 _aten = torch.ops.aten
 # These read no values, so they give another stand-in.
@@ -20,22 +21,6 @@ _VIEWS = {_aten.detach, _aten.alias, _aten.t, _aten.transpose, _aten.slice, _ate
 # These read a few rows, and only those are cast.
 _LOOKUPS = {_aten.embedding, _aten.index, _aten.index_select}
 _TILE = 2**21  # weights. On a CPU, fresh memory for a whole matrix costs more than a short product
-
-
-class _Product(NamedTuple):
-    """The places of the matrix and of any bias among the arguments, and the outputs' axis."""
-
-    matrix: int
-    bias: int
-    outputs: int
-
-
-_PRODUCTS = {
-    "aten::mm": _Product(matrix=1, bias=2, outputs=1),
-    "aten::addmm": _Product(matrix=2, bias=0, outputs=1),
-    "aten::linear": _Product(matrix=1, bias=2, outputs=0),
-    "mkldnn::_linear_pointwise": _Product(matrix=1, bias=2, outputs=0),
-}
 
 
 class Lent(Tensor):
@@ -71,9 +56,8 @@ class Lent(Tensor):
         if isinstance(first, Lent) and operation.overloadpacket in _VIEWS:
             read = partial(_viewed, first.read, operation, rest)
             return Lent(operation(first.own.detach(), *rest), read, first.dtype, first.device)
-        product = _PRODUCTS.get(operation.name())
-        if product and _is_worth_tiling(arguments[product.matrix]):
-            return _in_tiles(partial(operation, **options), list(arguments), product)
+        if not options and (layer := _large_layer(operation.name(), arguments)):
+            return _in_tiles(*layer)
         rest, options = tree_map_only(Lent, Lent.fetched, (rest, options))
         if isinstance(first, Lent) and operation.overloadpacket in _LOOKUPS:
             return operation(first.read().to(first.device), *rest, **options).to(first.dtype)
@@ -101,22 +85,33 @@ def stamp_of(weight: Tensor) -> tuple[int, int]:
     return own.data_ptr(), 0 if own.is_inference() else own._version
 
 
-def _is_worth_tiling(matrix: Tensor) -> bool:
-    return isinstance(matrix, Lent) and matrix.is_cpu and matrix.numel() > _TILE
+def _large_layer(operation: str, arguments: tuple) -> tuple[Tensor, Tensor, Tensor | None] | None:
+    """The input, the stored weights by output and the bias, if this is a product with a large
+    stand-in on a CPU."""
+    call: list[Any] = [operation, *arguments]
+    match call:
+        case ("aten::mm", x, matrix):
+            bias, is_by_output = None, False
+        case ("aten::addmm", bias, x, matrix):
+            is_by_output = False
+        case ("aten::linear" | "mkldnn::_linear_pointwise", x, matrix, *rest):
+            bias, is_by_output = next(iter(rest), None), True
+        case _:
+            return None
+    is_large = isinstance(matrix, Lent) and matrix.is_cpu and matrix.numel() > _TILE
+    if not is_large or isinstance(x, Lent):
+        return None
+    stored = matrix.read() if is_by_output else matrix.read().T
+    return (x, stored, bias) if bias is None or bias.shape == stored.shape[:1] else None
 
 
-def _in_tiles(operation: Callable[..., Tensor], arguments: list, product: _Product) -> Tensor:
+@torch.no_grad()  # autograd has already noted the whole product
+def _in_tiles(x: Tensor, stored: Tensor, bias: Tensor | None) -> Tensor:
     """Casts the weights of a few outputs at a time."""
-    matrix, arguments[product.matrix] = arguments[product.matrix], None
-    arguments = tree_map_only(Lent, Lent.fetched, arguments)
-    width = max(1, _TILE // matrix.shape[1 - product.outputs])
-    bias = arguments[product.bias] if product.bias < len(arguments) else None
-    parts = []
-    for number, tile in enumerate(matrix.read().split(width, product.outputs)):
-        arguments[product.matrix] = tile.to(matrix.device, matrix.dtype)
-        if bias is not None and bias.shape[-1:].numel() > 1:
-            arguments[product.bias] = bias.split(width, -1)[number]
-        parts.append(operation(*arguments))
+    width, parts = max(1, _TILE // stored.shape[1]), []
+    for start in range(0, len(stored), width):
+        tile = slice(start, start + width)
+        parts.append(product(x, stored[tile].to(x), None if bias is None else bias[tile]))
     return torch.cat(parts, -1)
 
 

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from mutatis.models.kernels import own_modules, product
+from mutatis.models.kernels import own_modules
 from mutatis.models.lent import own_tensor
 from mutatis.models.loading import LanguageModel
+from mutatis.models.products import product
 from mutatis.models.swapping import swapped
 
 _MOST_WHOLE = 2**28  # weights. A smaller network is tried as it is

@@ -44,9 +44,6 @@ class Probe(Stepwise):
             return self
         return super().to(*arguments, **options)
 
-    def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
-        return super().transfer_batch_to_device(batch, self.device, dataloader_idx)
-
     def solve(self, vectors: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         """The buffers that `forward` needs."""
         raise NotImplementedError

@@ -155,7 +155,7 @@ class Steering(SweepAnalysis):
         tested = [test.example() for data in self.tests.values() for test in data.tests]
         edits = 4 + len(next(iter(self.fitted.values())).units)
         trained = [test.example() for batch in self.das_batches for test in batch]
-        return edits * edit(tested) + 2 * edit(trained)
+        return sum(edits * edit([x]) for x in tested) + sum(2 * edit([x]) for x in trained)
 
     @torch.inference_mode(False)
     @torch.no_grad()

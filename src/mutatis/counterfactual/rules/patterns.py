@@ -1,4 +1,4 @@
-"""Reads tree patterns, and checks every name in them. docs/extending.md has the notation.
+"""Reads tree patterns, and checks every name in them. docs/languages.md has the notation.
 
     obj and head(lemma in light_verbs) and child(acl and preposition == "de")
 

@@ -1,4 +1,4 @@
-"""One rule: a table `[stage.name]`. docs/extending.md lists the stages, and says how to add one."""
+"""One rule: a table `[stage.name]`. docs/languages.md lists the stages, and says how to add one."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields

@@ -14,7 +14,8 @@ import torch
 from torch import Tensor, nn
 
 from mutatis.mediation.outcomes.logits import Logits
-from mutatis.models.kernels import Derived, derived, is_cpu_float32, product
+from mutatis.models.kernels import Derived, derived
+from mutatis.models.products import is_cpu_float32, product
 
 TOLERANCE = 1e-6
 """The most that the tokens left out can add. Float32 rounds a logit of GPT-2 by about 1e-5."""

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from mutatis.mediation.outcomes.linearity import has_linear_logits
 from mutatis.models.architectures import is_classifier, text_config
-from mutatis.models.kernels import product
 from mutatis.models.loading import LanguageModel
+from mutatis.models.products import product
 from mutatis.models.swapping import swapped
 
 

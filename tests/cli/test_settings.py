@@ -6,10 +6,11 @@ import sys
 import pytest
 
 from mutatis.cli import job
-from mutatis.cli.launch import CONFIGS
+from mutatis.cli.launch import CONFIGS, values_of
 from mutatis.cli.main import main
 from mutatis.corpus.pair_files import write_pairs
 from mutatis.data.corpora import SAMPLE
+from mutatis.errors import MutatisError
 from mutatis.models.loading import ModelSpec
 from tests.pairs import gender_pair
 
@@ -134,3 +135,11 @@ def test_a_grid_of_analyses_takes_the_settings_that_they_share(run, monkeypatch)
 def test_importing_the_package_loads_no_framework():
     check = "import sys, mutatis; mutatis.augment; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_a_rerun_reads_its_changes_as_a_job_does():
+    typed = ["model.revision=0123456", "a=no", "b=[x,año]", "c=null", "d=año (2).csv", "e=2"]
+    expected = ["0123456", "no", ["x", "año"], None, "año (2).csv", 2]
+    assert list(values_of(typed).values()) == expected
+    with pytest.raises(MutatisError, match="name=value"):
+        values_of(["layer"])

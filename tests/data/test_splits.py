@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mutatis.corpus.pair_files import write_pairs
 from mutatis.data.corpora import SAMPLE, CorpusSpec
 from mutatis.data.splits import load_splits
-from mutatis.errors import MutatisError
+from mutatis.errors import MutatisError, MutatisWarning
 from tests.pairs import gender_pair, many_pairs
 
 
@@ -71,9 +71,9 @@ def test_a_pairs_file_of_the_other_feature_is_refused(tmp_path):
         load_splits(own(tmp_path, many_pairs(9)), "number")
 
 
-def test_a_missing_training_file_is_reported(shared, monkeypatch, capsys):
+def test_a_missing_training_file_is_reported(shared, monkeypatch):
     monkeypatch.setenv("MUTATIS_DATA", str(shared / "data"))
-    files = CorpusSpec("auto").locate("gender")
+    with pytest.warns(MutatisWarning, match="without the train file"):
+        files = CorpusSpec("auto").locate("gender")
     assert files.name == "ancora"
     assert [path.name for path in files.train] == ["es_ancora-ud-dev.conllu"]
-    assert "without the train file" in capsys.readouterr().err

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import mutatis.corpus
-from mutatis.console import insist, notify
+from mutatis.console import insist, notify, warn
 from mutatis.corpus.pair_files import is_pairs_file, read_pairs
 from mutatis.corpus.pair_records import column_named
 from mutatis.corpus.pairs import VALUES, Feature, Pair
@@ -199,7 +199,7 @@ def _public_files(name: str, feature: Feature) -> CorpusFiles:
     if not found:
         raise next(iter(failures.values()))
     for part, failure in failures.items():
-        insist(f"Going on without the {part} file: {failure}.")
+        warn(f"this run goes without the {part} file: {failure}")
     test = [found.pop("test")] if "test" in found else []
     return _files(name, list(reversed(found.values())), test)
 

@@ -89,16 +89,9 @@ def from_each(step: Words, test: Test, find: Words) -> Words:
     """All that `find` gives from those of the step's words that pass the test."""
     if test is NEVER or find is nothing:
         return nothing
+    if step is children:
+        return _from_each_child(test, find)
     label, case_of, otherwise = _by_best_label(test)
-    by_relation, other_relation = switch(test, "relation")
-
-    def of_children(word: Node, start: Node, context: Any) -> list[Node]:
-        found: list[Node] = []
-        for child in word.children:
-            holds = by_relation(child.relation, other_relation)
-            if holds and (holds is True or holds(child, start, context)):
-                found += (child,) if find is this else find(child, start, context)
-        return found
 
     def words(word: Node, start: Node, context: Any) -> list[Node]:
         found: list[Node] = []
@@ -108,7 +101,22 @@ def from_each(step: Words, test: Test, find: Words) -> Words:
                 found += (other,) if find is this else find(other, start, context)
         return found
 
-    return of_children if step is children else words
+    return words
+
+
+def _from_each_child(test: Test, find: Words) -> Words:
+    """The commonest step, with no call for the children or their relations."""
+    by_relation, otherwise = switch(test, "relation")
+
+    def words(word: Node, start: Node, context: Any) -> list[Node]:
+        found: list[Node] = []
+        for child in word.children:
+            holds = by_relation(child.relation, otherwise)
+            if holds and (holds is True or holds(child, start, context)):
+                found += (child,) if find is this else find(child, start, context)
+        return found
+
+    return words
 
 
 def nearest(step: Words, find: Words) -> Words:

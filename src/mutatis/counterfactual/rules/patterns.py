@@ -308,7 +308,9 @@ class Patterns:
         match node:
             case ast.Name(name) if name in self._known.lists:
                 self.used_lists.add(name)
-                return self._known.lists[name]
+                listed = self._known.lists[name]
+                is_relation = getattr(key, "id", "") == "relation"
+                return self._checked(key, sorted(listed)) if is_relation else listed
             case ast.Name(name):
                 raise PatternError(unknown(name, "list of grammar.txt", self._known.lists))
             case ast.Tuple(items) | ast.List(items) | ast.Set(items):

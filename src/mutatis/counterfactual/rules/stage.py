@@ -28,10 +28,8 @@ class Stage:
         read = [each for rule in self._rules for each in rule.when.reads()]
         lists = {name: {values for label, values in read if label == name} for name in _LABELS}
         self._children = _bits(frozenset[str]().union(*lists[CHILDREN]))
-        self._forms, self._lemmas = (
-            _representatives(lists["form"]),
-            _representatives(lists["lemma"]),
-        )
+        self._forms = _representatives(lists["form"])
+        self._lemmas = _representatives(lists["lemma"])
         self._settled = [_Settled(each.when) for each in self._rules]
         self._by_labels: dict[tuple, list[_Candidate]] = {}
 

@@ -243,3 +243,17 @@ def test_a_thinned_trial_still_finds_a_fault(family, ignores_positions, monkeypa
         body.forward = lambda *given, position_ids=None, **more: forward(*given, **more)
     assert choose_engine(model).name == ("reference" if ignores_positions else "fast")
     assert torch.equal(model.network(IDS).logits, before)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt_neox", "bert"])
+def test_a_half_model_that_is_first_inspected_while_thinned_gives_the_same(family, monkeypatch):
+    found = []
+    for most_whole in (2**28, 0):
+        monkeypatch.setattr("mutatis.models.thinning._MOST_WHOLE", most_whole)
+        monkeypatch.setattr("mutatis.models.thinning._INPUTS", 8)
+        model = tiny_model(family)
+        model.network.bfloat16()
+        engine = choose_engine(model, "fast")
+        found.append(engine.sweep([example_for(model)], each_unit(model, "head_output")))
+    assert found[0].abs().max() > 0
+    assert torch.equal(*found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -22,7 +23,8 @@ _INPUTS = 64
 def thinned(model: LanguageModel) -> Iterator[None]:
     """Each linear layer reads about 64 of its inputs, evenly spread, so a pass costs little.
 
-    That is another network of the same architecture, whose tokens meet in the same ways.
+    That is another network of the same architecture, whose tokens meet in the same ways. Blocks
+    nest, and the outermost does the work.
     """
     layers = own_modules(model.network.base_model, nn.Linear, Conv1D)
     is_large = sum(each.weight.numel() for each in layers) > _MOST_WHOLE
@@ -32,10 +34,14 @@ def thinned(model: LanguageModel) -> Iterator[None]:
         yield
 
 
-@torch.inference_mode(False)
 def _thin(layer: Any, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
     weight = own_tensor(layer.weight).detach()
     by_output = weight.T if isinstance(layer, Conv1D) else weight
     stride = max(1, by_output.shape[1] // _INPUTS)
-    kept = by_output[:, ::stride].to(dtype) * stride**0.5  # so that outputs keep their size
-    return lambda x: product(x[..., ::stride], kept, layer.bias)
+
+    @cache  # and not before a trial needs it
+    @torch.inference_mode(False)
+    def kept() -> Tensor:
+        return by_output[:, ::stride].to(dtype) * stride**0.5  # so that outputs keep their size
+
+    return lambda x: product(x[..., ::stride], kept().to(x.dtype), layer.bias)

@@ -16,6 +16,7 @@ from mutatis.mediation.sites import Site
 from mutatis.models.families import family_of
 from mutatis.models.loading import LanguageModel
 from mutatis.models.sharing import longest_shared
+from mutatis.models.thinning import thinned
 from mutatis.models.verdicts import failure_of
 
 __all__ = ["EngineName", "FastEngine", "ReferenceEngine", "choose_engine"]
@@ -42,7 +43,9 @@ def choose_engine(
     if name == "reference":
         return ReferenceEngine(model, memory_mb)
     engine = FastEngine(model, memory_mb)
-    if not (obstacle := obstacle_to_trees(model, longest) or _failure_on_a_trial(engine)):
+    with thinned(model):  # once for both trials
+        obstacle = obstacle_to_trees(model, longest) or _failure_on_a_trial(engine)
+    if not obstacle:
         return engine
     if name == "fast":
         raise MutatisError(f"the fast engine cannot run: {obstacle}; use the reference engine")
